@@ -28,9 +28,9 @@ def environment(**variables):
     return {**base, "CLANGPASS_STRICT": "1", **named}
 
 
-def run(command, cwd=None, check=True, **variables):
+def run(command, cwd=None, check=True, timeout=600, **variables):
     words = [str(word) for word in command]
-    done = subprocess.run(words, cwd=cwd, env=environment(**variables), capture_output=True, text=True, timeout=600)
+    done = subprocess.run(words, cwd=cwd, env=environment(**variables), capture_output=True, text=True, timeout=timeout)
     assert not check or done.returncode == 0, done.stdout + done.stderr
     return done
 

@@ -1,14 +1,10 @@
 """Every hazard and speed case gives the right result, and runs the kernel that it should."""
 
-import re
-
 import pytest
 
 from clangpass.variant import Variant
-from tests.support import CASES, FLAGS, build, emulate, run, variants_run
-
-PATHS = sorted([*CASES.glob("hazards/*"), *CASES.glob("speed/*")])
-ALL = {path.stem: path for path in PATHS if path.suffix == ".cu" or path.is_dir()}
+from tests.catalog import HAZARDS, MORE_VARIANTS, header, sources
+from tests.support import FLAGS, build, emulate, run, variants_run
 
 # A case's second line says what could be coarsened. These are the cases that are refused instead, and why.
 REFUSED = {
@@ -34,30 +30,6 @@ REFUSED = {
     "warp_shuffle_and_ballot": "warp-operation",
 }
 
-MORE_VARIANTS = [
-    "thread:2",
-    "thread:16",
-    "block:16",
-    "thread:2x2",
-    "block:1x4",
-    "thread:4,block:2",
-    "thread:2x4,block:4x2",
-    "thread:4,adjacent",
-    "block:8,strided",
-    "thread:4,block:2,loop",
-    "thread:16x4,block:2",
-]
-
-
-def sources(name):
-    return sorted(ALL[name].glob("*.cu")) if ALL[name].is_dir() else [ALL[name]]
-
-
-def header(name, key):
-    main = ALL[name] / "main.cu" if ALL[name].is_dir() else ALL[name]
-    match = re.search(rf"^// {key}: (.*)", main.read_text(errors="replace"), re.MULTILINE)
-    return match[1].split() if match else []
-
 
 def run_both_orders(program, **variables):
     forward, reverse = (variants_run(emulate(program, order=order, **variables)) for order in ("forward", "reverse"))
@@ -69,7 +41,7 @@ def coarsens(name, variant):
     return name not in REFUSED and set(variant.strategies) <= set(header(name, "coarsens"))
 
 
-@pytest.mark.parametrize("name", ALL)
+@pytest.mark.parametrize("name", HAZARDS)
 @pytest.mark.parametrize("forced", ["thread:4", "block:4"])
 def test_forced(name, forced, tmp_path):
     program = build(tmp_path, sources(name), *header(name, "flags"), force=forced)
@@ -83,20 +55,20 @@ def test_forced(name, forced, tmp_path):
         assert f"[{REFUSED[name]}]" in emulate(program, log=1).stderr
 
 
-@pytest.mark.parametrize("name", ALL)
+@pytest.mark.parametrize("name", HAZARDS)
 def test_default_keeps_these_small_launches(name, tmp_path):
     assert run_both_orders(build(tmp_path, sources(name), *header(name, "flags"))) == set()
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("name", ALL)
+@pytest.mark.parametrize("name", HAZARDS)
 def test_plain(name, tmp_path):
     run(["nvcc", *FLAGS, *header(name, "flags"), *sources(name), "-o", tmp_path / "plain"])
     assert run_both_orders(tmp_path / "plain") == set()
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("name", [name for name in ALL if name not in REFUSED])
+@pytest.mark.parametrize("name", [name for name in HAZARDS if name not in REFUSED])
 def test_more_variants(name, tmp_path):
     variants = [Variant.parse(text) for text in MORE_VARIANTS]
     program = build(tmp_path, sources(name), *header(name, "flags"), force=";".join(MORE_VARIANTS))

@@ -5,11 +5,10 @@ import re
 import pytest
 
 from ir_features.ptx import parse_module
+from tests.catalog import ONLY_BUILT, PITFALLS, header
 from tests.support import CASES, FLAGS, WRAPPER, emulate, run, variants_run
 
 FOLDER = CASES / "pitfalls"
-# The first launches nothing, and the emulator has no device-side launches.
-ONLY_BUILT = ["ordinary_loops_that_do_not_wait", "child_kernel_on_local_lambda"]
 REFUSED = {
     "asm_register_declared_in_own_statement": {"cube": "inline-assembly"},
     "asm_scope_and_return": {"clamp_scoped": "inline-assembly", "leave_early": "inline-assembly"},
@@ -31,10 +30,9 @@ REFUSED = {
 }
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in FOLDER.glob("*.cu")))
+@pytest.mark.parametrize("name", PITFALLS)
 def test_pitfall(name, tmp_path):
-    flags = re.search(r"^// flags: (.*)|\Z", (FOLDER / f"{name}.cu").read_text(), re.MULTILINE)[1] or ""
-    command = [WRAPPER, *FLAGS, "-fmad=false", *flags.split(), f"{name}.cu", "-o", tmp_path / "program"]
+    command = [WRAPPER, *FLAGS, "-fmad=false", *header(name, "flags"), f"{name}.cu", "-o", tmp_path / "program"]
     log = run(command, cwd=FOLDER, force="thread:4;block:4", log=1).stderr
     assert dict(re.findall(r"kernel '(\w+)' left alone: .*\[(.*)\]", log)) == REFUSED.get(name, {})
     for pick, variant in enumerate([] if name in ONLY_BUILT else ["thread4", "block4"]):
