@@ -20,7 +20,8 @@ _INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(arguments)
+    arguments = sys.argv[1:] if arguments is None else arguments
+    options = _parser().parse_args(arguments, argparse.Namespace(arguments=arguments))
     try:
         options.command(options)
     except (TrainingError, ModelError, CannotEmulate, OSError) as error:
@@ -52,10 +53,20 @@ def _parser() -> argparse.ArgumentParser:
     model = _option("--model", Path, None, "the model file to judge, if not the shipped one")
     add(commands.rebuild, "generate, train, export and evaluate; resumes", work, kernels, epochs, seed, output)
     add(commands.generate, "generate kernels, and count their work on the emulator", work, kernels, seed)
+    add(commands.measure, "time the kernels' twins on this machine's GPU; resumes", kernels, seed, _measuring())
     add(commands.train, "train on the corpus's estimated labels", work, epochs, seed)
     add(commands.export, "write the checkpoint as an ONNX model", work, output)
     add(commands.evaluate, "compare a model with simple rules on held-out kernels", work, model)
     add(commands.check_derivation, "compare derived counts with those of really built twins", sample, seed)
+    return parser
+
+
+def _measuring() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(add_help=False)
+    parser.add_argument("--out", type=Path, required=True, help="the file of results, such as h100.json.gz")
+    parser.add_argument("--seconds", type=_positive, default=1800, help="start no kernel after this (default: 1800)")
+    parser.add_argument("--rehearse", action="store_true", help="run tiny launches on the emulator, to try it out")
+    parser.add_argument("--commit", help="the commit of clangpass to record, where git cannot tell")
     return parser
 
 

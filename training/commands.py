@@ -14,6 +14,20 @@ def generate(options: Namespace) -> None:
     build_corpus(_corpus(options), options.kernels, options.seed, _report)
 
 
+def measure(options: Namespace) -> None:
+    from training.generator.families import generate
+    from training.measuring.campaign import Request, measure
+    from training.measuring.provenance import this_run
+    from training.measuring.summary import summary
+
+    kernels = list(islice(generate(options.seed), options.kernels))
+    run = this_run(options.arguments, options.commit)
+    campaign = measure(Request(kernels, options.seed, options.seconds, options.out, options.rehearse, run), _report)
+    _report(f"{summary(campaign)}\nwrote {options.out}")
+    if wrong := [name for name, each in campaign.kernels.items() if each.differing_unfused]:
+        raise TrainingError(f"twins of {', '.join(wrong)} gave wrong outputs, which is a bug in clangpass")
+
+
 def train(options: Namespace) -> None:
     _require_extra()
     import torch

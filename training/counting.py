@@ -1,10 +1,6 @@
 """Builds generated kernels and their twins with the wrapper, and counts on the emulator what each does."""
 
-import os
-import shutil
-import subprocess
-import sysconfig
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +9,7 @@ from clangpass.variant import Variant
 from ir_features.emulator import run_program
 from ir_features.ptx import parse_module
 from ir_features.static import kernel_features
+from training.compiler import compile_file, environment
 from training.errors import TrainingError
 from training.generator.kernel import GeneratedKernel
 from training.generator.program import HARNESS, Launch, program_source
@@ -20,6 +17,7 @@ from training.work import Counts, Work
 
 ARCHITECTURE = "sm_90"
 
+_FLAGS = (f"-arch={ARCHITECTURE}", f"-I{HARNESS.parent}")
 _TWIN_MARK = "_clangpass_"
 
 
@@ -38,7 +36,7 @@ class Program:
         program = cls(kernels, variants, folder / "kernels.cu")
         program.source.write_text(program_source(kernels))
         settings = {"CLANGPASS_FORCE": ";".join(variants), "CLANGPASS_EMULATE": "1", "CLANGPASS_STRICT": "1"}
-        _compile(program.source, program.executable, ["-O1", *flags], settings)
+        compile_file(program.source, program.executable, [*_FLAGS, "-O1", *flags], settings)
         return program
 
     @property
@@ -51,7 +49,7 @@ class Program:
     def features(self) -> list[dict[str, float]]:
         """Each original's static features."""
         ptx = self.source.with_suffix(".ptx")
-        _compile(self.source, ptx, ["-ptx"], {"CLANGPASS_DISABLE": "1"})
+        compile_file(self.source, ptx, [*_FLAGS, "-ptx"], {"CLANGPASS_DISABLE": "1"})
         module = parse_module(ptx.read_text())
         entries = [next(entry for entry in module.functions if kernel.name in entry) for kernel in self.kernels]
         return [dict(kernel_features(module, entry)) for entry in entries]
@@ -80,7 +78,7 @@ class Program:
             gpu=ARCHITECTURE,
             count=count,
             capture_output=True,
-            env=_environment(settings),
+            env=environment(settings),
         )
         checksums = run.stdout.split()
         if run.returncode != 0:
@@ -88,20 +86,3 @@ class Program:
             cause = run.fault or run.stderr.strip() or f"exit status {run.returncode}"
             raise TrainingError(f"{variant or 'the original'} of this kernel failed: {cause}\n{kernel.definition}")
         return checksums, run.launches
-
-
-def _compile(source: Path, output: Path, flags: Sequence[str], settings: Mapping[str, str]) -> None:
-    wrapper = shutil.which("clangpass-nvcc", path=sysconfig.get_path("scripts")) or shutil.which("clangpass-nvcc")
-    if wrapper is None:
-        raise TrainingError("clangpass-nvcc is not installed; install the package, so that its commands exist")
-    command = [wrapper, f"-arch={ARCHITECTURE}", "-w", f"-I{HARNESS.parent}", *flags, str(source), "-o", str(output)]
-    result = subprocess.run(command, env=_environment(settings), capture_output=True, text=True, check=False)
-    if result.returncode != 0:
-        raise TrainingError(f"generated kernels did not build:\n{result.stderr.strip()[-2000:]}")
-
-
-def _environment(settings: Mapping[str, str]) -> dict[str, str]:
-    """The caller's own choice of variants must not reach the corpus; where its nvcc is must."""
-    kept = ("CLANGPASS_NVCC", "CLANGPASS_CACHE_DIR")
-    inherited = {name: value for name, value in os.environ.items() if name in kept or not name.startswith("CLANGPASS_")}
-    return inherited | dict(settings)

@@ -17,10 +17,10 @@ from training.work import Counts
 SLOWEST = 0.7
 
 _FACTORS = {candidate: factors_of(candidate) for candidate in CANDIDATES}
-_BLOCKS_1D = {(32, 1): 2, (64, 1): 3, (96, 1): 1, (128, 1): 5, (192, 1): 1, (256, 1): 8, (384, 1): 1, (512, 1): 5}
-_BLOCKS_1D |= {(768, 1): 1, (1024, 1): 6}
-_BLOCKS_2D = {(8, 4): 1, (8, 8): 3, (16, 4): 1, (16, 8): 3, (16, 16): 8, (32, 2): 1, (32, 4): 3, (32, 8): 8}
-_BLOCKS_2D |= {(32, 16): 3, (32, 32): 5, (64, 4): 2, (128, 2): 1, (64, 16): 1, (8, 32): 1}
+BLOCKS_1D = {(32, 1): 2, (64, 1): 3, (96, 1): 1, (128, 1): 5, (192, 1): 1, (256, 1): 8, (384, 1): 1, (512, 1): 5}
+BLOCKS_1D |= {(768, 1): 1, (1024, 1): 6}
+BLOCKS_2D = {(8, 4): 1, (8, 8): 3, (16, 4): 1, (16, 8): 3, (16, 16): 8, (32, 2): 1, (32, 4): 3, (32, 8): 8}
+BLOCKS_2D |= {(32, 16): 3, (32, 32): 5, (64, 4): 2, (128, 2): 1, (64, 16): 1, (8, 32): 1}
 _OTHER_DIMENSION_SHARE = 0.1
 _LOG2_WAVES = (-6.0, 11.0)
 _LOG2_DECISIVE_WAVES = (0.0, 7.0)
@@ -64,7 +64,7 @@ class Estimator:
 def draw_query(random: Random, is_2d: bool, as_written: bool = False) -> Query:
     """A launch without features. Unless `as_written`, some have another dimension than the kernel: builds ask that."""
     is_other = not as_written and random.random() < _OTHER_DIMENSION_SHARE
-    blocks = _BLOCKS_2D if is_2d != is_other else _BLOCKS_1D
+    blocks = BLOCKS_2D if is_2d != is_other else BLOCKS_1D
     (block,) = random.choices(list(blocks), list(blocks.values()))
     waves = math.exp2(random.uniform(*random.choice((_LOG2_WAVES, _LOG2_DECISIVE_WAVES))))
     return Query(random.choice(random.choice((COMMON, GPUS))), block, waves)

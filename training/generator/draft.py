@@ -5,19 +5,29 @@ from random import Random
 from typing import NamedTuple, TypeVar
 
 from training.generator.elements import FLOAT, HALF, Element
-from training.generator.kernel import GeneratedKernel, Shape
+from training.generator.kernel import Argument, Array, Contents, GeneratedKernel, Shape
 
 _Option = TypeVar("_Option")
 
 
 class _Parameter(NamedTuple):
     declaration: str
-    argument: str
+    argument: Argument
 
 
 class Draft:
-    def __init__(self, random: Random) -> None:
-        self.random = random
+    """`scale` multiplies each side of the problem, and a length by its square. It changes no random choice."""
+
+    def __init__(self, seed: str, scale: int = 1) -> None:
+        self.seed = seed
+        self.random = Random(seed)
+        # Light kernels run on enough threads that the edges hardly count. Kernels with long loops run on fewer.
+        self.length = 4096 * scale**2
+        self.short_length = 1024 * scale**2
+        self.plane: Shape = (128 * scale, 128 * scale)
+        self.wide_plane: Shape = (512 * scale, 64 * scale)
+        self.small_plane: Shape = (128 * scale, 16 * scale)
+        self.area = self.plane[0] * self.plane[1]
         self.element = FLOAT
         self.type = FLOAT.name
         self.threads: Shape = (0, 0)
@@ -59,28 +69,28 @@ class Draft:
         return f"{stem}{self._names}"
 
     def input(self, length: int, element: Element | None = None) -> str:
-        return self._array("in", self._const, element, f"values({length})")
+        return self._array("in", self._const, element, "values", length)
 
     def output(self, length: int, element: Element | None = None) -> str:
-        return self._array("out", "", element, f"values({length})")
+        return self._array("out", "", element, "values", length)
 
     def accumulator(self, length: int, element: Element | None = None) -> str:
         """An output of atomics, whose last bits depend on the order of threads."""
-        return self._array("total", "", element, f"unordered({length})")
+        return self._array("total", "", element, "unordered", length)
 
     def records(self, record: str, fields: int, length: int, is_output: bool) -> str:
         """An array of structures, whose fields all are elements."""
         name = self.fresh("record")
-        buffer = f"({record}*)Buffer<{self.element.name}>().values({length * fields})"
+        buffer = Array(self.element.name, "values", length * fields, is_output=is_output, record=record)
         self._add(f"{'' if is_output else self._const}{record}*{self._restrict} {name}", buffer)
         return name
 
     def indices(self, length: int, limit: int) -> str:
-        """Indices below `limit`, a power of two. They are all different if there are no more than that."""
-        return self._integers("index", f"indices({length}, {limit})")
+        """Indices below `limit`. They are all different if there are no more than that, and it is a multiple of 64."""
+        return self._integers("index", "indices", length, limit)
 
     def offsets(self, rows: int, most_per_row: int) -> str:
-        return self._integers("start", f"offsets({rows}, {most_per_row})")
+        return self._integers("start", "offsets", rows, most_per_row)
 
     def scalar(self) -> str:
         name = self.fresh("scale")
@@ -93,7 +103,7 @@ class Draft:
         if name not in self._sizes:
             self._sizes[name] = str(value) if self._has_constant_sizes else name
             if not self._has_constant_sizes:
-                self._add(f"{self._size_type} {name}", str(value))
+                self._add(f"{self._size_type} {name}", value)
         return self._sizes[name]
 
     def local(self, name: str, value: str, kind: str | None = None) -> str:
@@ -116,6 +126,7 @@ class Draft:
         return GeneratedKernel(
             name=name,
             family=family,
+            seed=self.seed,
             declarations="\n".join(self.declarations),
             definition="\n".join([f"{head} {{", *(f"  {line}" for line in body), "}"]),
             template_arguments=f"<{self.element.name}>" if self._is_template else "",
@@ -130,17 +141,17 @@ class Draft:
         arrays_first = self.chance(0.8)
         return sorted(self._parameters, key=lambda each: ("*" in each.declaration) != arrays_first)
 
-    def _array(self, stem: str, qualifier: str, element: Element | None, contents: str) -> str:
+    def _array(self, stem: str, qualifier: str, element: Element | None, contents: Contents, length: int) -> str:
         name = self.fresh(stem)
         declaration = f"{qualifier}{element.name if element else self.type}*{self._restrict} {name}"
-        self._add(declaration, f"Buffer<{(element or self.element).name}>().{contents}")
+        self._add(declaration, Array((element or self.element).name, contents, length, is_output=stem != "in"))
         return name
 
-    def _integers(self, stem: str, contents: str) -> str:
+    def _integers(self, stem: str, contents: Contents, length: int, limit: int) -> str:
         name = self.fresh(stem)
         kind = self.weighted({"int": 85, "unsigned int": 10, "long long": 5})
-        self._add(f"{self._const}{kind}*{self._restrict} {name}", f"Buffer<{kind}>().{contents}")
+        self._add(f"{self._const}{kind}*{self._restrict} {name}", Array(kind, contents, length, limit))
         return name
 
-    def _add(self, declaration: str, argument: str) -> None:
+    def _add(self, declaration: str, argument: Argument) -> None:
         self._parameters.append(_Parameter(declaration, argument))

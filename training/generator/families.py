@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from itertools import count
-from random import Random
 
 from predictor.tokens import tokenize
 from training.generator import arithmetic, indexed, layouts, products, stencils, streaming
@@ -53,10 +52,18 @@ def generate(seed: int) -> Iterator[GeneratedKernel]:
     """An endless stream of kernels, no two of which have the same tokens."""
     seen: set[tuple[str, ...]] = set()
     for attempt in count():
-        draft = Draft(Random(f"{seed}/{attempt}"))
-        family = draft.weighted(FAMILIES)
-        kernel = draft.finish(f"kernel{len(seen):06d}", family.__name__, family(draft))
+        kernel = _write(f"kernel{len(seen):06d}", Draft(f"{seed}/{attempt}"))
         tokens = tuple(tokenize(kernel.definition))
         if tokens not in seen:
             seen.add(tokens)
             yield kernel
+
+
+def enlarged(kernel: GeneratedKernel, scale: int) -> GeneratedKernel:
+    """The same kernel for `scale` squared times the threads. Its text differs only where it spells out its sizes."""
+    return _write(kernel.name, Draft(kernel.seed, scale))
+
+
+def _write(name: str, draft: Draft) -> GeneratedKernel:
+    family = draft.weighted(FAMILIES)
+    return draft.finish(name, family.__name__, family(draft))

@@ -6,13 +6,6 @@ A body sees `i` in a 1D frame, and `x` and `y` in a 2D one. It never returns: th
 from training.generator.draft import Draft
 from training.generator.kernel import Shape
 
-# Light kernels run on enough threads that the edges hardly count. Kernels with long loops run on fewer.
-LENGTH = 4096
-SHORT_LENGTH = 1024
-PLANE: Shape = (128, 128)
-WIDE_PLANE: Shape = (512, 64)
-SMALL_PLANE: Shape = (128, 16)
-
 _BLOCK_1D: Shape = (256, 1)
 _BLOCK_2D: Shape = (32, 4)
 _GRID_STRIDE_TRIPS = 4
@@ -26,7 +19,7 @@ def global_index(draft: Draft, axis: str) -> str:
 
 def grid_stride_loop(draft: Draft, length: int, body: list[str]) -> list[str]:
     """Sets the launch to a fraction of `length`, so that each thread goes round several times."""
-    draft.threads, draft.block = (max(length // _GRID_STRIDE_TRIPS, SHORT_LENGTH), 1), _BLOCK_1D
+    draft.threads, draft.block = (max(length // _GRID_STRIDE_TRIPS, draft.short_length), 1), _BLOCK_1D
     size, start = draft.size("n", length), global_index(draft, "x")
     kind, stride = _index_type(draft), draft.pick("blockDim.x * gridDim.x", "gridDim.x * blockDim.x")
     form = draft.weighted({"for": 45, "named": 40, "while": 15})

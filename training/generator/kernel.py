@@ -1,18 +1,34 @@
 """A generated kernel, with what it takes to launch it."""
 
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 Shape = tuple[int, int]
+Contents = Literal["values", "unordered", "indices", "offsets"]
+
+
+class Array(NamedTuple):
+    element: str
+    contents: Contents  # as in harness.cuh
+    length: int  # for offsets, the rows: there is one element more
+    limit: int = 0  # of an index, or of a row's length
+    is_output: bool = False
+    record: str = ""  # the structure that the kernel sees the elements as
+
+
+Argument = Array | int | str
+"""An array, a size, or a C++ constant."""
 
 
 @dataclass(frozen=True)
 class GeneratedKernel:
     name: str
     family: str
+    seed: str  # of its draft
     declarations: str  # the types and helpers that the definition needs
     definition: str
     template_arguments: str
-    arguments: tuple[str, ...]  # C++ expressions, in the terms of harness.cuh
+    arguments: tuple[Argument, ...]
     threads: Shape  # the largest launch that it is written for; any smaller one is safe too
     block: Shape
 

@@ -3,9 +3,7 @@
 from training.generator import elements
 from training.generator.draft import Draft
 from training.generator.expressions import store
-from training.generator.frames import LENGTH, PLANE, cell, frame_1d, frame_2d, shifted
-
-_AREA = PLANE[0] * PLANE[1]
+from training.generator.frames import cell, frame_1d, frame_2d, shifted
 
 
 def strided(draft: Draft) -> list[str]:
@@ -15,33 +13,34 @@ def strided(draft: Draft) -> list[str]:
     base = draft.pick(f"i * {spelled}", f"{spelled} * i")
     positions = [shifted(base, offset) for offset in range(draft.pick(1, min(stride, 4)))]
     if draft.chance(0.6):
-        source = draft.input(LENGTH * stride)
+        source = draft.input(draft.length * stride)
         terms = [f"{source}[{position}]" for position in positions]
-        return frame_1d(draft, LENGTH, store(draft, f"{draft.output(LENGTH)}[i]", terms))
-    target = draft.output(LENGTH * stride)
-    stores = [store(draft, f"{target}[{position}]", [f"{draft.input(LENGTH)}[i]"], 0) for position in positions]
-    return frame_1d(draft, LENGTH, [line for lines in stores for line in lines])
+        return frame_1d(draft, draft.length, store(draft, f"{draft.output(draft.length)}[i]", terms))
+    target = draft.output(draft.length * stride)
+    stores = [store(draft, f"{target}[{position}]", [f"{draft.input(draft.length)}[i]"], 0) for position in positions]
+    return frame_1d(draft, draft.length, [line for lines in stores for line in lines])
 
 
 def flattened(draft: Draft) -> list[str]:
     """A 1D launch over a matrix, whose row and column come from a division."""
     draft.choose_element(elements.NUMBERS)
     columns = 64
-    rows, width = LENGTH // columns, draft.size("columns", columns)
+    rows, width = draft.length // columns, draft.size("columns", columns)
     lines = [draft.local("row", f"i / {width}", "int"), draft.local("column", f"i % {width}", "int")]
-    lengths = {"row": rows, "column": columns, "0": 1, f"row * {width} + {width} - 1 - column": LENGTH}
+    lengths = {"row": rows, "column": columns, "0": 1, f"row * {width} + {width} - 1 - column": draft.length}
     if draft.chance(0.3):
-        lengths[f"column * {draft.size('rows', rows)} + row"] = LENGTH
+        lengths[f"column * {draft.size('rows', rows)} + row"] = draft.length
     positions = draft.random.sample(list(lengths), draft.pick(1, 1, 2, 3))
     terms = [f"{draft.input(lengths[position])}[{position}]" for position in positions]
     if draft.chance(0.7):
-        terms.insert(0, f"{draft.input(LENGTH)}[i]")
-    return frame_1d(draft, LENGTH, [*lines, *store(draft, f"{draft.output(LENGTH)}[i]", terms)])
+        terms.insert(0, f"{draft.input(draft.length)}[i]")
+    return frame_1d(draft, draft.length, [*lines, *store(draft, f"{draft.output(draft.length)}[i]", terms)])
 
 
 def row_per_block(draft: Draft) -> list[str]:
     draft.choose_element(elements.WORDS)
-    rows, threads = 16, 256
+    threads = 256
+    rows = draft.length // threads
     draft.threads, draft.block = (rows * threads, 1), (threads, 1)
     has_loop = draft.chance(0.5)
     columns = threads * (4 if has_loop else 1)
@@ -60,27 +59,27 @@ def row_per_block(draft: Draft) -> list[str]:
 
 def broadcast_2d(draft: Draft) -> list[str]:
     draft.choose_element(elements.WORDS)
-    position = cell(draft, PLANE)
-    terms = [f"{draft.input(_AREA)}[{position}]"] if draft.chance(0.6) else []
+    position = cell(draft, draft.plane)
+    terms = [f"{draft.input(draft.area)}[{position}]"] if draft.chance(0.6) else []
     for axis in draft.pick("x", "y", "xy", "xy", "yy", "xyxy"):
-        terms.append(f"{draft.input(PLANE['xy'.index(axis)])}[{axis}]")
-    return frame_2d(draft, PLANE, store(draft, f"{draft.output(_AREA)}[{position}]", terms))
+        terms.append(f"{draft.input(draft.plane['xy'.index(axis)])}[{axis}]")
+    return frame_2d(draft, draft.plane, store(draft, f"{draft.output(draft.area)}[{position}]", terms))
 
 
 def transpose(draft: Draft) -> list[str]:
     draft.choose_element(elements.NUMBERS)
-    positions = [cell(draft, PLANE), f"x * {draft.size('height', PLANE[1])} + y"]
+    positions = [cell(draft, draft.plane), f"x * {draft.size('height', draft.plane[1])} + y"]
     source, target = draft.random.sample(positions, 2)
-    terms = [f"{draft.input(_AREA)}[{source}]"]
+    terms = [f"{draft.input(draft.area)}[{source}]"]
     if draft.chance(0.2):
-        terms.append(f"{draft.input(_AREA)}[{target}]")
-    return frame_2d(draft, PLANE, store(draft, f"{draft.output(_AREA)}[{target}]", terms))
+        terms.append(f"{draft.input(draft.area)}[{target}]")
+    return frame_2d(draft, draft.plane, store(draft, f"{draft.output(draft.area)}[{target}]", terms))
 
 
 def image(draft: Draft) -> list[str]:
     """Channels, mirroring and changes of resolution."""
     draft.choose_element({elements.BYTE: 45, elements.FLOAT: 45, elements.SHORT: 5, elements.INT: 5})
-    width = draft.size("width", PLANE[0])
+    width = draft.size("width", draft.plane[0])
     sources = {
         "channels": [shifted("3 * i", channel) for channel in range(3)],
         "mirror": [f"y * {width} + ({width} - 1 - x)"],
@@ -90,6 +89,6 @@ def image(draft: Draft) -> list[str]:
         ],
     }
     positions = sources[draft.pick(*sources)]
-    source = draft.input(len(positions) * _AREA)
-    body = store(draft, f"{draft.output(_AREA)}[i]", [f"{source}[{position}]" for position in positions])
-    return frame_2d(draft, PLANE, [draft.local("i", cell(draft, PLANE), "int"), *body])
+    source = draft.input(len(positions) * draft.area)
+    body = store(draft, f"{draft.output(draft.area)}[i]", [f"{source}[{position}]" for position in positions])
+    return frame_2d(draft, draft.plane, [draft.local("i", cell(draft, draft.plane), "int"), *body])

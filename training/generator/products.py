@@ -3,7 +3,7 @@
 from training.generator import elements
 from training.generator.draft import Draft
 from training.generator.expressions import coefficient, literal, store, zero
-from training.generator.frames import LENGTH, SHORT_LENGTH, SMALL_PLANE, cell, frame_1d, frame_2d
+from training.generator.frames import cell, frame_1d, frame_2d
 
 
 def _sum_into(draft: Draft, target: str, count: str, term: str) -> list[str]:
@@ -19,7 +19,7 @@ def _sum_into(draft: Draft, target: str, count: str, term: str) -> list[str]:
 
 def matrix_product(draft: Draft) -> list[str]:
     draft.choose_element(elements.WORDS if draft.chance(0.2) else elements.REALS)
-    columns, rows = SMALL_PLANE
+    columns, rows = draft.small_plane
     depth = 64
     count, width = draft.size("depth", depth), draft.size("width", columns)
     left = f"y * {count} + k" if draft.chance(0.85) else f"k * {draft.size('height', rows)} + y"
@@ -28,8 +28,8 @@ def matrix_product(draft: Draft) -> list[str]:
     term = draft.weighted({f"{first} * {second}": 85, f"({first} - {second}) * ({first} - {second})": 15})
     if draft.chance(0.15):
         term = f"{coefficient(draft)} * {term}"
-    target = f"{draft.output(rows * columns)}[{cell(draft, SMALL_PLANE)}]"
-    return frame_2d(draft, SMALL_PLANE, _sum_into(draft, target, count, term))
+    target = f"{draft.output(rows * columns)}[{cell(draft, draft.small_plane)}]"
+    return frame_2d(draft, draft.small_plane, _sum_into(draft, target, count, term))
 
 
 def matrix_vector(draft: Draft) -> list[str]:
@@ -38,11 +38,11 @@ def matrix_vector(draft: Draft) -> list[str]:
     is_short = draft.chance(0.3)
     depth = draft.pick(2, 3, 4, 8) if is_short else 64
     count = str(depth) if is_short else draft.size("depth", depth)
-    position = f"i * {count} + k" if draft.chance(0.55) else f"k * {draft.size('n', SHORT_LENGTH)} + i"
-    term = f"{draft.input(SHORT_LENGTH * depth)}[{position}]"
+    position = f"i * {count} + k" if draft.chance(0.55) else f"k * {draft.size('n', draft.short_length)} + i"
+    term = f"{draft.input(draft.short_length * depth)}[{position}]"
     if draft.chance(0.65):
         term += f" * {draft.input(depth)}[k]"
-    return frame_1d(draft, SHORT_LENGTH, _sum_into(draft, f"{draft.output(SHORT_LENGTH)}[i]", count, term))
+    return frame_1d(draft, draft.short_length, _sum_into(draft, f"{draft.output(draft.short_length)}[i]", count, term))
 
 
 def all_pairs(draft: Draft) -> list[str]:
@@ -55,7 +55,7 @@ def all_pairs(draft: Draft) -> list[str]:
         theirs = {field: f"{source}[k].{field}" for field in axes + "w"}
     else:
         theirs = {field: f"{draft.input(points)}[k]" for field in axes + "w"}
-    mine = [draft.local(f"p{axis}", f"{draft.input(SHORT_LENGTH)}[i]") for axis in axes]
+    mine = [draft.local(f"p{axis}", f"{draft.input(draft.short_length)}[i]") for axis in axes]
     body = [draft.local(f"d{axis}", f"{theirs[axis]} - p{axis}") for axis in axes]
     body.append(draft.local("square", " + ".join([*(f"d{axis} * d{axis}" for axis in axes), literal(draft)])))
     falloff = draft.pick(f"rsqrt{suffix}(square)", f"1 / sqrt{suffix}(square)", f"exp{suffix}(-square)", "1 / square")
@@ -68,9 +68,9 @@ def all_pairs(draft: Draft) -> list[str]:
     else:
         body += draft.nest("if (square < best)", ["best = square;"])
     starts = [f"{draft.arithmetic} {name} = {'100' if form == 'nearest' else zero(draft)};" for name in sums]
-    results = [f"{draft.output(SHORT_LENGTH)}[i] {draft.pick('=', '=', '+=')} {name};" for name in sums]
+    results = [f"{draft.output(draft.short_length)}[i] {draft.pick('=', '=', '+=')} {name};" for name in sums]
     loop = draft.loop("k", 0, draft.size("points", points), body)
-    return frame_1d(draft, SHORT_LENGTH, [*mine, *starts, *loop, *results])
+    return frame_1d(draft, draft.short_length, [*mine, *starts, *loop, *results])
 
 
 def chunks(draft: Draft) -> list[str]:
@@ -78,21 +78,24 @@ def chunks(draft: Draft) -> list[str]:
     draft.choose_element(elements.NUMBERS)
     each = draft.pick(2, 4, 8, 16)
     count = draft.size("each", each) if draft.chance(0.5) else str(each)
-    position = draft.pick(f"i * {count} + k", f"i + k * {draft.size('n', SHORT_LENGTH)}")
-    terms = [f"{draft.input(SHORT_LENGTH * each)}[j]" for _ in range(draft.pick(1, 1, 2))]
-    body = [draft.local("j", position, "int"), *store(draft, f"{draft.output(SHORT_LENGTH * each)}[j]", terms)]
-    return frame_1d(draft, SHORT_LENGTH, draft.loop("k", 0, count, body))
+    position = draft.pick(f"i * {count} + k", f"i + k * {draft.size('n', draft.short_length)}")
+    terms = [f"{draft.input(draft.short_length * each)}[j]" for _ in range(draft.pick(1, 1, 2))]
+    body = [draft.local("j", position, "int"), *store(draft, f"{draft.output(draft.short_length * each)}[j]", terms)]
+    return frame_1d(draft, draft.short_length, draft.loop("k", 0, count, body))
 
 
 def search(draft: Draft) -> list[str]:
     draft.choose_element(elements.WORDS)
     is_binary = draft.chance(0.6)
-    entries = LENGTH if is_binary else 64
+    entries = 4096 if is_binary else 64
     table, count = draft.input(entries), draft.size("entries", entries)
     if is_binary:
         halve = ["int half = (found + end) / 2;", f"if ({table}[half] < key) found = half + 1;", "else end = half;"]
         loop = [f"int end = {count};", *draft.nest("while (found < end)", halve)]
     else:
         loop = draft.loop("k", 0, count, draft.nest(f"if ({table}[k] < key)", ["++found;"]))
-    key, result = draft.local("key", f"{draft.input(SHORT_LENGTH)}[i]"), draft.output(SHORT_LENGTH, elements.INT)
-    return frame_1d(draft, SHORT_LENGTH, [key, "int found = 0;", *loop, f"{result}[i] = found;"])
+    key, result = (
+        draft.local("key", f"{draft.input(draft.short_length)}[i]"),
+        draft.output(draft.short_length, elements.INT),
+    )
+    return frame_1d(draft, draft.short_length, [key, "int found = 0;", *loop, f"{result}[i] = found;"])

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from training.generator.kernel import GeneratedKernel, Shape
+from training.generator.kernel import Argument, Array, GeneratedKernel, Shape
 
 HARNESS = Path(__file__).with_name("harness.cuh")
 
@@ -21,14 +21,12 @@ class Launch(NamedTuple):
 
 
 def program_source(kernels: Sequence[GeneratedKernel]) -> str:
-    # The header alone takes as long to compile as dozens of kernels.
-    needs_half = any("__half" in kernel.definition for kernel in kernels)
     launchers = ", ".join(f"scope{position}::launch" for position in range(len(kernels)))
     return "\n".join(
         [
-            *(["#include <cuda_fp16.h>"] if needs_half else []),
+            *includes(kernels),
             f'#include "{HARNESS.name}"\n',
-            *(_scope(position, kernel) for position, kernel in enumerate(kernels)),
+            *(scope(position, kernel, _launcher(kernel)) for position, kernel in enumerate(kernels)),
             "int main(int argc, char** argv) {",
             f"  void (*const kernels[])(dim3, dim3) = {{{launchers}}};",
             "  return run_launches(argc, argv, kernels);",
@@ -37,8 +35,25 @@ def program_source(kernels: Sequence[GeneratedKernel]) -> str:
     )
 
 
-def _scope(position: int, kernel: GeneratedKernel) -> str:
-    launch = f"{kernel.name}{kernel.template_arguments}<<<grid, block>>>({', '.join(kernel.arguments)});"
-    launcher = f"static void launch(dim3 grid, dim3 block) {{\n  {launch}\n}}"
+def includes(kernels: Sequence[GeneratedKernel]) -> list[str]:
+    # The header alone takes as long to compile as dozens of kernels.
+    return ["#include <cuda_fp16.h>"] if any("__half" in kernel.definition for kernel in kernels) else []
+
+
+def scope(position: int, kernel: GeneratedKernel, launcher: str) -> str:
     parts = [f"namespace scope{position} {{", kernel.declarations, kernel.definition, launcher, "}\n"]
     return "\n".join(filter(None, parts))
+
+
+def _launcher(kernel: GeneratedKernel) -> str:
+    arguments = ", ".join(map(_expression, kernel.arguments))
+    launch = f"{kernel.name}{kernel.template_arguments}<<<grid, block>>>({arguments});"
+    return f"static void launch(dim3 grid, dim3 block) {{\n  {launch}\n}}"
+
+
+def _expression(argument: Argument) -> str:
+    if not isinstance(argument, Array):
+        return str(argument)
+    cast = f"({argument.record}*)" if argument.record else ""
+    sizes = f"{argument.length}, {argument.limit}" if argument.limit else str(argument.length)
+    return f"{cast}Buffer<{argument.element}>().{argument.contents}({sizes})"

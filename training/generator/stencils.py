@@ -3,7 +3,7 @@
 from training.generator import elements
 from training.generator.draft import Draft
 from training.generator.expressions import store, zero
-from training.generator.frames import LENGTH, SMALL_PLANE, WIDE_PLANE, cell, frame_1d, frame_2d, shifted
+from training.generator.frames import cell, frame_1d, frame_2d, shifted
 
 _CROSS = ((0, 0), (-1, 0), (1, 0), (0, -1), (0, 1))
 _NEIGHBOURHOODS = {
@@ -21,12 +21,12 @@ _NEIGHBOURHOODS = {
 def stencil_1d(draft: Draft) -> list[str]:
     draft.choose_element(elements.NUMBERS)
     offsets = draft.pick((-1, 0, 1), (-1, 0, 1), (1, 0), (1, -1), (-2, -1, 0, 1, 2), tuple(range(-3, 4)))
-    source = draft.input(LENGTH)
+    source = draft.input(draft.length)
     terms = [f"{source}[{shifted('i', offset)}]" for offset in offsets]
     if draft.chance(0.3):
-        terms.append(f"{draft.input(LENGTH)}[i]")
-    body = store(draft, f"{draft.output(LENGTH)}[i]", terms)
-    return frame_1d(draft, LENGTH, body, margin=max(map(abs, offsets)))
+        terms.append(f"{draft.input(draft.length)}[i]")
+    body = store(draft, f"{draft.output(draft.length)}[i]", terms)
+    return frame_1d(draft, draft.length, body, margin=max(map(abs, offsets)))
 
 
 def convolution_1d(draft: Draft) -> list[str]:
@@ -35,38 +35,38 @@ def convolution_1d(draft: Draft) -> list[str]:
     count = draft.size("taps", taps) if draft.chance(0.5) else str(taps)
     weight = f" * {draft.input(taps)}[k]" if draft.chance(0.75) else ""
     if draft.chance(0.5):
-        body = [f"sum += {draft.input(LENGTH + taps)}[i + k]{weight};"]
+        body = [f"sum += {draft.input(draft.length + taps)}[i + k]{weight};"]
     else:
-        update = [f"sum += {draft.input(LENGTH)}[j]{weight};"]
-        test = f"if (j >= 0 && j < {draft.size('n', LENGTH)})"
+        update = [f"sum += {draft.input(draft.length)}[j]{weight};"]
+        test = f"if (j >= 0 && j < {draft.size('n', draft.length)})"
         body = [draft.local("j", f"i + k - {count} / 2", "int"), *draft.nest(test, update)]
-    result = store(draft, f"{draft.output(LENGTH)}[i]", ["sum"])
+    result = store(draft, f"{draft.output(draft.length)}[i]", ["sum"])
     return frame_1d(
-        draft, LENGTH, [f"{draft.arithmetic} sum = {zero(draft)};", *draft.loop("k", 0, count, body), *result]
+        draft, draft.length, [f"{draft.arithmetic} sum = {zero(draft)};", *draft.loop("k", 0, count, body), *result]
     )
 
 
 def stencil_2d(draft: Draft) -> list[str]:
     draft.choose_element(elements.NUMBERS if draft.chance(0.3) else elements.REALS)
-    area, width = WIDE_PLANE[0] * WIDE_PLANE[1], draft.size("width", WIDE_PLANE[0])
+    area, width = draft.wide_plane[0] * draft.wide_plane[1], draft.size("width", draft.wide_plane[0])
     neighbours = draft.weighted(_NEIGHBOURHOODS)
     margin = max(abs(offset) for pair in neighbours for offset in pair)
-    lines = [draft.local("i", cell(draft, WIDE_PLANE), "int")]
+    lines = [draft.local("i", cell(draft, draft.wide_plane), "int")]
     form = draft.weighted({"offsets": 45, "coordinates": 35, "clamped": 20})
     if form == "offsets":
         rows = {0: "", 1: f" + {width}", -1: f" - {width}", 2: f" + 2 * {width}", -2: f" - 2 * {width}"}
         positions = [shifted("i" + rows[dy], dx) for dx, dy in neighbours]
     elif form == "coordinates":
-        positions = [cell(draft, WIDE_PLANE, shifted("x", dx), shifted("y", dy)) for dx, dy in neighbours]
+        positions = [cell(draft, draft.wide_plane, shifted("x", dx), shifted("y", dy)) for dx, dy in neighbours]
     else:
-        height, margin = draft.size("height", WIDE_PLANE[1]), 0
+        height, margin = draft.size("height", draft.wide_plane[1]), 0
         positions = [
-            cell(draft, WIDE_PLANE, _clamped("x", dx, width), _clamped("y", dy, height)) for dx, dy in neighbours
+            cell(draft, draft.wide_plane, _clamped("x", dx, width), _clamped("y", dy, height)) for dx, dy in neighbours
         ]
     source = draft.input(area)
     terms = [f"{source}[{position}]" for position in positions]
     terms += [f"{draft.input(area)}[i]" for _ in range(draft.weighted({0: 65, 1: 25, 2: 10}))]
-    return frame_2d(draft, WIDE_PLANE, [*lines, *store(draft, f"{draft.output(area)}[i]", terms)], margin)
+    return frame_2d(draft, draft.wide_plane, [*lines, *store(draft, f"{draft.output(area)}[i]", terms)], margin)
 
 
 def _clamped(name: str, offset: int, size: str) -> str:
@@ -77,7 +77,7 @@ def _clamped(name: str, offset: int, size: str) -> str:
 
 def convolution_2d(draft: Draft) -> list[str]:
     draft.choose_element({elements.FLOAT: 65, elements.DOUBLE: 10, elements.BYTE: 20, elements.INT: 5})
-    plane = (SMALL_PLANE[0], 2 * SMALL_PLANE[1])
+    plane = (draft.small_plane[0], 2 * draft.small_plane[1])
     side = draft.pick(3, 3, 5)
     count = draft.size("side", side) if draft.chance(0.4) else str(side)
     weight = f" * {draft.input(side * side)}[dy * {count} + dx]" if draft.chance(0.7) else ""
@@ -96,7 +96,7 @@ def convolution_2d(draft: Draft) -> list[str]:
 def stencil_3d(draft: Draft) -> list[str]:
     """Each thread marches along z."""
     draft.choose_element(elements.REALS)
-    plane, depth = (SMALL_PLANE[0], 2 * SMALL_PLANE[1]), 8
+    plane, depth = (draft.small_plane[0], 2 * draft.small_plane[1]), 8
     volume = plane[0] * plane[1] * depth
     width, height = draft.size("width", plane[0]), draft.size("height", plane[1])
     source = draft.input(volume)

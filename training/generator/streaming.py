@@ -3,7 +3,7 @@
 from training.generator import elements
 from training.generator.draft import Draft
 from training.generator.expressions import coefficient, combine, few_operations, middle, store
-from training.generator.frames import LENGTH, PLANE, cell, frame_1d, frame_2d
+from training.generator.frames import cell, frame_1d, frame_2d
 
 
 def _elementwise(draft: Draft, length: int, position: str) -> list[str]:
@@ -21,29 +21,31 @@ def _elementwise(draft: Draft, length: int, position: str) -> list[str]:
 
 def elementwise(draft: Draft) -> list[str]:
     draft.choose_element(elements.NUMBERS)
-    return frame_1d(draft, LENGTH, _elementwise(draft, LENGTH, "i"))
+    return frame_1d(draft, draft.length, _elementwise(draft, draft.length, "i"))
 
 
 def elementwise_2d(draft: Draft) -> list[str]:
     draft.choose_element(elements.NUMBERS)
-    area = PLANE[0] * PLANE[1]
+    area = draft.area
     if draft.chance(0.4):
-        return frame_2d(draft, PLANE, _elementwise(draft, area, cell(draft, PLANE)))
-    return frame_2d(draft, PLANE, [draft.local("i", cell(draft, PLANE), "int"), *_elementwise(draft, area, "i")])
+        return frame_2d(draft, draft.plane, _elementwise(draft, area, cell(draft, draft.plane)))
+    return frame_2d(
+        draft, draft.plane, [draft.local("i", cell(draft, draft.plane), "int"), *_elementwise(draft, area, "i")]
+    )
 
 
 def linear_combination(draft: Draft) -> list[str]:
     """Level-1 BLAS and its kin: one statement, and hardly any arithmetic."""
     draft.choose_element(elements.WORDS)
-    target = f"{draft.output(LENGTH)}[i]"
-    terms = [f"{draft.input(LENGTH)}[i]" for _ in range(draft.weighted({1: 50, 2: 40, 3: 10}))]
+    target = f"{draft.output(draft.length)}[i]"
+    terms = [f"{draft.input(draft.length)}[i]" for _ in range(draft.weighted({1: 50, 2: 40, 3: 10}))]
     if draft.chance(0.3):
         terms.insert(draft.random.randint(0, len(terms)), target)
     lines = []
     if draft.chance(0.25):
         lines.append(draft.local("factor", coefficient(draft)))
         terms[-1] = f"factor * {terms[-1]}"
-    return [*lines, *frame_1d(draft, LENGTH, [f"{target} = {combine(draft, terms)};"])]
+    return [*lines, *frame_1d(draft, draft.length, [f"{target} = {combine(draft, terms)};"])]
 
 
 def conversion(draft: Draft) -> list[str]:
@@ -51,21 +53,21 @@ def conversion(draft: Draft) -> list[str]:
     other = draft.pick(elements.BYTE, elements.BYTE, elements.SHORT, elements.INT, elements.FLOAT, elements.DOUBLE)
     if draft.chance(0.6):
         cast = draft.pick(f"({draft.type})", f"static_cast<{draft.type}>")
-        terms = [f"{cast}({draft.input(LENGTH, other)}[i])" for _ in range(draft.pick(1, 1, 2))]
-        return frame_1d(draft, LENGTH, store(draft, f"{draft.output(LENGTH)}[i]", terms))
-    value = combine(draft, [f"{draft.input(LENGTH)}[i]"], few_operations(draft))
-    return frame_1d(draft, LENGTH, [f"{draft.output(LENGTH, other)}[i] = ({other.name})({value});"])
+        terms = [f"{cast}({draft.input(draft.length, other)}[i])" for _ in range(draft.pick(1, 1, 2))]
+        return frame_1d(draft, draft.length, store(draft, f"{draft.output(draft.length)}[i]", terms))
+    value = combine(draft, [f"{draft.input(draft.length)}[i]"], few_operations(draft))
+    return frame_1d(draft, draft.length, [f"{draft.output(draft.length, other)}[i] = ({other.name})({value});"])
 
 
 def half_precision(draft: Draft) -> list[str]:
     draft.choose_element({elements.HALF: 1})
-    terms = [f"{draft.input(LENGTH)}[i]" for _ in range(draft.pick(1, 2, 2, 3))]
+    terms = [f"{draft.input(draft.length)}[i]" for _ in range(draft.pick(1, 2, 2, 3))]
     if len(terms) == 1 or draft.chance(0.5):
         value = f"__float2half({combine(draft, [f'__half2float({term})' for term in terms], few_operations(draft))})"
     else:
         function = draft.pick("__hadd", "__hmul", "__hsub") if len(terms) == 2 else "__hfma"
         value = f"{function}({', '.join(terms)})"
-    return frame_1d(draft, LENGTH, [f"{draft.output(LENGTH)}[i] = {value};"])
+    return frame_1d(draft, draft.length, [f"{draft.output(draft.length)}[i] = {value};"])
 
 
 def records(draft: Draft) -> list[str]:
@@ -77,7 +79,7 @@ def records(draft: Draft) -> list[str]:
     else:
         record, fields = "Item", [f"field{number}" for number in range(draft.pick(2, 3, 4, 6))]
         draft.declarations.append(f"struct Item {{ {draft.element.name} {', '.join(fields)}; }};")
-    sources = [f"{draft.records(record, len(fields), LENGTH, False)}[i]" for _ in range(draft.pick(1, 1, 2))]
+    sources = [f"{draft.records(record, len(fields), draft.length, False)}[i]" for _ in range(draft.pick(1, 1, 2))]
     lines = []
     if draft.chance(0.65):
         names = [draft.fresh("item") for _ in sources]
@@ -85,26 +87,26 @@ def records(draft: Draft) -> list[str]:
         sources = names
     if draft.chance(0.3):
         terms = [f"{source}.{field}" for source in sources for field in fields]
-        return frame_1d(draft, LENGTH, [*lines, *store(draft, f"{draft.output(LENGTH)}[i]", terms)])
-    target = f"{draft.records(record, len(fields), LENGTH, True)}[i]"
+        return frame_1d(draft, draft.length, [*lines, *store(draft, f"{draft.output(draft.length)}[i]", terms)])
+    target = f"{draft.records(record, len(fields), draft.length, True)}[i]"
     formula = combine(draft, [f"{source}.@" for source in sources], draft.pick(0, 0, 0, 1))
     if draft.chance(0.5):
         assignments = [f"result.{field} = {formula.replace('@', field)};" for field in fields]
-        return frame_1d(draft, LENGTH, [*lines, f"{record} result;", *assignments, f"{target} = result;"])
+        return frame_1d(draft, draft.length, [*lines, f"{record} result;", *assignments, f"{target} = result;"])
     operator = draft.pick("=", "+=")
     assignments = [f"{target}.{field} {operator} {formula.replace('@', field)};" for field in fields]
-    return frame_1d(draft, LENGTH, [*lines, *assignments])
+    return frame_1d(draft, draft.length, [*lines, *assignments])
 
 
 def masked(draft: Draft) -> list[str]:
     """Work that only some threads do, as their data says."""
     draft.choose_element(elements.NUMBERS)
     if draft.chance(0.5):
-        flags = draft.input(LENGTH, draft.pick(elements.INT, elements.BYTE))
+        flags = draft.input(draft.length, draft.pick(elements.INT, elements.BYTE))
         condition = f"{flags}[i] {draft.pick('& 1', '> 50', '!= 0', '== 1')}"
     else:
-        condition = f"{draft.input(LENGTH)}[i] {draft.pick('>', '<')} {middle(draft)}"
-    lines = draft.nest(f"if ({condition})", _elementwise(draft, LENGTH, "i"))
+        condition = f"{draft.input(draft.length)}[i] {draft.pick('>', '<')} {middle(draft)}"
+    lines = draft.nest(f"if ({condition})", _elementwise(draft, draft.length, "i"))
     if draft.chance(0.3):
-        lines += draft.nest("else", store(draft, f"{draft.output(LENGTH)}[i]", []))
-    return frame_1d(draft, LENGTH, lines)
+        lines += draft.nest("else", store(draft, f"{draft.output(draft.length)}[i]", []))
+    return frame_1d(draft, draft.length, lines)

@@ -1,0 +1,1 @@
+"""Times generated kernels and their twins on a GPU."""
