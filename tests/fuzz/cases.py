@@ -1,0 +1,127 @@
+"""From a seed to cases: one kernel, each time with another variant and with launches that suit it."""
+
+import itertools
+import math
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from clangpass.variant import Variant
+from tests.fuzz.body import BodyWriter
+from tests.fuzz.tree import CONSTANTS, Node
+
+SEEDS_PER_PROGRAM = 20
+MAX_BLOCK = 256
+MAX_THREADS = 4096
+
+Shape = tuple[int, int, int]
+
+# A kernel has one theme, and a few features from those that go with it.
+_COMMON = ["alias", "atomic", "assert", "half", "float", "vector", "pointer", "aggregate", "object", "parameters"]
+_CONTROL = ["loops", "loops", "switch", "goto", "guard", "tail", "early-return", "function", "lambda", "macro"]
+_INDEX = ["helper-index", "template-index", "member-index", "constructor-index", "default-index"]
+_STORAGE = ["shared", "shared", "shared", "dynamic-shared", "dynamic-shared", "helper-shared", "board", "flag"]
+_BARRIER = ["vote", "vote", "flag", "early-return", "tail", "helper-barrier", "template-barrier", "hidden-barrier"]
+_HEADS = ["template", "namespace", "overload", "launch-bounds", "restrict", "launch-api"]
+
+_WIDTHS = [1, 2, 3, 4, 5, 7, 8, 12, 16, 24, 31, 32, 33, 48, 64, 96, 100, 128, 192, 256]
+_HEIGHTS = [1, 2, 3, 4, 6, 8]
+
+
+@dataclass(frozen=True)
+class Launch:
+    grid: Shape
+    block: Shape
+
+    @property
+    def threads(self) -> int:
+        return math.prod(self.grid) * math.prod(self.block)
+
+
+@dataclass(frozen=True)
+class Case:
+    seed: int
+    features: tuple[str, ...]
+    body: Node
+    variant: Variant
+    launches: tuple[Launch, ...]
+
+    @property
+    def size(self) -> tuple[int, ...]:
+        variables = sum(node.text not in CONSTANTS for node in self.body.walk())
+        return self.body.size, variables, sum(launch.threads for launch in self.launches), len(self.features)
+
+    def allows(self, block: Shape) -> bool:
+        return _allows(self.features, block)
+
+
+def cases_of(seed: int, twins: int = 2, variant: Variant | None = None) -> list[Case]:
+    chance = random.Random(seed)
+    features = _features(chance, may_use_groups=seed // SEEDS_PER_PROGRAM % 4 == 1)
+    dimensions = chance.choice([1, 1, 2, 2, 3])
+    writer = BodyWriter(chance, features, dimensions, "T" if "template" in features else "unsigned")
+    body = writer.write(moves_own="moves-own" in features)
+    cases = []
+    for number in range(twins):
+        chosen = variant or _variant(chance, dimensions, merges_threads=(seed + number) % 2 == 0)
+        launches = [_launch(chance, features, dimensions, chosen, is_odd=is_odd) for is_odd in (False, True, True)]
+        cases.append(Case(seed, features, body, chosen, tuple(launches)))
+    return cases
+
+
+def _features(chance: random.Random, *, may_use_groups: bool) -> tuple[str, ...]:
+    theme = chance.choices(["plain", "barrier", "warp", "both", "storage"], [27, 48, 13, 9, 3])[0]
+    features = {chance.choice(_COMMON), *chance.sample(_COMMON + _CONTROL * 2, chance.randint(1, 2))}
+    if theme in ("barrier", "both"):
+        features |= {"barrier", chance.choice(_STORAGE), *chance.sample(_BARRIER, chance.randint(0, 1))}
+    if theme in ("warp", "both"):
+        features |= set(chance.choice([["warp"], ["warp"], ["warp", "helper-warp"], ["ragged-warp"]]))
+        features -= {"guard", "tail"}
+    if theme == "storage" or (theme == "warp" and chance.random() < 0.2):
+        features.add(chance.choice(["shared", "dynamic-shared"]))
+    if may_use_groups and chance.random() < 0.5:
+        features |= {"group", "tile"} if "warp" in features else {"group"}
+    elif chance.random() < (0.4 if theme == "plain" else 0.15):
+        features.add(chance.choice(_INDEX))
+    if "board" in features:
+        features.discard("alias")  # both would use the second array
+    features |= {head for head in _HEADS if chance.random() < (0.25 if head == "template" else 0.1)}
+    return tuple(sorted(features | ({"moves-own"} if chance.random() < 0.4 else set())))
+
+
+def _variant(chance: random.Random, dimensions: int, *, merges_threads: bool) -> Variant:
+    small = [(2, 1), (2, 1), *[(1, 2)] * (dimensions > 1)]
+    factors = [*small, (4, 1), *[(2, 2), (1, 4)] * (dimensions > 1)]
+    if chance.random() < 0.05:
+        factors = [(8, 1), (8, 1), (16, 1), (4, 2)]
+    layout = chance.choices([None, "adjacent", "strided", "loop"], [12, 3, 3, 1])[0]
+    if not merges_threads:
+        return Variant(block=chance.choice(factors), layout=layout)
+    if chance.random() < 0.3:
+        return Variant(chance.choice(small), chance.choice(small), layout)
+    return Variant(thread=chance.choice(factors), layout=layout)
+
+
+def _allows(features: Sequence[str], block: Shape) -> bool:
+    return math.prod(block) <= MAX_BLOCK and ("warp" not in features or math.prod(block) % 32 == 0)
+
+
+def _launch(chance: random.Random, features: Sequence[str], dimensions: int, variant: Variant, is_odd: bool) -> Launch:
+    def shapes(*sizes: Sequence[int]) -> list[Shape]:
+        x, y, z = (*sizes[:dimensions], [1], [1])[:3]
+        return list(itertools.product(x, y, z))
+
+    def dividing(options: list[Shape], x: int, y: int) -> list[Shape]:
+        return [shape for shape in options if shape[0] % x == 0 and shape[1] % y == 0] or options
+
+    blocks = [block for block in shapes(_WIDTHS, _HEIGHTS, [1, 2, 3]) if _allows(features, block)]
+    has_warps = "warp" in features or "ragged-warp" in features
+    # The hook declines other blocks for kernels whose threads cooperate. A few launches check that it does.
+    if not is_odd or ((has_warps or "barrier" in features) and chance.random() < 0.6):
+        blocks = dividing(blocks, variant.thread[0] * (32 if has_warps else 1), variant.thread[1])
+    if is_odd and chance.random() < 0.3:
+        blocks = sorted(blocks, key=math.prod)[:6]
+    block = chance.choice(blocks)
+    grids = shapes([1, 2, 3, 4, 5, 7, 8, 9, 16], [1, 2, 3, 4, 5], [1, 2])
+    grids = [grid for grid in grids if math.prod(grid) <= min(40, MAX_THREADS // math.prod(block))]
+    return Launch(chance.choice(grids if is_odd else dividing(grids, *variant.block)), block)

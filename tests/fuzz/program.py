@@ -1,0 +1,70 @@
+"""Writes cases as one CUDA program. Each kernel pins its own variant, so one run tries all the twins."""
+
+import math
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from tests.fuzz import library
+from tests.fuzz.cases import Case
+
+_HARNESS = Path(__file__).with_name("harness.h")
+_ARGUMENTS = ("a.in", "a.out", "a.other", "a.sums", "a.limit", "a.pair")
+
+
+def program(cases: Sequence[Case]) -> str:
+    kernels = "\n\n".join(_kernel(case, f"kernel{number}") for number, case in enumerate(cases))
+    rows = "".join(f"    {_row(case, f'kernel{number}')},\n" for number, case in enumerate(cases))
+    main = f"""int main(int count, char** words) {{
+  const Case cases[] = {{\n{rows}  }};
+  return run_cases(cases, {len(cases)}, count > 1 ? words[1] : "0");
+}}"""
+    return "\n".join([_HARNESS.read_text(), *library.needed_by(kernels), "", kernels, "", main, ""])
+
+
+def _kernel(case: Case, name: str) -> str:
+    features = case.features
+    helpers: list[str] = []
+    body = case.body.render(helpers).replace("{", f'{{\nstatic_assert(true, "clangpass: {case.variant}");', 1)
+    template, element = ("template <class T>\n", "T") if "template" in features else ("", "unsigned")
+    largest = max(math.prod(launch.block) for launch in case.launches)
+    bounds = f"__launch_bounds__({largest}{', 2' * (case.seed % 2)}) " * ("launch-bounds" in features)
+    parameters = [
+        f"const {element}* {'__restrict__ ' * ('restrict' in features)}in",
+        f"{element} own[]" if "moves-own" in features else f"{element}* out",
+        "unsigned* other, unsigned* sums, unsigned limit, Pair pair",
+    ]
+    parts = [*helpers, f"{template}__global__ void {bounds}{name}({', '.join(parameters)}) {body}"]
+    if "overload" in features:
+        parts.insert(0, f'__global__ void {name}(float* out) {{ static_assert(true, "clangpass: off"); *out = 1; }}')
+    if "namespace" in features:
+        parts = [f"namespace space_{name} {{ namespace {{", *parts, "} }"]
+    text = "\n".join(parts).replace("KERNEL", name)
+    return f"// Seed {case.seed}: {', '.join(features)}\n" + _indented(f"{text}\n{_launcher(case, name, text)}")
+
+
+def _launcher(case: Case, name: str, kernel_text: str) -> str:
+    features = case.features
+    kernel = f"space_{name}::" * ("namespace" in features) + name + "<unsigned>" * ("template" in features)
+    shared = "8 * block.x * block.y * block.z" if re.search("extern __shared__|dynamic_slots", kernel_text) else "0"
+    lines = [f"{kernel}<<<grid, block, {shared}>>>({', '.join(_ARGUMENTS)});"]
+    if "launch-api" in features:
+        lines = [
+            f"void (*kernel)(const unsigned*, unsigned*, unsigned*, unsigned*, unsigned, Pair) = {kernel};",
+            f"void* arguments[] = {{{', '.join(f'&{each}' for each in _ARGUMENTS)}}};",
+            f"check(cudaLaunchKernel((const void*)kernel, grid, block, arguments, {shared}));",
+        ]
+    return "\n".join([f"void launch_{name}(dim3 grid, dim3 block, Arguments& a) {{", *lines, "}"])
+
+
+def _row(case: Case, name: str) -> str:
+    shapes = ", ".join(f"{{dim3{launch.grid}, dim3{launch.block}}}" for launch in case.launches)
+    return f"{{launch_{name}, {str('alias' in case.features).lower()}, {{{shapes}}}, {len(case.launches)}}}"
+
+
+def _indented(text: str) -> str:
+    lines, depth = [], 0
+    for line in text.splitlines():
+        lines.append("  " * (depth - line.startswith("}")) + line)
+        depth += line.count("{") - line.count("}")
+    return "\n".join(lines)

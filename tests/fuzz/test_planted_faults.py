@@ -1,0 +1,96 @@
+"""The fuzzer finds, and shrinks, faults that are planted in a copy of the rewriter."""
+
+import itertools
+import shutil
+from dataclasses import dataclass
+
+import pytest
+
+from clangpass.variant import Variant
+from tests.fuzz.cases import cases_of
+from tests.fuzz.shrink import shrink
+from tests.fuzz.trial import ROOT, Trial
+
+KERNELS_PER_PROGRAM = 8
+MAX_KERNELS = 160
+MAX_SHRUNK_NODES = 30
+WRONG_RESULTS = ("difference", "crash")
+
+
+@dataclass(frozen=True)
+class Fault:
+    file: str
+    right: str
+    wrong: str
+    variant: str
+    feature: str | None = None
+    """Only kernels that have it are tried, which saves time. None stands for those whose threads do not cooperate."""
+    failures: tuple[str, ...] = WRONG_RESULTS
+
+    def plant(self, folder):
+        for package in ("clangpass", "runtime_hook"):
+            shutil.copytree(ROOT / package, folder / package)
+        text = (folder / self.file).read_text()
+        assert self.right in text, f"{self.file} has changed; plant this fault another way"
+        (folder / self.file).write_text(text.replace(self.right, self.wrong))
+        return Trial(rewriter=folder, orders=("forward",))
+
+    def cases(self):
+        for seed in itertools.count():
+            [case] = cases_of(seed, 1, Variant.parse(self.variant))
+            is_plain = {"barrier", "warp", "ragged-warp"}.isdisjoint(case.features)
+            if (self.feature in case.features if self.feature else is_plain) and "group" not in case.features:
+                yield case
+
+
+FAULTS = {
+    "wrong copy index": Fault(
+        "clangpass/transform/interleaved.py", "{accessor}({copy});", "{accessor}({copy - copy // 3});", "block:4"
+    ),
+    "dropped live check": Fault("runtime_hook/copies.cuh", "is_live(count - 1)", "is_live(0)", "thread:2"),
+    "physical block size": Fault(
+        "runtime_hook/copies.cuh", "shape.block_y : blockDim.y", "blockDim.y : blockDim.y", "thread:1x2"
+    ),
+    "load hoisted past its guard": Fault(
+        "clangpass/analysis/effects.py", "certain and operand is operands[0]", "certain", "block:2"
+    ),
+    "one variable for all copies": Fault(
+        "clangpass/transform/sharing.py",
+        "self.per_copy.update(set(self._effects.of(node).assigned.values()) - declared)",
+        "pass",
+        "thread:2",
+    ),
+    "return ends every copy": Fault("clangpass/transform/interleaved.py", 'f"goto {label};"', '"return;"', "thread:2"),
+    "loop without its remainder": Fault(
+        "clangpass/transform/interleaved.py", 'f"for (; {', 'f"for (; false && {', "thread:2"
+    ),
+    "exception in the rewriter": Fault(
+        "clangpass/transform/interleaved.py",
+        "self._statements(flow.inside(loop.init))",
+        "raise AssertionError",
+        "block:2",
+        failures=("internal",),
+    ),
+}
+QUICK = "dropped live check"
+
+
+@pytest.mark.parametrize("name", [pytest.param(name, marks=[pytest.mark.full] * (name != QUICK)) for name in FAULTS])
+def test_is_found_and_shrunk(name, tmp_path):
+    fault = FAULTS[name]
+    trial, cases = fault.plant(tmp_path), fault.cases()
+
+    def fail(candidates):
+        return (verdict.failure in fault.failures for verdict in trial.verdicts(candidates))
+
+    programs = (list(itertools.islice(cases, KERNELS_PER_PROGRAM)) for _ in range(MAX_KERNELS // KERNELS_PER_PROGRAM))
+    found = next((case for batch in programs for case in itertools.compress(batch, fail(batch))), None)
+    assert found, f"{MAX_KERNELS} kernels did not show the fault"
+
+    target = min(MAX_SHRUNK_NODES, found.body.size // 2)
+    small = next((case for case in shrink(found, fail) if case.body.size <= target), None)
+    assert small, f"seed {found.seed} did not shrink to {target} nodes"
+    print(f"seed {found.seed}: {found.body.size} nodes, then {small.body.size}")
+    [sound] = Trial().verdicts([small])
+    assert sound.failure is None
+    assert sound.ran == fault.variant
