@@ -1,5 +1,5 @@
 // Runs each case's launches, and prints a checksum of all that they could have written.
-// `program N` starts at case N. `program dump` prints every word, for diff.
+// `program N S` starts at case N, and allows each S seconds. `program dump` prints every word, for diff.
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -48,8 +48,7 @@ static unsigned long long run_launch(const Case& test, Shapes shapes, bool dumps
   return checksum;
 }
 
-static int run_cases(const Case* cases, int count, const char* argument) {
-  const unsigned seconds_per_case = 60;
+static int run_cases(const Case* cases, int count, const char* argument, unsigned seconds_per_case) {
   check(cudaFree(0));
   for (int n = atoi(argument); n < count; ++n) {
     alarm(seconds_per_case);

@@ -17,7 +17,7 @@ def program(cases: Sequence[Case]) -> str:
     rows = "".join(f"    {_row(case, f'kernel{number}')},\n" for number, case in enumerate(cases))
     main = f"""int main(int count, char** words) {{
   const Case cases[] = {{\n{rows}  }};
-  return run_cases(cases, {len(cases)}, count > 1 ? words[1] : "0");
+  return run_cases(cases, {len(cases)}, count > 1 ? words[1] : "0", count > 2 ? atoi(words[2]) : 0);
 }}"""
     return "\n".join([_HARNESS.read_text(), *library.needed_by(kernels), "", kernels, "", main, ""])
 

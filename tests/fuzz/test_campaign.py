@@ -6,11 +6,12 @@ from dataclasses import replace
 
 import pytest
 
+from ir_features.emulator.run import emulation
 from tests.fuzz.campaign import Campaign
 from tests.fuzz.cases import Launch, cases_of
 from tests.fuzz.tree import Kind, Node
 from tests.fuzz.trial import ROOT, Trial
-from tests.support import run
+from tests.support import build, run
 
 MIN_SHARE_RUN = 0.15
 
@@ -80,3 +81,14 @@ def test_a_failure_is_saved_as_a_small_program(tmp_path):
     text = (tmp_path / record["twins"][0]["program"]).read_text()
     assert text.startswith(f"// special-register: seed 3 as {case.variant}, shrunk from {body.size} to 2 nodes")
     assert "clock()" in text
+
+
+@pytest.mark.full
+def test_native_runs(tmp_path, monkeypatch):
+    """The emulator's environment stands in for a GPU, under programs that the fuzzer starts by itself."""
+    with emulation([build(tmp_path, "__global__ void k() {}\nint main() { k<<<1, 1>>>(); }")]) as prepared:
+        for name, text in {**prepared.environment, "CLANGPASS_EMULATE": "1"}.items():
+            monkeypatch.setenv(name, text)
+        cases = cases_of(3)
+        verdicts = list(Trial(on_gpu=True).verdicts(cases))
+    assert [(each.failure, each.ran) for each in verdicts] == [(None, str(case.variant)) for case in cases]

@@ -49,7 +49,7 @@ FAULTS = {
     ),
     "dropped live check": Fault("runtime_hook/copies.cuh", "is_live(count - 1)", "is_live(0)", "thread:2"),
     "physical block size": Fault(
-        "runtime_hook/copies.cuh", "shape.block_y : blockDim.y", "blockDim.y : blockDim.y", "thread:1x2"
+        "runtime_hook/copies.cuh", "shape.block_y : blockDim.y", "threads.y : blockDim.y", "thread:1x2"
     ),
     "load hoisted past its guard": Fault(
         "clangpass/analysis/effects.py", "certain and operand is operands[0]", "certain", "block:2"

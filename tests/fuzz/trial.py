@@ -14,6 +14,8 @@ from tests.fuzz.program import program
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD_SECONDS = 900
+GPU_SECONDS_PER_CASE = 10
+EMULATOR_SECONDS_PER_CASE = 60
 _STEERING = ("FORCE", "PICK", "DISABLE", "LOG", "MODEL")
 _HOOK_LINE = re.compile(r"clangpass: .*>>> ran (the original|\S+): (.*)")
 _REFUSAL = re.compile(r"kernel '(?:.*::)?kernel(\d+)' left alone: .*\[(?!excluded)([a-z-]+)\]$", re.MULTILINE)
@@ -110,8 +112,9 @@ class Trial:
     def _results(self, built: Path, count: int, order: str, **variables: str) -> list[_Result]:
         """A crash ends the program, so it starts again at the next case."""
         results: list[_Result] = []
+        seconds = GPU_SECONDS_PER_CASE if self.on_gpu else EMULATOR_SECONDS_PER_CASE
         while len(results) < count:
-            status, log = self._run([str(built), str(len(results))], order, self._environment(**variables))
+            status, log = self._run([str(built), str(len(results)), str(seconds)], order, self._environment(**variables))
             reports = re.split(r"(?m)^case \d+\n", log)[1:]
             if not reports:
                 raise CannotFuzz(f"the program ended with status {status} before its first kernel: {log.strip()}")
