@@ -26,8 +26,8 @@ class Extent(NamedTuple):
     memory: int
 
 
-# From half a wave of a large GPU to some 250.
-FULL = Extent(launches=12, log2_threads=(17, 26), memory=4 * 2**30)
+# From one wave of a large GPU to some 250.
+FULL = Extent(launches=8, log2_threads=(18, 26), memory=4 * 2**30)
 REHEARSAL = Extent(launches=2, log2_threads=(12, 15), memory=2**28)
 
 

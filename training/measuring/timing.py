@@ -19,7 +19,7 @@ _HOPELESS = 1.6  # a twin that takes this many times as long in the first round 
 # A long kernel is timed at its smaller launches only.
 _LONGEST_MICROSECONDS = 1200
 _FEWEST_LAUNCHES = 2
-_SECONDS_PER_KERNEL = 0.35
+_SECONDS_PER_KERNEL = 0.5
 
 
 def time_kernel(timer: Timer, library: Path, position: int, plan: Plan) -> KernelTimes:
@@ -31,6 +31,8 @@ def time_kernel(timer: Timer, library: Path, position: int, plan: Plan) -> Kerne
         if len(result.launches) >= _FEWEST_LAUNCHES and _is_too_long(result, launch, started):
             break
         ran = _check(timer, position, launch, candidates)
+        if not result.launches:
+            started = time.monotonic()  # loading the twins does not count
         for name, checked in ran.items():
             result.resources[name] = (checked.registers, checked.local_bytes)
         result.differing = sorted({*result.differing, *_differing(ran)})

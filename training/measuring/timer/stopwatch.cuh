@@ -26,7 +26,7 @@ class Stopwatch {
 
   // Microseconds a launch, for each contender.
   std::vector<double> time(const std::vector<Contender*>& contenders, const Launch& launch, int repeats) {
-    for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    for (int attempt = 0; attempt < kAttempts; ++attempt, repeats = (repeats + 1) / 2) {
       run(contenders, launch, repeats);
       if (gate_->has_expired) continue;
       std::vector<double> times;
