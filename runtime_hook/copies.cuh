@@ -7,6 +7,41 @@ struct Shape {
   unsigned grid_x, grid_y, block_x, block_y;
 };
 
+// What a logical thread hands to cloned helpers and to lambdas. The functions stand in for cooperative groups'.
+struct Indices {
+  uint3 threadIdx, blockIdx;
+  dim3 blockDim, gridDim;
+  __device__ __forceinline__ unsigned thread_rank() const {
+    return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+  }
+  __device__ __forceinline__ unsigned size() const { return blockDim.x * blockDim.y * blockDim.z; }
+  __device__ __forceinline__ unsigned num_threads() const { return size(); }
+  __device__ __forceinline__ dim3 thread_index() const { return dim3(threadIdx.x, threadIdx.y, threadIdx.z); }
+  __device__ __forceinline__ dim3 group_index() const { return dim3(blockIdx.x, blockIdx.y, blockIdx.z); }
+  __device__ __forceinline__ dim3 group_dim() const { return blockDim; }
+  __device__ __forceinline__ dim3 dim_threads() const { return blockDim; }
+};
+
+// Becomes an aggregate whose member initialisers read the indices.
+struct Made {
+  Indices at;
+  template <class T>
+  __device__ __forceinline__ operator T() const { return T::made_by_clangpass(at); }
+};
+
+template <class Compute>
+static __device__ __forceinline__ auto if_live(bool is_live, Compute compute) -> decltype(compute()) {
+  if (is_live) return compute();
+  return decltype(compute())();
+}
+
+// For `decltype`: a helper's result is no lvalue.
+template <class T>
+__device__ __forceinline__ T value_of(T* results) { return *results; }
+
+// A voting barrier takes an int, so 0.5 counts as no.
+static __device__ __forceinline__ bool is_yes(int vote) { return vote != 0; }
+
 enum Layout { strided, adjacent };
 
 template <unsigned X, unsigned Y, Layout L>
@@ -69,10 +104,24 @@ struct Copies {
     return dim3(Blocks::x > 1 ? shape.grid_x : gridDim.x, Blocks::y > 1 ? shape.grid_y : gridDim.y, gridDim.z);
   }
 
+  __device__ __forceinline__ Indices indices(unsigned k) const { return Indices{thread(k), block(k), block_dim(), grid_dim()}; }
+
+  // The threads' copies within the block's copy b.
+  __device__ __forceinline__ Copies at_block(unsigned b) const {
+    Copies moved = *this;
+    moved.first_block = block(b * Threads::count);
+    return moved;
+  }
+
+  __device__ __forceinline__ bool has_block(unsigned b) const {
+    const uint3 index = block(b * Threads::count);
+    return (Blocks::x == 1 || index.x < shape.grid_x) && (Blocks::y == 1 || index.y < shape.grid_y);
+  }
+
   // Where a factor does not divide a size, the last copies stand for no thread.
   __device__ __forceinline__ bool is_live(unsigned k) const {
     return (Threads::x == 1 || thread(k).x < shape.block_x) && (Threads::y == 1 || thread(k).y < shape.block_y) &&
-           (Blocks::x == 1 || block(k).x < shape.grid_x) && (Blocks::y == 1 || block(k).y < shape.grid_y);
+           has_block(k / Threads::count);
   }
 
   __device__ __forceinline__ bool all_live() const { return is_live(count - 1); }

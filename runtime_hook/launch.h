@@ -27,6 +27,7 @@ const unsigned kDefaultSharedLimit = 48 * 1024;
 struct Twin {
   const char* variant;
   unsigned thread_x, thread_y, block_x, block_y;
+  bool needs_even_split, needs_whole_warps;
 };
 
 // What is known of a twin on each device. Its address is the handle under which the twin is registered.
@@ -73,7 +74,7 @@ struct Launch {
 enum Reason {
   kNoTwin = -1, kDisabled = -2, kInvalid = -3, kNoDevice = -4, kCapturing = -5, kUndecided = -6, kTooSmall = -7,
   kNoGain = -8, kPoorShape = -9, kOccupancy = -10, kDoesNotFit = -11, kClusters = -12,
-  kRace = -13
+  kRace = -13, kUneven = -14, kSplitsWarps = -15
 };
 
 inline const char* explain(const Kernel& kernel, int reason) {
@@ -90,6 +91,8 @@ inline const char* explain(const Kernel& kernel, int reason) {
     case kOccupancy: return "the twin would keep fewer threads resident";
     case kClusters: return "it is launched in clusters";
     case kRace: return "several of its threads update the same elements, which is a race";
+    case kUneven: return "its threads cooperate, and the factor does not divide the block";
+    case kSplitsWarps: return "it needs its warps intact, and the twin's rows would not be whole warps";
     default: return "the twin does not fit this launch";
   }
 }
@@ -205,11 +208,16 @@ inline bool repeats_updates(const Kernel& kernel, const Launch& launch) {
 
 inline unsigned divide_up(unsigned size, unsigned factor) { return (size - 1) / factor + 1; }
 
-// A twin runs its copies one after the other or in registers, so its shared size is the original's.
+// A block's copies use the same shared memory in turn, so a twin needs as much as the original.
 inline Launch coarsen(const Launch& launch, const Twin& twin) {
   return Launch{::dim3(divide_up(launch.grid.x, twin.block_x), divide_up(launch.grid.y, twin.block_y), launch.grid.z),
                 ::dim3(divide_up(launch.block.x, twin.thread_x), divide_up(launch.block.y, twin.thread_y), launch.block.z),
                 launch.shared, launch.stream};
+}
+
+inline int check_shape(const Launch& launch, const Twin& twin) {
+  if (twin.needs_even_split && (launch.block.x % twin.thread_x || launch.block.y % twin.thread_y)) return kUneven;
+  return twin.needs_whole_warps && launch.block.x / twin.thread_x % kWarp ? int(kSplitsWarps) : 0;
 }
 
 inline int follow_rules(const Kernel& kernel, const Launch& launch, const Device& device) {
@@ -248,7 +256,7 @@ inline int check_gain(const Kernel& kernel, int index, const Launch& launch, con
 // Attributes can be set on the original at any time, so they are read for each launch that goes to a twin.
 inline bool copy_attributes(const ::cudaFuncAttributes& from, TwinState& to, const Launch& launch, const ErrorGuard& guard) {
   const void* handle = &to;
-  if (launch.shared > kDefaultSharedLimit &&
+  if (launch.shared + from.sharedSizeBytes > kDefaultSharedLimit &&
       guard.failed(::cudaFuncSetAttribute(handle, ::cudaFuncAttributeMaxDynamicSharedMemorySize, from.maxDynamicSharedSizeBytes)))
     return false;
   if (from.preferredShmemCarveout < 0 && !read_cached(to.has_carveout)) return true;
@@ -272,7 +280,7 @@ inline int check_capture(const Launch& launch, const ErrorGuard& guard) {
 }
 
 // `arguments[0]` is free for the twin's first parameter.
-inline int try_twin(const Kernel& kernel, const void* original, const Launch& launch, void** arguments) {
+inline int try_twin(const Kernel& kernel, const void* original, const Launch& launch, void** arguments, ::cudaError_t& status) {
   if (!kernel.twin_count) return kNoTwin;
   if (settings().is_disabled) return kDisabled;
   if (!is_valid(launch)) return kInvalid;
@@ -289,6 +297,7 @@ inline int try_twin(const Kernel& kernel, const void* original, const Launch& la
   if (index < 0) return index;
   if (index >= kernel.twin_count) return kUndecided;
   if (repeats_updates(kernel, launch)) return kRace;
+  if (const int reason = check_shape(launch, kernel.twins[index])) return reason;
   if (const int reason = check_capture(launch, guard)) return reason;
 
   ::cudaFuncAttributes attributes;
@@ -308,8 +317,7 @@ inline int try_twin(const Kernel& kernel, const void* original, const Launch& la
 
   unsigned shape[] = {launch.grid.x, launch.grid.y, launch.block.x, launch.block.y};
   arguments[0] = shape;
-  const ::cudaError_t status =
-      library::clangpass_launch(&state, coarse.grid, coarse.block, arguments, coarse.shared, coarse.stream);
+  status = library::clangpass_launch(&state, coarse.grid, coarse.block, arguments, coarse.shared, coarse.stream);
   return was_refused(status) && guard.failed(status) ? int(kDoesNotFit) : index;
 }
 
@@ -323,6 +331,15 @@ inline void log(Kernel& kernel, const Launch& launch, int outcome) {
                              outcome < 0 ? "the original" : kernel.twins[outcome].variant, why);
 }
 
+template <::size_t N>
+inline bool ran_twin(Kernel& kernel, const void* original, const Launch& launch, void** given, int count, ::cudaError_t& status) {
+  void* arguments[N + 1];
+  for (int i = 0; i < count; ++i) arguments[i + 1] = given[i];
+  const int outcome = try_twin(kernel, original, launch, arguments, status);
+  if (settings().logs) log(kernel, launch, outcome);
+  return outcome >= 0;
+}
+
 // Whether a twin took the pending launch. If not, it is still pending, for nvcc's own code.
 template <::size_t N>
 inline bool launch_twin(Kernel& kernel, const void* original, void* (&given)[N], int given_count) {
@@ -330,12 +347,22 @@ inline bool launch_twin(Kernel& kernel, const void* original, void* (&given)[N],
   Launch pending;
   if (::__cudaPopCallConfiguration(&pending.grid, &pending.block, &pending.shared, &pending.stream) != ::cudaSuccess)
     return false;
-  void* arguments[N + 1];
-  for (int i = 0; i < given_count; ++i) arguments[i + 1] = given[i];
-  const int outcome = try_twin(kernel, original, pending, arguments);
-  if (settings().logs) log(kernel, pending, outcome);
-  if (outcome < 0) (void)library::clangpass_push(pending.grid, pending.block, pending.shared, pending.stream);
-  return outcome >= 0;
+  ::cudaError_t status;
+  if (ran_twin<N>(kernel, original, pending, given, given_count, status)) return true;
+  (void)library::clangpass_push(pending.grid, pending.block, pending.shared, pending.stream);
+  return false;
+}
+
+inline ::cudaError_t launch_original(const void* original, const Launch& launch, void** given) {
+  return library::clangpass_launch(original, launch.grid, launch.block, given, launch.shared, launch.stream);
+}
+
+// Stands in for cudaLaunchKernel, for a kernel with N parameters.
+template <int N>
+inline ::cudaError_t launch_by_address(Kernel& kernel, const void* original, const Launch& launch, void** given) {
+  ::cudaError_t status;
+  if ((given || !N) && ran_twin<N>(kernel, original, launch, given, N, status)) return status;
+  return launch_original(original, launch, given);
 }
 
 }  // namespace clangpass_hook

@@ -7,11 +7,13 @@ from tests.support import CASES
 
 def _cases(*folders):
     paths = sorted(path for folder in folders for path in (CASES / folder).iterdir())
-    return {path.stem: path for path in paths if path.suffix == ".cu" or path.is_dir()}
+    return {path.stem: path for path in paths if path.suffix == ".cu" or (path / "main.cu").exists()}
 
 
 HAZARDS = _cases("hazards", "speed")
 PITFALLS = _cases("pitfalls")
+COMPARED = _cases("compared")
+ALL = HAZARDS | PITFALLS | COMPARED
 # The first launches nothing, and the emulator has no device-side launches.
 ONLY_BUILT = ["ordinary_loops_that_do_not_wait", "child_kernel_on_local_lambda"]
 MORE_VARIANTS = [
@@ -32,12 +34,12 @@ MORE_VARIANTS = [
 
 
 def sources(name):
-    path = (HAZARDS | PITFALLS)[name]
+    path = ALL[name]
     return sorted(path.glob("*.cu")) if path.is_dir() else [path]
 
 
 def header(name, key):
-    path = (HAZARDS | PITFALLS)[name]
+    path = ALL[name]
     text = (path / "main.cu" if path.is_dir() else path).read_text(errors="replace")
     match = re.search(rf"^// {key}: (.*)", text, re.MULTILINE)
     return match[1].split() if match else []

@@ -24,6 +24,8 @@ def _is_covered(source: Source, node: Node) -> bool:
             return _between(source, node, node.children) == keywords + ("else" if node.otherwise else "")
         case tree.Loop():
             return _between(source, node, node.children) in ("while()", "for(;)" if node.init else "for(;;)")
+        case tree.DoLoop():
+            return _between(source, node, node.children) == "dowhile();"
         case tree.ExprStmt():
             return _between(source, node, node.children) == ";"
         case tree.Return():

@@ -9,6 +9,7 @@ from enum import Enum
 from clangpass.analysis.completeness import is_complete
 from clangpass.analysis.template_types import Types, is_settled
 from clangpass.frontend import tree
+from clangpass.frontend.cuda_calls import is_warp_operation
 from clangpass.frontend.source import Source
 from clangpass.frontend.tree import Expr, Function, Kind, Node, Type, Variable, unparenthesized
 
@@ -88,7 +89,9 @@ class _Walker:
             case tree.Declaration() | tree.ExprStmt():
                 for child in node.children:
                     self.run(child, certain and len(node.children) == 1)
-            case tree.Block() | tree.If() | tree.Loop() | tree.Return() | tree.Jump() | tree.OtherStmt(keyword="null"):
+            case tree.OtherStmt(keyword="null"):
+                pass
+            case tree.Block() | tree.If() | tree.Loop() | tree.DoLoop() | tree.Return() | tree.Jump():
                 for child in node.children:
                     self.run(child, False)
             case _:
@@ -97,11 +100,12 @@ class _Walker:
     def _declare(self, variable: Variable, certain: bool) -> None:
         declared, value = self._types.of(variable), variable.value
         element = declared.innermost if declared.kind is Kind.ARRAY else declared
+        is_lasting = variable.is_static or variable.is_shared
         if declared.kind is Kind.REFERENCE and value and _is_place(unparenthesized(value)):
             self._escape(value, certain)
             if self._types.of(value).kind not in (*_VALUES, Kind.ARRAY) or declared.innermost.kind not in _VALUES:
                 self.summary.effects.append(variable)
-        elif element.kind not in _VALUES or variable.is_static or (value and not self._converts(value, declared)):
+        elif element.kind not in _VALUES or is_lasting or (value and not self._converts(value, declared)):
             self._unknown(variable)
         elif value:
             self._value(value, certain)
@@ -117,6 +121,10 @@ class _Walker:
         kind = self._types.of(node).kind
         if isinstance(node, tree.Call):
             self._call(node, certain)
+        elif isinstance(node, tree.Barrier):
+            if node.predicate:
+                self._value(node.predicate, certain)
+            self.summary.effects.append(node)
         elif _is_place(node):
             self._read(node, certain)
         elif kind not in (*_VALUES, Kind.ARRAY, Kind.VOID) or not self._operation(node, certain):
@@ -126,7 +134,7 @@ class _Walker:
         kind = self._types.of(place).kind
         if kind is Kind.ARRAY:
             self._escape(place, certain)
-        elif kind not in _VALUES:
+        elif kind not in _VALUES or self._types.of(place).is_volatile:
             self.summary.effects.append(place)
             self._escape(place, False)
         elif self._place(place, certain) is _Storage.MEMORY:
@@ -140,7 +148,7 @@ class _Walker:
     def _operation(self, node: Expr, certain: bool) -> bool:
         types, operands = self._types, tree.operands(node)
         match node:
-            case tree.Literal():
+            case tree.Literal() | tree.GroupQuery():
                 pass
             case tree.Assign():
                 return self._assign(node, certain)
@@ -172,7 +180,8 @@ class _Walker:
         )
 
     def _assign(self, node: tree.Assign, certain: bool) -> bool:
-        if node.value and not self._converts(node.value, self._types.of(node.target)):
+        target = self._types.of(node.target)
+        if target.is_volatile or (node.value and not self._converts(node.value, target)):
             return False
         storage = self._place(node.target, certain)
         if node.value:
@@ -194,7 +203,8 @@ class _Walker:
                 self.summary.escaped.add(node.variable)
                 return _Storage.MEMORY
             case tree.Name():
-                return _Storage.MEMORY if node.variable.type.kind is Kind.REFERENCE else node.variable
+                is_memory = node.variable.type.kind is Kind.REFERENCE or node.variable.is_shared
+                return _Storage.MEMORY if is_memory else node.variable
             case tree.Builtin():
                 return _Storage.TEMPORARY
             case tree.Global():
@@ -284,7 +294,7 @@ def _is_pure_signature(callee: Function, call: tree.Call) -> bool:
     """Library functions that take and give only values compute and do nothing else."""
     if callee.is_trivial:
         return callee.is_constructor
-    if call.receiver and not callee.is_const_method:
+    if is_warp_operation(callee) or (call.receiver and not callee.is_const_method):
         return False
     gives_value = callee.is_constructor or callee.result.kind not in (Kind.VOID, Kind.POINTER, Kind.REFERENCE)
     takes_values = all(

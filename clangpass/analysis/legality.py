@@ -11,7 +11,7 @@ from clangpass.frontend import tree
 from clangpass.frontend.lexer import attributes
 from clangpass.frontend.source import Source
 from clangpass.frontend.tree import Function, Kernel, Node
-from clangpass.variant import STRATEGIES, Strategy
+from clangpass.variant import Strategy
 
 STRATEGY_OF: dict[str, Strategy] = {
     "threadIdx": "thread",
@@ -20,31 +20,22 @@ STRATEGY_OF: dict[str, Strategy] = {
     "gridDim": "block",
 }
 
-_INTRINSICS = (
-    (re.compile(r"__syncthreads\w*|__barrier_sync\w*"), "barrier"),
-    (re.compile(r"__(shfl|ballot|match|reduce)\w*|__(all|any|uni)(_sync)?|__syncwarp|__activemask"), "warp-operation"),
-    (re.compile(r"clock(64)?"), "special-register"),
-)
+_CLOCKS = ("clock", "clock64")
 _LAUNCH_ATTRIBUTES = ("cluster_dims", "block_size", "grid_constant")
-
-_Finding = tuple[tuple[Strategy, ...], Refusal]
 
 
 def source_refusals(kernel: Kernel) -> Refusals:
     if kernel.function.error:
         return refuse_all(Refusal("parse-error", kernel.function.error))
-    refusals: Refusals = {}
-    for strategies, refusal in (*_in_reach(kernel), *((STRATEGIES, each) for each in _in_text(kernel))):
-        for strategy in strategies:
-            refusals.setdefault(strategy, refusal)
-    return refusals
+    refusal = next(itertools.chain(_in_reach(kernel), _in_text(kernel)), None)
+    return refuse_all(refusal) if refusal else {}
 
 
 def reachable(start: Function) -> list[Function]:
     found = {start: None}
     pending = [start]
     while pending:
-        for node in _nodes(pending.pop()):
+        for node in nodes_of(pending.pop()):
             for callee in node.callees if isinstance(node, tree.Call) else ():
                 if callee not in found:
                     found[callee] = None
@@ -52,7 +43,7 @@ def reachable(start: Function) -> list[Function]:
     return list(found)
 
 
-def _nodes(function: Function) -> Iterator[Node]:
+def nodes_of(function: Function) -> Iterator[Node]:
     for root in (*function.parameters, function.body):
         if root is not None:
             yield from root.walk()
@@ -69,7 +60,7 @@ def _in_text(kernel: Kernel) -> Iterator[Refusal]:
         yield refusal
 
 
-def _in_reach(kernel: Kernel) -> Iterator[_Finding]:
+def _in_reach(kernel: Kernel) -> Iterator[Refusal]:
     for function in reachable(kernel.function):
         is_nested = kernel.body.start < function.offset < kernel.body.end
         if function.is_intrinsic or is_nested:
@@ -77,15 +68,12 @@ def _in_reach(kernel: Kernel) -> Iterator[_Finding]:
         is_kernel = function is kernel.function
         where = "" if is_kernel else f"in '{function.name}'"
         if function.error and not kernel.source.in_library(function.offset):
-            yield STRATEGIES, Refusal("parse-error", f"{where}: {function.error}")
+            yield Refusal("parse-error", f"{where}: {function.error}")
         if function.reads_call_site:
-            yield STRATEGIES, Refusal("function-name", where)
-        for node in _nodes(function):
+            yield Refusal("function-name", where)
+        for node in nodes_of(function):
             if code := _hazard(kernel.source, node, is_kernel):
-                yield STRATEGIES, Refusal(code, where, kernel.source.position(node.start))
-            for read in _unreplaceable_reads(node, is_kernel):
-                position = kernel.source.position(read.start)
-                yield (STRATEGY_OF[read.name],), Refusal("index-outside-body", f"{read.name} {where}".strip(), position)
+                yield Refusal(code, where, kernel.source.position(node.start))
 
 
 def _assembly_text(source: Source, statement: Node) -> str:
@@ -97,29 +85,21 @@ def _assembly_text(source: Source, statement: Node) -> str:
 def _hazard(source: Source, node: Node, in_kernel: bool) -> str | None:
     if isinstance(node, tree.OtherStmt) and node.keyword == "asm" and not stands_alone(_assembly_text(source, node)):
         return "inline-assembly"
-    if isinstance(node, tree.Variable | tree.Global) and node.is_shared:
-        return "shared-memory"
-    if isinstance(node, tree.Variable) and node.is_static and in_kernel and not _is_constant(node):
+    if isinstance(node, tree.Variable) and in_kernel and has_own_storage(node) and not node.is_shared:
         return "static-local"
-    if isinstance(node, tree.Expr) and node.type.is_volatile:
-        return "volatile-access"
-    if isinstance(node, tree.Call):
-        for callee in node.callees:
-            for pattern, code in _INTRINSICS:
-                if callee.body is None and pattern.fullmatch(callee.name):
-                    return code
+    if isinstance(node, tree.Call) and any(each.body is None and each.name in _CLOCKS for each in node.callees):
+        return "special-register"
     return None
+
+
+def has_own_storage(node: Node) -> bool:
+    """Whether it declares a variable that a copy of its function would duplicate."""
+    if not isinstance(node, tree.Variable):
+        return False
+    is_dynamic = node.is_shared and node.is_extern
+    return (node.is_shared and not is_dynamic) or (node.is_static and not node.is_shared and not _is_constant(node))
 
 
 def _is_constant(variable: tree.Variable) -> bool:
     """Where the compiler gives it storage after all, the check in PTX sees that."""
     return variable.value is not None and variable.type.is_const and variable.type.kind is tree.Kind.NUMBER
-
-
-def _unreplaceable_reads(node: Node, in_kernel: bool) -> list[tree.Builtin]:
-    """A twin replaces the built-ins with parameters, which only its body and lambdas that capture them can see."""
-    if not in_kernel:
-        return [node] if isinstance(node, tree.Builtin) else []
-    if isinstance(node, tree.NestedScope) and not node.captures_all:
-        return [inner for inner in node.walk() if isinstance(inner, tree.Builtin)]
-    return []

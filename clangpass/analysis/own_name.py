@@ -32,6 +32,15 @@ def name_refusal(kernel: Kernel) -> Refusal | None:
     return Refusal("function-name", "", source.position(own[0])) if own else None
 
 
+def sees_own_name(source: Source, body: Node) -> bool:
+    """Of a helper, whose clone has another name."""
+    callers, signatures = _mentions(source)
+    if any(body.start < offset < body.end for offset in (*callers, *signatures)):
+        return True
+    has_local_type = any(isinstance(node, tree.NestedScope) for node in body.walk())
+    return has_local_type and bool(signatures or _NAME.search(source.text, body.start, body.end))
+
+
 @functools.lru_cache(maxsize=1)
 def _mentions(source: Source) -> tuple[list[int], list[int]]:
     """A failed assertion may name a twin: that is a message, not a result."""

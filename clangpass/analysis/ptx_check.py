@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from clangpass.analysis.assembly import blocks_in, stands_alone
+from clangpass.analysis.ptx_operands import call_tree, instructions, is_barrier, is_warp_operation, mentioned
 from clangpass.analysis.ptx_waits import may_wait
 from clangpass.analysis.refusals import Refusal
 from clangpass.variant import Variant
@@ -12,6 +13,7 @@ from ir_features.ptx import Function, Instruction, Module
 TAG = "clangpass"
 """The comment on the twin's own reads of its physical indices."""
 _PARAMETER_MARK = "clangpass: non-trivial parameter"
+CLASS_MARK = "clangpass: not for class types"
 
 # Instructions that concern no thread but their own.
 _PRIVATE = frozenset(
@@ -21,16 +23,10 @@ _PRIVATE = frozenset(
     tex tld4 trap txq vabsdiff vabsdiff2 vabsdiff4 vadd vadd2 vadd4 vavrg2 vavrg4 vmad vmax vmax2 vmax4 vmin vmin2 vmin4
     vset vset2 vset4 vshl vshr vsub vsub2 vsub4 xor""".split()  # noqa: SIM905
 )
-_WARP = ("activemask", "elect", "ldmatrix", "match", "mma", "movmatrix", "redux", "shfl", "vote", "wgmma", "wmma")
-_CODE_OF = {
-    **dict.fromkeys(_WARP, "warp-operation"),
-    **dict.fromkeys(("bar", "barrier", "mbarrier"), "barrier"),
-    "nanosleep": "may-wait",
-}
+_CODE_OF = {"mbarrier": "barrier", "wgmma": "warp-operation", "nanosleep": "may-wait"}
 _KNOWN_EXTERNALS = ("vprintf", "__assertfail")
 _LAUNCH_DIRECTIVES = (".reqntid", ".reqnctapercluster", ".explicitcluster", ".maxclusterrank", ".blocksareclusters")
-_LANE_REGISTERS = ("%laneid", "%lanemask")
-_NAME = re.compile(r"(?<![\w.$%])[%A-Za-z_$][\w$]*(?:\.[xyz]\b)?")
+_UNCHANGED_REGISTERS = ("%laneid", "%lanemask", "%dynamic_smem_size")
 _INDEX = re.compile(r"%n?(tid|ctaid)(?:\.([xyz]))?")
 
 
@@ -40,9 +36,7 @@ def ptx_refusal(module: Module, original: Function, twin: Function, variant: Var
 
 def unread_indices(module: Module, kernel: Function) -> list[bool]:
     """For x, y and z of the thread index and then of the block index, whether the kernel ignores it."""
-    names = {
-        name for function in _call_tree(module, kernel) for each in _instructions(function) for name in _names(each)
-    }
+    names = {name for each in instructions(*call_tree(module, kernel)) for name in mentioned(each)}
     return [not {index, f"{index}.{axis}"} & names for index in ("%tid", "%ctaid") for axis in "xyz"]
 
 
@@ -52,16 +46,18 @@ def _findings(module: Module, original: Function, twin: Function, variant: Varia
             yield Refusal("launch-attribute", directive)
     if _PARAMETER_MARK in twin.text:
         yield Refusal("non-trivial-parameter")
-    originals, twins = _call_tree(module, original), _call_tree(module, twin)
+    if CLASS_MARK in twin.text:
+        yield Refusal("barrier", "in a template over class types")
+    originals, twins = call_tree(module, original), call_tree(module, twin)
     for function in (*originals, *twins):
         if not function.has_body and function.name not in _KNOWN_EXTERNALS:
             yield Refusal("unknown-callee", function.name)
         if not all(stands_alone(block) for block in blocks_in(function.text)):
             yield Refusal("inline-assembly")
-        for instruction in _instructions(function):
-            yield from _instruction_findings(module, function, instruction)
+        for instruction in instructions(function):
+            yield from _instruction_findings(module, instruction)
     for function in twins:
-        for instruction in _instructions(function):
+        for instruction in instructions(function):
             if TAG not in instruction.comment:
                 yield from _register_findings(instruction, variant)
     # A static variable of a template that is instantiated on one of the kernel's own types would exist twice.
@@ -72,59 +68,28 @@ def _findings(module: Module, original: Function, twin: Function, variant: Varia
         yield Refusal("may-wait")
 
 
-def _instructions(function: Function) -> Iterator[Instruction]:
-    return (each for each in function.body if isinstance(each, Instruction)) if function.has_body else iter(())
-
-
-def _names(instruction: Instruction) -> list[str]:
-    return _NAME.findall(" ".join(instruction.operands))
-
-
-def _call_tree(module: Module, entry: Function) -> list[Function]:
-    found = {entry.name: entry}
-    pending = [entry]
-    while pending:
-        for instruction in _instructions(pending.pop()):
-            for name in _names(instruction) if instruction.opcode == "call" else ():
-                callee = module.functions.get(module.aliases.get(name, name))
-                if callee and callee.name not in found:
-                    found[callee.name] = callee
-                    pending.append(callee)
-    return list(found.values())
-
-
 def _variables(module: Module, functions: list[Function]) -> set[str]:
-    names = {name for function in functions for each in _instructions(function) for name in _names(each)}
-    local = {name for function in functions if function.has_body for name in function.variables}
-    return names & (module.variables.keys() | local)
+    """Apart from shared ones, which last only as long as a block."""
+    names = {name for each in instructions(*functions) for name in mentioned(each)}
+    declared = [*module.variables.values(), *(v for f in functions if f.has_body for v in f.variables.values())]
+    return names & {each.name for each in declared if each.space != "shared"}
 
 
-def _instruction_findings(module: Module, function: Function, instruction: Instruction) -> Iterator[Refusal]:
-    opcode, names = instruction.opcode, _names(instruction)
-    if opcode not in _PRIVATE:
-        code = "warp-operation" if "warp" in instruction.modifiers else _CODE_OF.get(opcode, "unknown-instruction")
-        yield Refusal(code, instruction.mnemonic)
-    variables = (function.variables.get(name) or module.variables.get(name) for name in names)
-    if opcode != "isspacep" and (
-        any(modifier.startswith("shared") for modifier in instruction.modifiers)
-        or any(variable and variable.space == "shared" for variable in variables)
-    ):
-        yield Refusal("shared-memory")
-    if "volatile" in instruction.modifiers:
-        yield Refusal("volatile-access")
+def _instruction_findings(module: Module, instruction: Instruction) -> Iterator[Refusal]:
+    opcode, names = instruction.opcode, mentioned(instruction)
+    if opcode not in _PRIVATE and not is_barrier(instruction) and not is_warp_operation(instruction):
+        yield Refusal(_CODE_OF.get(opcode, "unknown-instruction"), instruction.mnemonic)
     if opcode == "call" and not any(name in module.functions or name in module.aliases for name in names):
         yield Refusal("unknown-callee", "through a pointer")
 
 
 def _register_findings(instruction: Instruction, variant: Variant) -> Iterator[Refusal]:
-    for name in _names(instruction):
+    for name in mentioned(instruction):
         if not name.startswith("%") or instruction.scope.find(name.partition(".")[0]):
             continue
         if index := _INDEX.fullmatch(name):
             factors = dict(zip("xy", variant.factors("thread" if index[1] == "tid" else "block"), strict=True))
             if any(factor > 1 and index[2] in (None, axis) for axis, factor in factors.items()):
                 yield Refusal("index-outside-body", name)
-        elif not name.startswith(_LANE_REGISTERS):
+        elif not name.startswith(_UNCHANGED_REGISTERS):
             yield Refusal("special-register", name)
-        elif "thread" in variant.strategies:
-            yield Refusal("warp-operation", name)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from clangpass.analysis.ptx_operands import with_unique_registers
 from ir_features.ptx import Function, Instruction, Label
 
 EXIT = -1
@@ -25,11 +26,32 @@ class Graph:
                     blocks.append([])
                 labels[statement.scope.number, statement.name] = len(blocks) - 1
             else:
-                blocks[-1].append(statement)
+                blocks[-1].append(with_unique_registers(statement))
                 if statement.opcode in _JUMPS:
                     blocks.append([])
         following = [*range(1, len(blocks)), EXIT]
         return cls(blocks, [_successors(*pair, labels) for pair in zip(blocks, following, strict=True)])
+
+    def deciding_blocks(self) -> list[set[int]]:
+        """For each block, those whose final jump decides whether it runs, or runs again. A trap ends all threads."""
+        traps = {number for number, block in enumerate(self.blocks) if block and block[-1].opcode == "trap"}
+        live = [[b for b in after if b != EXIT or a not in traps] for a, after in enumerate(self.successors)]
+        ends = _post_dominators(live)
+        deciders: list[set[int]] = [set() for _ in self.blocks]
+        for number, successors in enumerate(live):
+            # Threads that part here are apart until they reach a block that every path meets.
+            pending, seen = list(successors) if len(successors) > 1 else [], set()
+            while pending:
+                block = pending.pop()
+                if block != EXIT and block not in seen and (block == number or not ends[number] >> block & 1):
+                    seen.add(block)
+                    deciders[block].add(number)
+                    pending += live[block]
+        return deciders
+
+    def reaches(self, start: int, goal: int, avoiding: int) -> bool:
+        edges = {block: [each for each in after if each != EXIT] for block, after in enumerate(self.successors)}
+        return goal in _postorder(edges, start, {avoiding})
 
     def loops(self) -> Iterator["Loop"]:
         """Outer loops first. An inner loop is a cycle that remains without the edges to the outer one's head."""
@@ -84,6 +106,22 @@ def _successors(block: list[Instruction], following: int, labels: dict[tuple[int
         names = scope.branch_targets.get(last.operands[-1], last.operands[-1:])
         targets = [labels[(scope.of_label(name) or scope).number, name] for name in names]
     return [*targets, following] if last.guard else targets
+
+
+def _post_dominators(successors: list[list[int]]) -> list[int]:
+    """For each block, as bits, those on every path from it to the exit."""
+    everything = (1 << len(successors)) - 1
+    found = [everything] * len(successors)
+    has_changed = True
+    while has_changed:
+        has_changed = False
+        for block in reversed(range(len(successors))):
+            common = everything
+            for successor in successors[block]:
+                common &= 0 if successor == EXIT else found[successor]
+            has_changed |= found[block] != common | 1 << block
+            found[block] = common | 1 << block
+    return found
 
 
 def _components(edges: dict[int, list[int]]) -> Iterator[set[int]]:

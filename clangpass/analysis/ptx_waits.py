@@ -1,22 +1,20 @@
 """Finds loops that may wait for another thread: a lock deadlocks when interleaved, and a flag when sequential."""
 
-import re
 from collections.abc import Callable
 
 from clangpass.analysis.ptx_loops import Graph, Loop
+from clangpass.analysis.ptx_operands import inputs, is_barrier, names_in, results
 from ir_features.ptx import Function, Instruction
 
-_NAME = re.compile(r"(?<![\w.$%])[%A-Za-z_$][\w$]*")
 _FRESH_LOADS = {"volatile", "relaxed", "acquire", "mmio", "cv", "cg", "lu"}
 _LOADS = ("ld", "ldu", "suld")
 _STORES = ("st", "sust", "red", "sured", "atom", "call")
-_NO_RESULT = ("st", "sust", "red", "sured", "bra", "brx", "prefetch", "prefetchu")
 
 
 def may_wait(functions: dict[str, Function]) -> bool:
     """`functions` are a kernel and all that it calls."""
     bodies = {name: [each for each in f.body if isinstance(each, Instruction)] for name, f in functions.items()}
-    calls = {name: {n for each in body if each.opcode == "call" for n in _inputs(each) if n in bodies}
+    calls = {name: {n for each in body if each.opcode == "call" for n in inputs(each) if n in bodies}
              for name, body in bodies.items()}  # fmt: skip
     reach = {name: _closure(calls, name) for name in bodies}
     direct = {name for name, body in bodies.items() if any(_observes(each) or _is_fence(each) for each in body)}
@@ -52,26 +50,10 @@ def _reads_memory(instruction: Instruction) -> bool:
     return instruction.opcode in _LOADS and not {"param", "const"}.intersection(instruction.modifiers)
 
 
-def _results(instruction: Instruction) -> list[str]:
-    """A call's arguments and results pass through named parameters, which count as registers here."""
-    is_result = instruction.opcode not in _NO_RESULT or "param" in instruction.modifiers
-    if (
-        not instruction.operands
-        or not is_result
-        or (instruction.opcode == "call" and instruction.operands[0][0] != "(")
-    ):
-        return []
-    return _NAME.findall(instruction.operands[0])
-
-
-def _inputs(instruction: Instruction) -> list[str]:
-    return _NAME.findall(" ".join((instruction.guard, *instruction.operands[bool(_results(instruction)) :])))
-
-
 def _is_wait(loop: Loop, observers: set[str]) -> bool:
     body = [instruction for _, instruction in loop.instructions()]
     exits = loop.exits()
-    calls_observer = [each for each in body if each.opcode == "call" and observers.intersection(_inputs(each))]
+    calls_observer = [each for each in body if each.opcode == "call" and observers.intersection(inputs(each))]
     is_fenced = bool(calls_observer) or any(_is_fence(each) for each in body)
 
     def observes(each: Instruction) -> bool:
@@ -79,9 +61,12 @@ def _is_wait(loop: Loop, observers: set[str]) -> bool:
 
     if not exits or _deciding_blocks(loop, observes).intersection(exits):
         return True
+    # The block's threads take turns, so they can end the loop themselves.
+    if any(map(is_barrier, body)) and any(each.opcode in _STORES and "param" not in each.modifiers for each in body):
+        return False
     # With no counter behind any exit, only a change in memory could end the loop.
     carried = _carried_registers(body)
-    progresses = _deciding_blocks(loop, lambda each: bool(carried.intersection(_results(each))), through_memory=False)
+    progresses = _deciding_blocks(loop, lambda each: bool(carried.intersection(results(each))), through_memory=False)
     keeps_local_state = any(each.opcode == "st" and "local" in each.modifiers for each in body)
     return not progresses.intersection(exits) and not keeps_local_state
 
@@ -91,8 +76,8 @@ def _carried_registers(body: list[Instruction]) -> set[str]:
     written: set[str] = set()
     read_first: set[str] = set()
     for instruction in body:
-        read_first.update(name for name in _inputs(instruction) if name not in written)
-        written.update(_results(instruction))
+        read_first.update(name for name in inputs(instruction) if name not in written)
+        written.update(results(instruction))
     return read_first & written
 
 
@@ -107,12 +92,12 @@ def _deciding_blocks(loop: Loop, is_source: Callable[[Instruction], bool], *, th
         before = (len(tainted), len(deciding), memory_is_tainted)
         for block, instruction in body:
             depends = (
-                bool(tainted.intersection(_inputs(instruction)))
+                bool(tainted.intersection(inputs(instruction)))
                 or (memory_is_tainted and (_reads_memory(instruction) or instruction.opcode == "call"))
                 or (optional is not None and block in optional)
             )
             if depends or is_source(instruction):
-                tainted.update(_results(instruction))
+                tainted.update(results(instruction))
                 may_store = instruction.opcode in _STORES and "param" not in instruction.modifiers
                 memory_is_tainted |= through_memory and may_store and (depends or instruction.opcode == "call")
                 if instruction is loop.graph.blocks[block][-1] and len(loop.graph.successors[block]) > 1:
@@ -134,9 +119,9 @@ def _is_lock_free_retry(loop: Loop) -> bool:
         return False
     block, swap = swaps[0]
     seen, address, expected = swap.operands[:3]
-    watched = {seen, expected, *_NAME.findall(address)}
-    writers = [(where, each) for where, each in body if each is not swap and watched.intersection(_results(each))]
-    if len(writers) != 1 or _results(writers[0][1]) != [expected] or not _is_copy(writers[0][1], seen):
+    watched = {seen, expected, *names_in(address)}
+    writers = [(where, each) for where, each in body if each is not swap and watched.intersection(results(each))]
+    if len(writers) != 1 or results(writers[0][1]) != [expected] or not _is_copy(writers[0][1], seen):
         return False
     failure = _after_failure(loop.graph, block, swap, writers[0][1])
     return loop.edges[block] == [failure] and not loop.can_skip(block) and not loop.can_skip(writers[0][0])

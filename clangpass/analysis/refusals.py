@@ -6,12 +6,13 @@ from clangpass.frontend.source import Position
 from clangpass.variant import STRATEGIES, Strategy
 
 CAUSES = {
-    "barrier": "it has a barrier",
-    "shared-memory": "it uses shared memory",
-    "warp-operation": "it has a warp operation",
-    "index-outside-body": "a thread or block index is read outside its body",
+    "barrier": "it has a barrier that its copies cannot share",
+    "divergent-barrier": "not all threads of a block may reach one of its barriers",
+    "shared-memory": "it uses shared memory that the rewriter could not trace",
+    "warp-operation": "one of its warp operations would meet other lanes",
+    "index-outside-body": "a thread or block index is read in code that cannot be cloned",
     "special-register": "it reads a clock or a hardware register",
-    "volatile-access": "it has a volatile access, so threads may depend on each other's timing",
+    "volatile-access": "it has a volatile access that the rewriter could not trace",
     "may-wait": "one of its loops may wait for another thread",
     "static-local": "it has a static local variable",
     "unknown-callee": "it calls code that is not in sight",
@@ -27,6 +28,7 @@ CAUSES = {
     "twin-failed": "its twin did not compile",
     "twin-unmatched": "its twin could not be paired with it in every architecture",
     "sequential-only": "its copies cannot be interleaved, and the model scores only twins that are",
+    "unscored": "its threads cooperate, and the model has not learnt what such kernels gain",
     "lasting-loop": "it has a loop from which coarsening brings no gain",
     "twin-spills": "its twin needs more local memory",
     "lanes-may-exchange": "its threads may exchange data through memory with no barrier",
@@ -43,6 +45,12 @@ class Refusal:
         line = f"line {self.position.line}" if self.position else ""
         detail = ", ".join(part for part in (self.detail, line) if part)
         return f"{CAUSES[self.code]}{f' ({detail})' if detail else ''} [{self.code}]"
+
+
+class Refused(Exception):
+    def __init__(self, refusal: Refusal) -> None:
+        super().__init__(str(refusal))
+        self.refusal = refusal
 
 
 Refusals = dict[Strategy, Refusal]

@@ -60,6 +60,7 @@ def _as_json(decision: Decision) -> dict[str, object]:
         "file": decision.file,
         "line": decision.line,
         "legal": decision.legal,
+        "interleaved": [each for each in decision.legal if each in decision.interleaved],
         "refusals": {strategy: refusal.code for strategy, refusal in decision.refusals.items()},
         "variant": str(decision.variants[0]) if decision.variants else None,
         "variants": [str(variant) for variant in decision.variants],

@@ -14,6 +14,8 @@ def summary(decisions: list[Decision], files: int, failures: int) -> str:
     rows = [
         ("legal for thread coarsening", sum("thread" in each.legal for each in built)),
         ("legal for block coarsening", sum("block" in each.legal for each in built)),
+        ("legal for either", sum(bool(each.legal) for each in built)),
+        ("interleaved", sum(any(strategy in each.interleaved for strategy in each.legal) for each in built)),
         ("coarsened", sum(bool(each.variants) for each in built)),
     ]
     lines = [f"Files: {files}, of which {failures} could not be analysed", f"Kernels: {len(built)}"]

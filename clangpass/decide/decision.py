@@ -41,6 +41,8 @@ class Decision:
     obstacle: Refusal | None = None
     """What kept a wanted twin from running."""
     is_instantiated: bool = True
+    interleaved: list[Strategy] = field(default_factory=list)
+    """The strategies whose copies run statement by statement. Only `analyze` finds out."""
 
     @property
     def key(self) -> KernelKey:

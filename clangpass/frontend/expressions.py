@@ -4,6 +4,7 @@ import re
 from abc import ABC, abstractmethod
 
 from clangpass.frontend import tree
+from clangpass.frontend.cuda_calls import with_cuda_meaning
 from clangpass.frontend.lexer import attributes
 from clangpass.frontend.libclang import Cursor, Unit, is_expression, kind_of, overloads, span
 from clangpass.frontend.tree import Expr, Function, Kind, Node, Type, Variable
@@ -49,11 +50,9 @@ class ExpressionConverter(ABC):
         if kind == "DECL_REF_EXPR":
             return self._reference(cursor, result)
         if kind == "CALL_EXPR":
-            return self._call(cursor, result)
+            return with_cuda_meaning(self.source, self._call(cursor, result))
         if kind == "LAMBDA_EXPR":
-            introducer = [token.text for token in self.source.tokens(start, end)[1:3]]
-            captures_all = introducer[0] in ("&", "=") and introducer[1] in (",", "]")
-            return tree.NestedScope(start, end, self.nodes(cursor), result, captures_all)
+            return tree.NestedScope(start, end, self.nodes(cursor), result, True)
         children = self.nodes(cursor)
         operands = [child for child in children if isinstance(child, Expr)]
         if kind.endswith(("_LITERAL", "_LITERAL_EXPR")) and kind != "COMPOUND_LITERAL_EXPR":

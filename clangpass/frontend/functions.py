@@ -1,11 +1,14 @@
 """Converts functions: their parameters, their statements, and everything that they call."""
 
+from functools import partial
+
 from clang import cindex
 
 from clangpass.frontend import libclang, tree
 from clangpass.frontend.expressions import ExpressionConverter, is_written_expression
 from clangpass.frontend.lexer import closing_index, tokenize
 from clangpass.frontend.libclang import Cursor, Unit, is_expression, is_statement, kind_of, span
+from clangpass.frontend.origins import Origins
 from clangpass.frontend.tree import Expr, Function, Kind, Node, Stmt, Type, Variable
 from clangpass.frontend.types import convert_type
 
@@ -13,6 +16,7 @@ _JUMPS = {"BREAK_STMT": "break", "CONTINUE_STMT": "continue", "GOTO_STMT": "goto
 _CLASSES = ("STRUCT_DECL", "CLASS_DECL", "UNION_DECL")
 _FUNCTIONS = ("CXX_METHOD", "CONSTRUCTOR", "DESTRUCTOR", "CONVERSION_FUNCTION")
 _TYPE_NAMING = ("TYPEDEF_DECL", "TYPE_ALIAS_DECL", "ENUM_DECL", "STATIC_ASSERT", "NAMESPACE_ALIAS")
+_NOT_IN_AGGREGATES = ("CONSTRUCTOR", "DESTRUCTOR", "CXX_BASE_SPECIFIER", "FUNCTION_TEMPLATE", *_CLASSES)
 _USING = ("USING_DIRECTIVE", "USING_DECLARATION")
 _CALL_SITE = ("__builtin_FUNCTION", "__builtin_LINE", "__builtin_COLUMN", "source_location")
 _STATIC_STORAGE = (cindex.StorageClass.STATIC, cindex.StorageClass.EXTERN)
@@ -24,6 +28,7 @@ class Program:
     def __init__(self, unit: Unit) -> None:
         self.unit = unit
         self._functions: dict[int, list[tuple[Cursor, Function]]] = {}
+        self._origins = Origins(unit, self.function)
 
     def function(self, declaration: Cursor) -> Function:
         cursor = declaration.get_definition() or declaration
@@ -42,7 +47,9 @@ class Program:
         is_library = self.unit.is_intrinsic(cursor.canonical) and self.unit.source.in_library(function.offset)
         function.is_intrinsic = is_library or cursor.spelling.startswith("__builtin_")
         function.is_constructor = kind == "CONSTRUCTOR"
+        function.find_origin = partial(self._origins.of, cursor)
         if kind in _FUNCTIONS:
+            function.is_lambda = cursor.semantic_parent.spelling.startswith("(lambda")
             owner = convert_type(self.unit, cursor.semantic_parent.type)
             is_special = function.is_constructor or cursor.spelling == "operator="
             function.is_trivial = is_special and cursor.is_default_method() and owner.kind is Kind.PLAIN_RECORD
@@ -74,10 +81,25 @@ class _BodyConverter(ExpressionConverter):
         function.error = self.unit.first_error(*span(cursor))
         if libclang.is_invalid(cursor):
             function.error = function.error or f"the declaration of '{function.name}' is invalid"
-        if children and kind_of(children[-1]) == "COMPOUND_STMT":
+        if function.is_constructor and not parameters and cursor.is_default_method():
+            self._fill_from_fields(function, cursor.semantic_parent)
+        elif children and kind_of(children[-1]) == "COMPOUND_STMT":
             initializers = [self.expression(child) for child in children[:-1] if is_written_expression(child)]
             body = self._statement(children[-1])
             function.body = Node(body.start, body.end, [*initializers, body]) if function.is_constructor else body
+
+    def _fill_from_fields(self, constructor: Function, owner: Cursor) -> None:
+        members = list(owner.get_children())
+        fields = [self._field(each) for each in members if kind_of(each) == "FIELD_DECL"]
+        constructor.body = Node(*span(owner), [each.value for each in fields if each.value])
+        if kind_of(owner) != "UNION_DECL" and not any(kind_of(each) in _NOT_IN_AGGREGATES for each in members):
+            constructor.fields = fields
+
+    def _field(self, cursor: Cursor) -> Variable:
+        declared = Type(Kind.OPAQUE) if cursor.is_bitfield() else convert_type(self.unit, cursor.type)
+        values = [each for each in self.nodes(cursor) if isinstance(each, Expr) and each.start > cursor.location.offset]
+        value = values[-1] if values else None
+        return Variable(*span(cursor), list(values), cursor.spelling, cursor.location.offset, declared, value)
 
     def nodes(self, cursor: Cursor) -> list[Node]:
         found: list[Node] = []
@@ -109,6 +131,7 @@ class _BodyConverter(ExpressionConverter):
             variable.type = Type(Kind.OPAQUE)  # `auto p = a` for a parameter `int a[]` looks like an array too
         if not variable.is_parameter:
             variable.is_static = cursor.storage_class in _STATIC_STORAGE
+            variable.is_extern = cursor.storage_class == cindex.StorageClass.EXTERN
             variable.is_shared = self.is_shared(cursor)
         self.variables[variable.name_offset] = variable
         variable.children = self.nodes(cursor)
@@ -132,8 +155,11 @@ class _BodyConverter(ExpressionConverter):
             return self._if(cursor)
         if kind in ("FOR_STMT", "WHILE_STMT"):
             return self._loop(cursor)
+        if kind == "DO_STMT" and len(parts := list(cursor.get_children())) == 2:
+            body, condition = self._statement(parts[0]), self.expression(parts[1])
+            return tree.DoLoop(start, self._past_semicolon(end), [body, condition], body, condition)
         children = self.nodes(cursor)
-        if kind == "UNEXPOSED_STMT" and len(children) == 1 and isinstance(children[0], tree.Loop):
+        if kind == "UNEXPOSED_STMT" and len(children) == 1 and isinstance(children[0], tree.Loop | tree.DoLoop):
             children[0].start = start
             return children[0]
         if kind == "RETURN_STMT":

@@ -12,14 +12,14 @@ from clangpass.frontend.functions import Program
 from clangpass.frontend.lexer import attributes
 from clangpass.frontend.libclang import Cursor, Unit, kind_of, span
 from clangpass.frontend.source import Position, Source
-from clangpass.frontend.tree import Block, Kernel, TemplateParameter
+from clangpass.frontend.templates import is_pack, template_parameters
+from clangpass.frontend.tree import Block, Kernel
 
 MAX_KERNEL_BYTES = 200_000
 MAX_RECURSION = 3000
 
 _GLOBAL = re.compile(r"__attribute__\(\(global\)\)")
 _SCOPES = ("NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL")
-_TEMPLATE_PARAMETERS = ("TEMPLATE_TYPE_PARAMETER", "TEMPLATE_NON_TYPE_PARAMETER", "TEMPLATE_TEMPLATE_PARAMETER")
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def _read(program: Program, cursor: Cursor, friends: set[str]) -> Kernel | Unrea
         return UnreadKernel(cursor.spelling, position, True)
     if not isinstance(function.body, Block):
         return UnreadKernel(cursor.spelling, position, False)
-    namespaces = _namespaces(cursor.semantic_parent)
+    namespaces = libclang.namespaces_of(cursor.semantic_parent)
     return Kernel(
         source=source,
         name=cursor.spelling,
@@ -92,45 +92,12 @@ def _read(program: Program, cursor: Cursor, friends: set[str]) -> Kernel | Unrea
         function=function,
         body=function.body,
         namespaces=namespaces,
-        namespaces_to_open=namespaces[len(_namespaces(cursor.lexical_parent)) :],
-        template=[_template_parameter(source, each) for each in cursor.get_children() if _is_template_parameter(each)],
-        pack_parameters={each for each in function.parameters if _is_pack(source, each.start, each.name_offset)},
+        namespaces_to_open=namespaces[len(libclang.namespaces_of(cursor.lexical_parent)) :],
+        template=template_parameters(source, cursor),
+        pack_parameters={each for each in function.parameters if is_pack(source, each.start, each.name_offset)},
         symbol=cursor.mangled_name if kind_of(cursor) == "FUNCTION_DECL" else None,
         is_friend=cursor.spelling in friends,
     )
-
-
-def _namespaces(scope: Cursor) -> list[str]:
-    names = []
-    while scope is not None and kind_of(scope) != "TRANSLATION_UNIT":
-        if kind_of(scope) == "NAMESPACE":
-            names.append("" if scope.is_anonymous() else scope.spelling)
-        scope = scope.semantic_parent
-    return names[::-1]
-
-
-def _is_template_parameter(cursor: Cursor) -> bool:
-    return kind_of(cursor) in _TEMPLATE_PARAMETERS
-
-
-def _template_parameter(source: Source, cursor: Cursor) -> TemplateParameter:
-    start, end = span(cursor)
-    # clang starts `std::integral T` at `integral`.
-    start = max(source.text.rfind(separator, 0, start) for separator in "<,") + 1
-    name_offset = cursor.location.offset
-    is_type = kind_of(cursor) == "TEMPLATE_TYPE_PARAMETER"
-    if is_type and not cursor.spelling:
-        # clang places an unnamed type parameter at its keyword.
-        tokens = source.tokens(start, max(end, name_offset) + 8)
-        name_offset = tokens[1].end if tokens[1].text == "..." else tokens[0].end
-    is_pack = _is_pack(source, start, name_offset)
-    end = source.declarator_end(name_offset, max(end, name_offset))
-    return TemplateParameter(start, end, cursor.spelling, name_offset, is_type, is_pack)
-
-
-def _is_pack(source: Source, start: int, name_offset: int) -> bool:
-    before = source.tokens(start, name_offset)
-    return bool(before) and before[-1].text == "..."
 
 
 def _friend_names(source: Source, marks: list[int]) -> set[str]:

@@ -90,6 +90,16 @@ def _overloads(reference: Cursor) -> list[Cursor]:
     return [library.clang_getOverloadedDecl(reference, index) for index in range(count)]
 
 
+def namespaces_of(scope: Cursor) -> list[str]:
+    """Outermost first; an anonymous one is empty."""
+    names = []
+    while scope is not None and kind_of(scope) != "TRANSLATION_UNIT":
+        if kind_of(scope) == "NAMESPACE":
+            names.append("" if scope.is_anonymous() else scope.spelling)
+        scope = scope.semantic_parent
+    return names[::-1]
+
+
 def template_of(declaration: Cursor) -> Cursor | None:
     return cindex.conf.lib.clang_getSpecializedCursorTemplate(declaration)
 

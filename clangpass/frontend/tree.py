@@ -4,13 +4,19 @@ Implicit conversions are left out. What has no class of its own is an `OtherExpr
 analyses must assume the worst.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from clangpass.frontend.source import Position, Source
 
 BUILTINS = ("threadIdx", "blockIdx", "blockDim", "gridDim")
+GROUP_QUERIES = {
+    "thread_rank": ("threadIdx", "blockDim"),
+    "thread_index": ("threadIdx",),
+    "group_index": ("blockIdx",),
+    **dict.fromkeys(("size", "num_threads", "group_dim", "dim_threads"), ("blockDim",)),
+}
 
 
 class Kind(Enum):
@@ -36,6 +42,10 @@ class Type:
     element: "Type | None" = None
     is_deduced: bool = False
     is_intrinsic: bool = False
+    is_wide_integer: bool = False
+    """Of 32 or 64 bits."""
+    is_thread_block: bool = False
+    """The handle of cooperative groups, which holds nothing."""
 
     @property
     def is_scalar(self) -> bool:
@@ -59,6 +69,15 @@ class Node:
             yield node
             pending.extend(reversed(node.children))
 
+    def walk_own(self) -> Iterator["Node"]:
+        """Without the insides of lambdas and local classes."""
+        pending: list[Node] = [self]
+        while pending:
+            node = pending.pop()
+            yield node
+            if not isinstance(node, NestedScope):
+                pending.extend(reversed(node.children))
+
 
 @dataclass(eq=False)
 class Expr(Node):
@@ -75,7 +94,30 @@ class Variable(Node):
     value: Expr | None = None
     is_parameter: bool = False
     is_static: bool = False
+    is_extern: bool = False
     is_shared: bool = False
+
+
+@dataclass(frozen=True)
+class Declarator:
+    """One declaration or definition of a function."""
+
+    start: int
+    name_offset: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a function is written."""
+
+    pattern: "Function"
+    """The function itself, or the template that it comes from."""
+    declarators: list[Declarator]
+    namespaces: list[str] | None
+    """None for a member."""
+    is_only_one_of_its_name: bool
+    template: list["TemplateParameter"]
 
 
 @dataclass(eq=False)
@@ -92,7 +134,12 @@ class Function:
     is_constructor: bool = False
     is_const_method: bool = False
     is_virtual: bool = False
+    is_lambda: bool = False
     reads_call_site: bool = False
+    fields: list[Variable] = field(default_factory=list)
+    """For the implicit constructor of an aggregate. Their initialisers are its body, which spans the class."""
+    find_origin: Callable[[], Origin | None] = lambda: None
+    """Slow the first time. None where the text cannot be copied."""
     error: str | None = None
 
 
@@ -180,6 +227,22 @@ class Call(Expr):
 
 
 @dataclass(eq=False)
+class Barrier(Expr):
+    """`__syncthreads`, its voting forms, or the `sync` of a thread block's handle."""
+
+    vote: str
+    """`count`, `and`, `or`, or empty."""
+    predicate: Expr | None
+
+
+@dataclass(eq=False)
+class GroupQuery(Expr):
+    """A member of a thread block's handle that only reads built-ins, such as `thread_rank()`."""
+
+    name: str
+
+
+@dataclass(eq=False)
 class InitializerList(Expr):
     pass
 
@@ -188,7 +251,7 @@ class InitializerList(Expr):
 class NestedScope(Expr):
     """A lambda or a local class: code that runs in a function of its own."""
 
-    captures_all: bool
+    is_lambda: bool
 
 
 @dataclass(eq=False)
@@ -234,6 +297,12 @@ class Loop(Stmt):
     step: Expr | None
     body: Stmt
     header_end: int
+
+
+@dataclass(eq=False)
+class DoLoop(Stmt):
+    body: Stmt
+    condition: Expr
 
 
 @dataclass(eq=False)

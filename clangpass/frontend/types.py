@@ -21,7 +21,8 @@ def convert_type(unit: Unit, clang_type: ClangType) -> Type:
     if kind == "VOID":
         return replace(base, kind=Kind.VOID)
     if kind == "ENUM" or _NUMBERS.fullmatch(kind):
-        return replace(base, kind=Kind.ENUM if kind == "ENUM" else Kind.NUMBER)
+        is_wide = kind.removeprefix("U") in ("INT", "LONG", "LONGLONG")
+        return replace(base, kind=Kind.ENUM if kind == "ENUM" else Kind.NUMBER, is_wide_integer=is_wide)
     if kind in ("POINTER", "LVALUEREFERENCE", "RVALUEREFERENCE"):
         element = convert_type(unit, canonical.get_pointee())
         return replace(base, kind=Kind.POINTER if kind == "POINTER" else Kind.REFERENCE, element=element)
@@ -43,6 +44,8 @@ def _record(unit: Unit, record: ClangType, base: Type) -> Type:
         return base
     if unit.is_intrinsic(declaration):
         return replace(base, kind=Kind.PLAIN_RECORD, size=size, is_intrinsic=True)
+    if declaration.spelling == "thread_block" and unit.source.in_toolkit(declaration.location.offset):
+        return replace(base, is_thread_block=True)
     # A constructor template can win against the trivial copy, even in a POD.
     written = template_of(declaration) or declaration
     has_templates = any(

@@ -7,24 +7,29 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clangpass.analysis.exchange import lane_exchange
+from clangpass.analysis.facts import Facts
 from clangpass.analysis.lasting_work import loop_in_helper
 from clangpass.analysis.legality import source_refusals
-from clangpass.analysis.refusals import Refusal, refuse_all
+from clangpass.analysis.refusals import Refusal, Refused, refuse_all
 from clangpass.decide.decision import Decision, KernelKey
 from clangpass.frontend.directive import directive_of
 from clangpass.frontend.kernels import UnreadKernel, find_kernels
 from clangpass.frontend.source import Source
 from clangpass.frontend.tree import Kernel
 from clangpass.settings import Settings
+from clangpass.transform.clones import Cloner
 from clangpass.transform.splice import Addition, splice
-from clangpass.transform.twin import NAME_MARK, TwinWriter
-from clangpass.variant import Variant
+from clangpass.transform.twin import NAME_MARK, Twin, TwinWriter
+from clangpass.variant import Strategy, Variant
 from predictor.gpus import Gpu
 
 if TYPE_CHECKING:
     from clangpass.decide.advisor import Advisor
 
-PROBES = {"thread": Variant(thread=(2, 2), layout="loop"), "block": Variant(block=(2, 2), layout="loop")}
+PROBES: dict[Strategy, Variant] = {
+    "thread": Variant(thread=(2, 2), layout="strided"),
+    "block": Variant(block=(2, 2), layout="adjacent"),
+}
 
 
 @dataclass
@@ -62,7 +67,8 @@ class DevicePass:
 def add_twins(job: Job, preprocessed: Path, gpus: tuple[Gpu, ...]) -> DevicePass:
     source = Source.read(preprocessed)
     kernels = [each for each in find_kernels(source, job.standard) if NAME_MARK not in each.name]
-    plans = [_plan(job, kernel, gpus) for kernel in kernels]
+    cloner = Cloner(source)
+    plans = [_plan(job, kernel, cloner, gpus) for kernel in kernels]
     device_pass = DevicePass(preprocessed, gpus, plans, [])
     if additions := [plan.addition for plan in plans if plan.addition]:
         spliced = splice(source, additions)
@@ -71,7 +77,7 @@ def add_twins(job: Job, preprocessed: Path, gpus: tuple[Gpu, ...]) -> DevicePass
     return device_pass
 
 
-def _plan(job: Job, kernel: Kernel | UnreadKernel, gpus: tuple[Gpu, ...]) -> KernelPlan:
+def _plan(job: Job, kernel: Kernel | UnreadKernel, cloner: Cloner, gpus: tuple[Gpu, ...]) -> KernelPlan:
     name = kernel.qualified_name if isinstance(kernel, Kernel) else kernel.name
     position = kernel.position
     decision = Decision(
@@ -84,6 +90,8 @@ def _plan(job: Job, kernel: Kernel | UnreadKernel, gpus: tuple[Gpu, ...]) -> Ker
     decision.refusals = source_refusals(kernel)
     if decision.key in job.failed:
         decision.refusals = refuse_all(Refusal("twin-failed")) | decision.refusals
+    writer = TwinWriter(kernel, cloner, job.standard)
+    decision.refusals = writer.stranded_reads() | decision.refusals
     directive = directive_of(kernel)
     forced = (directive,) if isinstance(directive, Variant) else job.settings.forced
     if directive == "off":
@@ -91,15 +99,29 @@ def _plan(job: Job, kernel: Kernel | UnreadKernel, gpus: tuple[Gpu, ...]) -> Ker
     elif forced:
         decision.source, wanted = "forced", _forced(forced, decision)
     else:
-        wanted = _chosen(job, kernel, decision, gpus)
-    probes = [PROBES[strategy] for strategy in decision.legal if job.settings.probes]
-    plan = KernelPlan(decision, kernel, wanted)
-    if variants := list(dict.fromkeys([*wanted, *probes])):
-        writer = TwinWriter(kernel, job.standard)
-        plan.addition = Addition(
-            kernel, writer.body_function(), writer.given_names(), [writer.twin(variant) for variant in variants]
-        )
+        wanted = _chosen(job, writer.facts, decision, gpus)
+    twins = _write_twins(writer, wanted, decision, has_probes=job.settings.probes)
+    decision.interleaved = [name for name, probe in PROBES.items() if probe in twins and twins[probe].is_interleaved]
+    plan = KernelPlan(decision, kernel, [variant for variant in wanted if variant in twins])
+    if twins:
+        plan.addition = Addition(kernel, writer.body_function(), writer.given_names(), [*twins.values()], writer.clones)
     return plan
+
+
+def _write_twins(
+    writer: TwinWriter, wanted: list[Variant], decision: Decision, *, has_probes: bool
+) -> dict[Variant, Twin]:
+    probes = [PROBES[strategy] for strategy in decision.legal if has_probes]
+    twins = {}
+    for variant in dict.fromkeys([*wanted, *probes]):
+        try:
+            twins[variant] = writer.twin(variant)
+        except Refused as refused:
+            if variant in probes:
+                decision.refusals[variant.strategies[0]] = refused.refusal
+            if variant in wanted:
+                decision.obstacle = refused.refusal
+    return twins
 
 
 def _forced(forced: tuple[Variant, ...], decision: Decision) -> list[Variant]:
@@ -112,9 +134,13 @@ def _forced(forced: tuple[Variant, ...], decision: Decision) -> list[Variant]:
     return wanted
 
 
-def _chosen(job: Job, kernel: Kernel, decision: Decision, gpus: tuple[Gpu, ...]) -> list[Variant]:
+def _chosen(job: Job, facts: Facts, decision: Decision, gpus: tuple[Gpu, ...]) -> list[Variant]:
+    kernel = facts.kernel
     if not decision.legal:
         decision.obstacle = decision.refusals["block"]
+        return []
+    if facts.shares_with_block or facts.needs_lanes_together:
+        decision.obstacle = Refusal("unscored")
         return []
     decision.obstacle = lane_exchange(kernel) or loop_in_helper(kernel)
     if decision.obstacle or not gpus:

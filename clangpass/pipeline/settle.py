@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from clangpass.analysis.exchange import updates_in_place
 from clangpass.analysis.lasting_work import arithmetic_loop
 from clangpass.analysis.ptx_check import ptx_refusal, unread_indices
-from clangpass.analysis.refusals import Refusal
+from clangpass.analysis.ptx_cooperation import Needs, check_cooperation, cooperates
+from clangpass.analysis.refusals import Refusal, Refused
 from clangpass.decide.decision import Decision, Rule
 from clangpass.decide.launches import SECTOR_BYTES, USUAL_REGISTERS, Launch
 from clangpass.frontend.tree import Kernel
@@ -57,6 +58,7 @@ class _Settler:
         self._job, self._builds, self._gpus, self._is_everywhere = job, builds, gpus, is_everywhere
         self._plan = builds[0].plan
         self.decision = self._plan.decision
+        self._needs: dict[str, dict[Variant, Needs]] = defaultdict(lambda: defaultdict(Needs))
         self._pairs = {
             (build.image, twin.variant): build.image.pairs(twin)
             for build in builds
@@ -82,11 +84,13 @@ class _Settler:
             entry: Dispatch(
                 decision.name,
                 twins,
+                self._needs[entry],
                 rules,
                 decision.source == "forced",
                 self._min_row(entry),
                 self._single_axes(kernel, entry) if twins else 0,
                 cause,
+                len(self._builds[0].image.module.functions[entry].parameters),
             )
             for entry, (twins, rules) in launches.items()
         }
@@ -119,12 +123,18 @@ class _Settler:
         if not self._is_everywhere or len({twin and twin.name for twin in twins}) > 1:
             return Refusal("twin-unmatched")
         for build, twin in zip(self._builds, twins, strict=True):
-            if twin is None:
+            written = build.twin(variant)
+            if twin is None or written is None:
                 return Refusal("twin-unmatched")
             module = build.image.module
             try:
                 if refusal := ptx_refusal(module, module.functions[entry], twin, variant):
                     return refusal
+                self._needs[entry][variant] |= check_cooperation(
+                    module, module.functions[entry], twin, variant, written.form
+                )
+            except Refused as refused:
+                return refused.refusal
             except UnsupportedPtx as error:
                 return Refusal("unknown-instruction", str(error))
         return None
@@ -134,6 +144,8 @@ class _Settler:
         for build in self._builds if self.decision.source != "forced" else ():
             image, twin = build.image, build.twin(variant)
             compiled = self._pairs[image, variant][entry]
+            if cooperates(image.module, image.module.functions[entry]):
+                return Refusal("unscored")
             overlaps = twin and twin.overlaps_loads and SEQUENTIAL_MARK not in compiled.text
             if not overlaps and loads_globally(image.module.functions[entry]):
                 return Refusal("sequential-only")

@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from clangpass.frontend.lexer import Token, closing_index, tokenize
+from clangpass.stubs import by_address
 from clangpass.stubs.tables import Dispatch, table_name, tables, twin_handle
 from runtime_hook import LAUNCH_HEADER
 
@@ -31,19 +32,24 @@ def hook_launches(
     """`dispatches` are by the PTX entry of the original."""
     host = host_file.read_bytes().decode("latin-1")
     stub = stub_file.read_bytes().decode("latin-1")
-    edited = _edit_stub(stub, twin_names, dispatches, is_per_thread=not _LEGACY_STREAM.search(host))
+    edited, addresses = _edit_stub(stub, twin_names, dispatches, is_per_thread=not _LEGACY_STREAM.search(host))
+    routed = host
+    if any(dispatch.twins for dispatch in dispatches.values()) and (route := by_address.route(host)):
+        routed, name = route
+        edited += _ours(by_address.definition(name, addresses, list(dispatches.values())))
     stub_file.write_bytes(edited.encode("latin-1"))
     # With separate compilation, the device linker drops the kernels that no host file lists as referenced.
     entries = [entry for dispatch in dispatches.values() for entry in dispatch.twins.values()]
     listed = "".join(f"{byte:#x}," for entry in entries for byte in f"{entry}\0".encode("latin-1"))
-    referencing, count = _REFERENCED_KERNELS.subn(lambda match: match[0] + listed, host)
-    if count and listed:
+    referencing = _REFERENCED_KERNELS.sub(lambda match: match[0] + listed, routed)
+    if referencing != host:
         host_file.write_bytes(referencing.encode("latin-1"))
 
 
 def _edit_stub(
     text: str, twin_names: Collection[str], dispatches: Mapping[str, Dispatch], *, is_per_thread: bool
-) -> str:
+) -> tuple[str, dict[int, str]]:
+    """The new text, and an expression for the address of each hooked kernel."""
     tokens = tokenize(text)
     twin_pattern = re.compile("|".join([*map(re.escape, twin_names), "clangpass::Shape"]))
     items = list(_declarations(tokens))
@@ -55,6 +61,7 @@ def _edit_stub(
     }
     edits: list[_Edit] = []
     hooked: dict[str, int] = {}
+    addresses: dict[int, str] = {}
     for call, (module, function, symbol, *_) in _calls(tokens, _REGISTER):
         entry = _spelling(symbol)
         if entry in handles:
@@ -63,6 +70,7 @@ def _edit_stub(
             edits.append((call[0].start, call[-1].end, f"(void){_spelling(module)}"))
         elif entry in numbers:
             hooked[_spelling(function)] = numbers[entry]
+            addresses[numbers[entry]] = text[function[0].start : function[-1].end]
     # A kernel that only device code launches has no stub, and neither have its twins.
     for entry in (entry for entry, number in numbers.items() if number in hooked.values()):
         if handles.keys() & dispatches[entry].twins.values():
@@ -77,7 +85,7 @@ def _edit_stub(
         edits.append((items[0][0].start, items[0][0].start, _prelude(dispatches, is_per_thread)))
     for start, end, replacement in sorted(edits, reverse=True):
         text = text[:start] + replacement + text[end:]
-    return text
+    return text, addresses
 
 
 def _hook_calls(text: str, item: list[Token], hooked: Mapping[str, int]) -> Iterator[_Edit]:
@@ -93,11 +101,14 @@ def _hook_calls(text: str, item: list[Token], hooked: Mapping[str, int]) -> Iter
 
 def _prelude(dispatches: Mapping[str, Dispatch], is_per_thread: bool) -> str:
     code = "\n".join([LAUNCH_HEADER.read_text(), *(tables(*pair) for pair in enumerate(dispatches.values()))])
-    # Macros from `-Xcompiler -D` reach this compile, and must not touch our names.
+    return f'\n#define CLANGPASS_STREAM_SUFFIX "{"_ptsz" if is_per_thread else ""}"' + _ours(code)
+
+
+def _ours(code: str) -> str:
+    """Macros from `-Xcompiler -D` reach this compile, and must not touch our names."""
     words = sorted({token.text for token in tokenize(code) if token.kind == "word" and not _RESERVED.match(token.text)})
     parts = [
         '\n# 1 "<clangpass>" 3',
-        f'#define CLANGPASS_STREAM_SUFFIX "{"_ptsz" if is_per_thread else ""}"',
         *(f'#pragma push_macro("{word}")\n#undef {word}' for word in words),
         code,
         *(f'#pragma pop_macro("{word}")' for word in words),

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from clangpass.analysis.ptx_cooperation import Needs
 from clangpass.decide.decision import Rule
 from clangpass.variant import Variant
 
@@ -13,11 +14,13 @@ class Dispatch:
     name: str
     twins: dict[Variant, str]
     """Their PTX entries."""
+    needs: dict[Variant, Needs]
     rules: list[Rule]
     is_forced: bool
     min_row: int
     single_axes: int
     why_no_twin: str
+    parameter_count: int
 
 
 def table_name(number: int) -> str:
@@ -33,7 +36,7 @@ def tables(number: int, dispatch: Dispatch) -> str:
     lines = []
     twins, rules = "nullptr, nullptr, 0", "nullptr, 0"
     if variants:
-        rows = ", ".join(_row(_string(str(each)), *each.thread, *each.block) for each in variants)
+        rows = ", ".join(_twin(each, dispatch.needs[each]) for each in variants)
         lines += [f"const Twin twins_{number}[] = {{{rows}}};", f"TwinState states_{number}[{len(variants)}];"]
         twins = f"twins_{number}, states_{number}, {len(variants)}"
     if variants and dispatch.rules:
@@ -52,6 +55,10 @@ def tables(number: int, dispatch: Dispatch) -> str:
     )
     lines.append(f"Kernel kernel_{number} = {_row(*fields)};")
     return "\n".join(["namespace { namespace clangpass_hook {", *lines, "} }"])
+
+
+def _twin(variant: Variant, needs: Needs) -> str:
+    return _row(_string(str(variant)), *variant.thread, *variant.block, needs.even_split, needs.whole_warps)
 
 
 def _rule(rule: Rule, variants: list[Variant]) -> str:

@@ -6,17 +6,20 @@ import re
 from collections import ChainMap
 from copy import deepcopy
 
+from clangpass.analysis.facts import Facts
+from clangpass.analysis.uniformity.copies import Sharing
 from clangpass.frontend import tree
-from clangpass.frontend.tree import BUILTINS, Kernel, Node, Variable
+from clangpass.frontend.tree import BUILTINS, Node, Variable
+from clangpass.transform.clones import Redirects
 from clangpass.transform.code import Line
 from clangpass.transform.names import Names
-from clangpass.transform.sharing import Sharing
-from clangpass.transform.text import Edits, KernelText
+from clangpass.transform.text import Edits, Text
 
 
 class Copier:
-    def __init__(self, kernel: Kernel, text: KernelText, names: Names, sharing: Sharing, count: int) -> None:
-        self.count = count
+    def __init__(self, facts: Facts, text: Text, names: Names, redirects: Redirects, sharing: Sharing) -> None:
+        kernel, count = facts.kernel, sharing.variant.copies
+        self.facts, self.sharing, self.count = facts, sharing, count
         self.names = names = deepcopy(names, {id(each): each for each in (*names.parameters, *names.template)})
         self._text = text
         self.stems: dict[Variable | str, str] = {}
@@ -37,6 +40,10 @@ class Copier:
                 self._accounted.append(start + len(variable.name))
                 if variable in sharing.per_copy and variable.name:
                     self._rename(variable, variable.name, start, start + len(variable.name))
+        self.indices = names.fresh_stem(names.indices) if redirects.templates else None
+        """The stem of what each copy hands to clones and lambdas."""
+        for copy, edits in enumerate(self._edits):
+            edits.update(redirects.edits(f"{self.indices}_{copy}"))
         self._accounted.sort()
         self._body_start = kernel.body.start
 
@@ -45,6 +52,10 @@ class Copier:
             self.stems[key] = self.names.fresh_stem(name)
         for copy, edits in enumerate(self._edits):
             edits[start] = (end, f"{self.stems[key]}_{copy}")
+
+    def substitute(self, node: Node, texts: list[str]) -> None:
+        for edits, text in zip(self._edits, texts, strict=True):
+            edits[node.start] = (node.end, text)
 
     def accounts_for(self, variables: set[Variable]) -> bool:
         """Whether the tree shows every mention of a variable. libclang hides some, as in attributes and pragmas."""

@@ -11,21 +11,21 @@
 Code that falls off the end has changed nothing, and the twin starts over in the sequential form.
 """
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from clangpass.analysis import flow
 from clangpass.analysis.completeness import is_complete
-from clangpass.analysis.effects import Effects
-from clangpass.analysis.legality import STRATEGY_OF
+from clangpass.analysis.facts import Facts
+from clangpass.analysis.uniformity.copies import Sharing
+from clangpass.analysis.uniformity.values import Spread
 from clangpass.frontend import tree
+from clangpass.frontend.lexer import attributes
 from clangpass.frontend.source import Position
 from clangpass.frontend.tree import Expr, Kernel, Kind, Node, Stmt, Variable
-from clangpass.transform import flow
 from clangpass.transform.code import Code, Line
 from clangpass.transform.copier import Copier
 from clangpass.transform.loads_first import LoadsFirst
-from clangpass.transform.names import Names
-from clangpass.transform.sharing import Sharing
-from clangpass.transform.text import KernelText
 from clangpass.variant import Variant
 
 MAX_COPIES = 64
@@ -42,55 +42,73 @@ class _TooLarge(Exception):
 class Interleaved:
     lines: list[Line]
     overlaps_loads: bool
+    assumes_whole_warps: bool
 
 
-def interleave(kernel: Kernel, variant: Variant, text: KernelText, names: Names) -> Interleaved | None:
-    """The code for a thread whose copies are all live, or None where only the sequential form will do."""
-    if variant.copies > MAX_COPIES or kernel.pack_parameters or not _is_supported(kernel):
+def interleave(facts: Facts, variant: Variant, writer_for: Callable[[Sharing], "Interleaver"]) -> Interleaved | None:
+    """The code for a thread whose copies are all live, or None where they cannot be interleaved."""
+    kernel = facts.kernel
+    if variant.copies > MAX_COPIES or kernel.pack_parameters or not _is_supported(facts):
         return None
-    effects = Effects(kernel.source)
-    sharing = Sharing(kernel, variant, effects)
-    variables = {*kernel.function.parameters, *(node for node in kernel.body.walk() if isinstance(node, Variable))}
+    sharing = Sharing(kernel, variant, facts.effects, facts.reads)
     while True:
         assumed = set(sharing.per_copy)
-        copier = Copier(kernel, text, names, sharing, variant.copies)
-        # A hidden mention of a shared variable could be an assignment, so all must be in sight.
-        if not copier.accounts_for(variables):
-            return None
         try:
-            result = _Interleaver(copier, sharing, effects).kernel(kernel, variant)
+            result = writer_for(sharing).write()
         except (_TooLarge, RecursionError):
             return None
-        if sharing.per_copy == assumed:
+        if result is None or sharing.per_copy == assumed:
             return result
 
 
-def _is_supported(kernel: Kernel) -> bool:
-    for node in kernel.body.walk():
+def _is_supported(facts: Facts) -> bool:
+    kernel = facts.kernel
+    result = flow.final_result(kernel.body) if facts.caller else None
+    for node in kernel.body.walk_own():
         match node:
-            case tree.NestedScope() | tree.Jump(keyword="goto" | "label") | tree.OtherStmt(keyword="declaration"):
+            case tree.Jump(keyword="goto" | "label") | tree.OtherStmt(keyword="declaration"):
                 return False
-            case tree.Return(value=Expr()):
+            case tree.Return(value=Expr() as value) if value is not result:
                 return False
-            case tree.OtherExpr() if any(isinstance(inner, tree.Return | tree.Jump) for inner in node.walk()):
+            case tree.OtherExpr() if any(isinstance(inner, tree.Return | tree.Jump) for inner in node.walk_own()):
                 return False
-    return is_complete(kernel.source, kernel.body)
+    return is_complete(kernel.source, kernel.body) and _shared_memory_is_in_sight(kernel)
 
 
-def _as_bool(condition: Expr, text: str) -> str:
+def _shared_memory_is_in_sight(kernel: Kernel) -> bool:
+    """A variable that we took for a local would be given to each copy."""
+    found = attributes(kernel.source.tokens(kernel.body.start, kernel.body.end))
+    shared = [node for node in kernel.body.walk() if isinstance(node, Variable) and node.is_shared]
+    offsets = [tokens[0].start for name, tokens in found if name == "shared"]
+    return all(any(each.start <= offset < each.name_offset for each in shared) for offset in offsets)
+
+
+def as_bool(condition: Expr, text: str) -> str:
     """Converts as `if` does."""
     is_bool = isinstance(condition, tree.Binary) and condition.operator in _COMPARISONS
     return f"({text})" if is_bool and condition.type.kind is Kind.NUMBER else f"(({text}) ? true : false)"
 
 
-class _Interleaver:
-    def __init__(self, copier: Copier, sharing: Sharing, effects: Effects) -> None:
+class Interleaver:
+    def __init__(self, copier: Copier) -> None:
         self._code = Code()
-        self._copier, self._sharing, self._effects = copier, sharing, effects
+        self._copier, self._facts = copier, copier.facts
+        self._sharing, self._effects = copier.sharing, copier.facts.effects
         self._copies = range(copier.count)
-        self._simple = LoadsFirst(self._code, copier, sharing, effects)
+        self._simple = LoadsFirst(self._code, copier, self._sharing, self._effects)
+        self._assumes_whole_warps = False
 
-    def kernel(self, kernel: Kernel, variant: Variant) -> Interleaved:
+    def write(self) -> Interleaved | None:
+        kernel = self._facts.kernel
+        variables = {*kernel.function.parameters, *(node for node in kernel.body.walk() if isinstance(node, Variable))}
+        # A hidden mention of a shared variable could be an assignment, so all must be in sight.
+        if not self._copier.accounts_for(variables):
+            return None
+        self._declare_inputs(kernel)
+        self._body()
+        return Interleaved(self._code.lines, self._simple.overlaps_loads, self._assumes_whole_warps)
+
+    def _declare_inputs(self, kernel: Kernel) -> None:
         names, stems = self._copier.names, self._copier.stems
         used = {node.name for node in kernel.body.walk() if isinstance(node, tree.Builtin)}
         for builtin in (each for each in tree.BUILTINS if each in used):
@@ -98,14 +116,31 @@ class _Interleaver:
             if builtin in stems:
                 for copy in self._copies:
                     self._code.add(f"const ::uint3 {stems[builtin]}_{copy} = {accessor}({copy});")
-            elif STRATEGY_OF[builtin] in variant.strategies or names.builtins[builtin] != builtin:
+            else:
                 kind, arguments = ("dim3", "") if builtin.endswith("Dim") else ("uint3", "0")
                 self._code.add(f"const ::{kind} {names.builtins[builtin]} = {accessor}({arguments});")
-        for parameter in (each for each in kernel.function.parameters if each in stems):
+        for copy in self._copies if self._copier.indices else ():
+            self._code.add(
+                f"const ::clangpass::Indices {self._copier.indices}_{copy} = {names.copies}.indices({copy});"
+            )
+        for parameter in (each for each in kernel.function.parameters if each in stems and not self._facts.caller):
             for copy in self._copies:
                 self._code.add(f"decltype({parameter.name}) {stems[parameter]}_{copy} = {parameter.name};")
-        self._until_return(kernel.body.statements)
-        return Interleaved(self._code.lines, self._simple.overlaps_loads)
+
+    def _body(self) -> None:
+        self._until_return(self._facts.kernel.body.statements)
+
+    def _may_fork(self, condition: Expr) -> bool:
+        """Whether each thread may choose between two forms of the code by this condition, apart from its warp."""
+        if not self._facts.needs_lanes_together:
+            return True
+        spread = self._facts.uniformity.spread(condition)
+        self._assumes_whole_warps |= spread is Spread.WARP
+        return spread <= Spread.WARP
+
+    def _check_size(self) -> None:
+        if self._code.size > MAX_BYTES:
+            raise _TooLarge
 
     def _until_return(self, statements: list[Stmt]) -> None:
         """Statements after which the kernel ends, with the guards at their start left to the sequential form."""
@@ -130,12 +165,13 @@ class _Interleaver:
         self._code.add("return;")
 
     def _is_opening_guard(self, guard: tree.If) -> bool:
-        return not guard.is_constexpr and self._is_free(guard.condition) and self._effects.of(guard.condition).is_pure
+        is_free = self._is_free(guard.condition) and self._effects.of(guard.condition).is_pure
+        return not guard.is_constexpr and is_free and self._may_fork(guard.condition)
 
     def _is_free(self, node: Node) -> bool:
         """Whether running it again in the sequential form is harmless and cheap."""
         summary = self._effects.of(node)
-        has_loop = any(isinstance(inner, tree.Loop) for inner in node.walk())
+        has_loop = any(isinstance(inner, tree.Loop | tree.DoLoop) for inner in node.walk())
         return summary.only_changes_variables and not summary.loads and not has_loop
 
     def _statements(self, statements: list[Stmt]) -> None:
@@ -160,8 +196,7 @@ class _Interleaver:
 
     def _statement(self, statement: Stmt) -> None:
         """One that holds no `return`."""
-        if self._code.size > MAX_BYTES:
-            raise _TooLarge
+        self._check_size()
         if self._sharing.is_shared(statement) or (isinstance(statement, tree.Declaration) and not statement.variables):
             self._code.extend(self._copier.lines(statement.start, statement.end, 0))
             self._simple.overlaps_loads |= self._loads([statement])
@@ -177,7 +212,7 @@ class _Interleaver:
                 self._expression(statement.expression)
             case tree.If():
                 self._guard(statement, flow.inside(statement.then), flow.inside(statement.otherwise))
-            case tree.Loop() if not any(flow.leaves_iteration(part) for part in statement.children):
+            case tree.Loop() if not any(flow.loop_jumps(part) for part in statement.children):
                 self._loop(statement)
             case _:
                 self._in_sequence([statement])
@@ -197,11 +232,11 @@ class _Interleaver:
         self._sharing.run_per_copy([condition])
         stem = self._copier.names.fresh_stem("passes")
         for copy, edits in enumerate(self._simple.hoist(condition, condition)):
-            test = _as_bool(condition, self._copier.inline(condition, copy, edits))
+            test = as_bool(condition, self._copier.inline(condition, copy, edits))
             self._code.add(f"const bool {stem}_{copy} = {test};", self._at(guard))
         keyword = "if"
         for side, sign in ((then, ""), (otherwise, "!")):
-            if self._loads(side):
+            if self._loads(side) and self._may_fork(condition):
                 self._scope(side, f"{keyword} ({' && '.join(f'{sign}{stem}_{copy}' for copy in self._copies)})", guard)
                 keyword = "else if"
         with self._code.block("" if keyword == "if" else "else"):
@@ -218,11 +253,14 @@ class _Interleaver:
             header = self._copier.lines(loop.start, loop.header_end, 0)
             self._code.extend(header[:-1])
             self._scope(flow.inside(loop.body), header[-1].text, loop)
-        elif loop.condition and self._effects.of(loop.condition).is_pure and self._loads([loop.body]):
+        elif loop.condition and self._can_fuse(loop.condition, loop.body):
             with self._code.block():
                 self._fuse(loop, loop.condition)
         else:
             self._in_sequence([loop])
+
+    def _can_fuse(self, condition: Expr, body: Stmt) -> bool:
+        return self._effects.of(condition).is_pure and self._loads([body]) and self._may_fork(condition)
 
     def _fuse(self, loop: tree.Loop, condition: Expr) -> None:
         """One loop while every copy goes on, then what remains of each."""
@@ -239,7 +277,7 @@ class _Interleaver:
     def _all(self, condition: Expr, *, holds: bool) -> str:
         """Tests a pure condition in every copy."""
         copies = range(1) if self._sharing.is_shared(condition) else self._copies
-        tests = (_as_bool(condition, self._copier.inline(condition, copy)) for copy in copies)
+        tests = (as_bool(condition, self._copier.inline(condition, copy)) for copy in copies)
         return " && ".join(test if holds else f"!{test}" for test in tests)
 
     def _in_sequence(self, statements: list[Stmt]) -> None:
@@ -250,13 +288,16 @@ class _Interleaver:
 
     def _piece(self, statements: list[Stmt], copy: int, label: str | None, header: str = "") -> None:
         """Statements that one copy runs by itself. Its `return` must not end the others."""
+        returns = (node for each in statements for node in each.walk_own() if isinstance(node, tree.Return))
+        self._run_alone(statements, copy, dict.fromkeys(returns, f"goto {label};"), header)
+
+    def _run_alone(self, statements: list[Stmt], copy: int, jumps: Mapping[Node, str], header: str) -> None:
         self._sharing.run_per_copy(list(statements))
+        edits = {jump.start: (jump.end, replacement) for jump, replacement in jumps.items()}
         with self._code.block(header):
             for statement in statements:
-                exits = {n.start: (n.end, f"goto {label};") for n in statement.walk() if isinstance(n, tree.Return)}
-                self._code.extend(self._copier.lines(statement.start, statement.end, copy, exits))
-        if self._code.size > MAX_BYTES:
-            raise _TooLarge
+                self._code.extend(self._copier.lines(statement.start, statement.end, copy, edits))
+        self._check_size()
 
     def _label(self, statements: list[Stmt]) -> str | None:
         return self._copier.names.fresh("returned") if any(flow.returns(each) for each in statements) else None

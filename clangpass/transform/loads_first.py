@@ -12,11 +12,11 @@ import re
 from dataclasses import dataclass
 
 from clangpass.analysis.effects import Effects
+from clangpass.analysis.uniformity.copies import Sharing
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Node, Variable, unparenthesized
 from clangpass.transform.code import Code
 from clangpass.transform.copier import Copier
-from clangpass.transform.sharing import Sharing
 
 _Edits = dict[int, tuple[int, str]]
 
@@ -78,7 +78,7 @@ class LoadsFirst:
         target, value = unparenthesized(store.target), store.value
         is_bitfield = isinstance(target, tree.Member) and target.is_bitfield
         old = self._evaluate(target, edits) if store.operator != "=" and not is_bitfield else None
-        if value and self._still_loads(value) and self.effects.source.text[value.start] != "{" and _can_be_held(value):
+        if value and self._still_loads(value) and self.effects.source.text[value.start] != "{" and can_be_held(value):
             _replace(edits, value, self._evaluate(value, edits, name="result"))
         position = self.effects.source.position(store.start)
         for copy in range(self.copier.count):
@@ -116,7 +116,7 @@ def _depth(load: Expr, loads: set[Expr]) -> int:
     return sum(inner in loads for inner in load.walk())
 
 
-def _can_be_held(value: Expr) -> bool:
+def can_be_held(value: Expr) -> bool:
     """Whether `auto` gives a variable that behaves as the expression does."""
     is_implicit = any((child.start, child.end) == (value.start, value.end) for child in value.children)
     return not is_implicit and not any(

@@ -19,6 +19,7 @@ class Names:
         self.template = {each: each.name or self.fresh("Unnamed") for each in kernel.template}
         self.shape = self.fresh("shape")
         self.copies = self.fresh("copies")
+        self.indices = self.fresh("at")
         self.counter = self.fresh("copy")
 
     def fresh(self, wanted: str) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from clangpass.frontend.source import Position, Source
 from clangpass.frontend.tree import Kernel
+from clangpass.transform.clones import Clone
 from clangpass.transform.code import Line
 from clangpass.transform.twin import Twin
 from runtime_hook import DEVICE_HEADER
@@ -23,6 +24,7 @@ class Addition:
     body_function: list[Line]
     given_names: list[tuple[int, str]]
     twins: list[Twin]
+    clones: list[Clone]
 
     @property
     def definitions(self) -> list[Line]:
@@ -41,6 +43,7 @@ def splice(source: Source, additions: list[Addition]) -> Spliced:
     assert source.runtime_header_end is not None
     header = [_expanded(line) for line in DEVICE_HEADER.read_text().splitlines() if not line.lstrip().startswith("//")]
     insertions = [(source.runtime_header_end, "\n".join([Position("<clangpass>", 1, True).marker(), *header]))]
+    insertions += [(each.offset, _marked(each.lines, source.position(each.offset))) for each in _clones(additions)]
     for addition in additions:
         insertions += [(offset, _marked(lines, addition.kernel.position)) for offset, lines in _insertions(addition)]
     parts, split_lines, done = [], [], 0
@@ -56,8 +59,20 @@ def splice(source: Source, additions: list[Addition]) -> Spliced:
 
 
 def listing(additions: list[Addition]) -> str:
-    """CUDA that compiles when it is appended to the user's file."""
+    """CUDA that compiles when it is appended to the user's file, unless a class needs a cloned member."""
     parts = [DEVICE_HEADER.read_text()] if additions else []
+    for clone in _clones(additions):
+        if clone.namespaces is None:
+            where = additions[0].kernel.source.position(clone.offset)
+            texts = [
+                f"// {text}"
+                for text in (f"At {where.spelled_file}:{where.line}:", *(each.text for each in clone.lines))
+            ]
+        else:
+            texts = [
+                line.text for line in _within([f"namespace {name}".strip() for name in clone.namespaces], clone.lines)
+            ]
+        parts.append("\n".join([*texts, ""]))
     for addition in additions:
         kernel = addition.kernel
         variants = ", ".join(str(twin.variant) for twin in addition.twins)
@@ -65,6 +80,14 @@ def listing(additions: list[Addition]) -> str:
         title = f"// {kernel.position.spelled_file}:{kernel.position.line}: {kernel.qualified_name} as {variants}"
         parts.append("\n".join([title, *(line.text for line in lines), ""]))
     return "\n".join(parts)
+
+
+def _clones(additions: list[Addition]) -> list[Clone]:
+    """Kernels share them."""
+    clones = [clone for addition in additions for clone in addition.clones]
+    clones += [clone for addition in additions for twin in addition.twins for clone in twin.helpers]
+    distinct = {(clone.offset, clone.name): clone for clone in clones}
+    return sorted(distinct.values(), key=lambda clone: clone.offset)
 
 
 def _insertions(addition: Addition) -> Iterator[tuple[int, list[Line]]]:

@@ -1,9 +1,9 @@
-"""Copies spans of a kernel's text, with replacements."""
+"""Copies spans of a function's text, with replacements."""
 
 import bisect
 from collections.abc import Mapping
 
-from clangpass.frontend.tree import Kernel
+from clangpass.frontend.source import Source
 from clangpass.transform.code import Line
 
 Edits = Mapping[int, tuple[int, str]]
@@ -11,14 +11,12 @@ Edits = Mapping[int, tuple[int, str]]
 _OWN_NAME = ("__func__", "__FUNCTION__", "__PRETTY_FUNCTION__")
 
 
-class KernelText:
-    def __init__(self, kernel: Kernel) -> None:
-        self._source = kernel.source
-        self.tokens = kernel.source.tokens(kernel.start, kernel.body.end)
+class Text:
+    def __init__(self, source: Source, start: int, end: int, name: str) -> None:
+        self._source = source
+        self.tokens = source.tokens(start, end)
         self._starts = [token.start for token in self.tokens]
-        self._own_name = {
-            token.start: (token.end, f'"{kernel.name}"') for token in self.tokens if token.text in _OWN_NAME
-        }
+        self._own_name = {token.start: (token.end, f'"{name}"') for token in self.tokens if token.text in _OWN_NAME}
 
     def inline(self, start: int, end: int, edits: Edits) -> str:
         lines = self.lines(start, end, edits)

@@ -2,24 +2,36 @@
 
 The body becomes a function of the logical indices, whose parameters shadow the built-ins. A twin tries the interleaved
 form, and otherwise calls that function once for each live copy: the sequential form.
+
+With barriers or shared memory, a block's copies run one after the other, each as that function or in the phased form.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
+from clangpass.analysis.facts import Facts
+from clangpass.analysis.legality import STRATEGY_OF
+from clangpass.analysis.phases import Phases, leaves_before_barrier, split_at_barriers
+from clangpass.analysis.ptx_cooperation import Form
+from clangpass.analysis.refusals import Refusal, Refusals, Refused
+from clangpass.analysis.uniformity.values import Spread
 from clangpass.frontend import tree
 from clangpass.frontend.lexer import attributes
-from clangpass.frontend.tree import BUILTINS, Kernel, Kind, TemplateParameter, Variable
+from clangpass.frontend.tree import BUILTINS, Kernel, Kind
+from clangpass.transform.clones import Clone, Cloner
 from clangpass.transform.code import Code, Line
-from clangpass.transform.interleaved import interleave
-from clangpass.transform.names import Names
-from clangpass.transform.text import KernelText
-from clangpass.variant import STRATEGIES, Variant
+from clangpass.transform.copier import Copier
+from clangpass.transform.interleaved import Interleaved, Interleaver, interleave
+from clangpass.transform.phased import MARK, PhasedWriter
+from clangpass.transform.phased_helpers import PhasedHelpers
+from clangpass.transform.signature import INLINED, Signature, copies_type
+from clangpass.variant import Variant
 
 NAME_MARK = "_clangpass_"
 SEQUENTIAL_MARK = "clangpass: sequential form"
 """Shows in the PTX of a template's twin that this instantiation is not interleaved."""
 _KEPT_ATTRIBUTES = ("launch_bounds", "maxnreg")
-_HAS_IF_CONSTEXPR = ("c++17", "c++20", "c++23")
 
 
 @dataclass(frozen=True)
@@ -27,115 +39,173 @@ class Twin:
     kernel: Kernel
     variant: Variant
     name: str
+    form: Form
+    is_interleaved: bool
     overlaps_loads: bool
     definition: list[Line]
+    helpers: list[Clone]
     declaration: list[Line]
     """A template's twin is declared before the original, whose body then mentions it to instantiate it."""
     mention: str
 
 
 class TwinWriter:
-    def __init__(self, kernel: Kernel, standard: str) -> None:
+    def __init__(self, kernel: Kernel, cloner: Cloner, standard: str) -> None:
         self._kernel = kernel
-        self._standard = standard
-        self._text = KernelText(kernel)
-        self._names = Names(kernel)
-        self._template_arguments = ""
-        if kernel.template:
-            arguments = (name + ("..." if each.is_pack else "") for each, name in self._names.template.items())
-            self._template_arguments = f"<{', '.join(arguments)}>"
+        self._cloner, self._standard = cloner, standard
+        self.facts = Facts(kernel, cloner.reads)
+        self._redirects = cloner.in_kernel(kernel.body)
+        self.clones, self._stranded = cloner.needed_by(self._redirects)
+        self._signature = Signature(kernel, standard)
+        self._text, self._names = self._signature.text, self._signature.names
 
     def body_function(self) -> list[Line]:
         kernel, builtins = self._kernel, self._names.builtins
         indices = [f"const ::{'dim3' if name.endswith('Dim') else 'uint3'} {builtins[name]}" for name in BUILTINS]
         edits = {n.start: (n.end, builtins[n.name]) for n in kernel.body.walk() if isinstance(n, tree.Builtin)}
-        head = self._head("static __device__ __forceinline__ void", self._name("body"), indices)
+        edits |= self._redirects.edits(self._names.indices)
+        if self._redirects.templates:
+            declaration = f"const ::clangpass::Indices {self._names.indices}{{{', '.join(builtins.values())}}};"
+            edits[kernel.body.start] = (kernel.body.start + 1, f"{{ {declaration}")
+        head = self._signature.head(INLINED, self._name("body"), indices)
         return [*head, *self._text.lines(kernel.body.start, kernel.body.end, edits)]
 
     def given_names(self) -> list[tuple[int, str]]:
         """The original needs names for its unnamed template parameters, to mention its twins."""
         return [(each.name_offset, name) for each, name in self._names.template.items() if not each.name]
 
+    def stranded_reads(self) -> Refusals:
+        refusals: Refusals = {}
+        for node in self._stranded:
+            # The phased form of a helper has the indices at hand.
+            is_phased = self.facts.leads_to_barrier(node)
+            for name in () if is_phased else sorted(self.facts.reads.of_node(node)):
+                where = f" in '{node.callees[0].name}'" if isinstance(node, tree.Call) else ""
+                position = self._kernel.source.position(node.start)
+                refusals.setdefault(STRATEGY_OF[name], Refusal("index-outside-body", name + where, position))
+        return refusals
+
     def twin(self, variant: Variant) -> Twin:
-        kernel, names = self._kernel, self._names
+        """Raises `Refused`."""
+        kernel, names, facts = self._kernel, self._names, self.facts
         name = self._name(variant.identifier)
         specifiers = " ".join(["static __global__ void", *self._kept_attributes()])
-        head = self._head(specifiers, name, [f"const ::clangpass::Shape {names.shape}"])
-        interleaved = None if variant.layout == "loop" else interleave(kernel, variant, self._text, names)
+        head = self._signature.head(specifiers, name, [f"const ::clangpass::Shape {names.shape}"])
         code = Code()
+        helpers = PhasedHelpers(kernel, variant, self._cloner, self._standard)
+        interleaved = self._phased(variant, helpers) if facts.shares_with_block else self._interleaved(variant)
+        if interleaved and facts.shares_with_block:
+            self._define_phases(code, variant, interleaved.lines)
         code.extend(head)
         with code.block():
-            code.add(f"const {_copies_type(variant)} {names.copies}{{{names.shape}}};")
+            code.add(f"const {copies_type(variant)} {names.copies}{{{names.shape}}};")
             self._check_parameters(code)
-            if interleaved:
-                self._try_interleaved(code, interleaved.lines)
-                code.add("#pragma unroll 1")
-            self._run_in_sequence(code, variant)
+            if facts.shares_with_block:
+                self._run_blocks(code, variant, is_phased=bool(interleaved))
+            else:
+                if interleaved:
+                    self._try_interleaved(code, interleaved.lines)
+                    code.add("#pragma unroll 1")
+                self._run_in_sequence(code, variant)
         declaration = [*head[:-1], Line(f"{head[-1].text};")] if kernel.template else []
-        mention = f"(void)&{name}{self._template_arguments};" if kernel.template else ""
+        mention = f"(void)&{name}{self._signature.template_arguments};" if kernel.template else ""
+        assumes_whole_warps = bool(interleaved and (interleaved.assumes_whole_warps or helpers.assumes_whole_warps))
+        form = Form(facts.shares_with_block, facts.needs_lanes_together, assumes_whole_warps)
+        overlaps_loads = bool(interleaved and interleaved.overlaps_loads)
+        is_interleaved = bool(interleaved) and (not facts.shares_with_block or "thread" in variant.strategies)
+        clones = helpers.clones if interleaved else []
         return Twin(
-            kernel, variant, name, bool(interleaved and interleaved.overlaps_loads), code.lines, declaration, mention
+            kernel, variant, name, form, is_interleaved, overlaps_loads, code.lines, clones, declaration, mention
         )
+
+    def _interleaved(self, variant: Variant) -> Interleaved | None:
+        has_lambda = any(isinstance(node, tree.NestedScope) for node in self._kernel.body.walk())
+        return None if variant.layout == "loop" or has_lambda else self._interleave(variant, Interleaver)
+
+    def _interleave(self, variant: Variant, writer: Callable[[Copier], Interleaver]) -> Interleaved | None:
+        parts = (self.facts, self._text, self._names, self._redirects)
+        return interleave(self.facts, variant, lambda sharing: writer(Copier(*parts, sharing)))
+
+    def _phased(self, variant: Variant, helpers: PhasedHelpers) -> Interleaved | None:
+        """None where the body can run as it is."""
+        merges_threads = "thread" in variant.strategies
+        leaving = [each for each in Spread if each > Spread.BLOCK and leaves_before_barrier(self.facts, each)]
+        if not merges_threads and not leaving:
+            return None
+        try:
+            if merges_threads and variant.layout == "loop":
+                raise Refused(Refusal("barrier", "the loop form has no phases"))
+            writer = partial(PhasedWriter, phases=self._phases, write_call=helpers.write_call)
+            phased = self._interleave(replace(variant, block=(1, 1)), writer)
+            if phased is None:
+                raise Refused(Refusal("barrier", "its statements cannot be interleaved"))
+        except Refused:
+            # The check in PTX may yet show that no thread leaves, but it trusts every load to be uniform.
+            if merges_threads or Spread.BLOCK_UNLESS_RACING in leaving:
+                raise
+            return None
+        return phased
+
+    @cached_property
+    def _phases(self) -> Phases:
+        return split_at_barriers(self.facts)
+
+    def _define_phases(self, code: Code, variant: Variant, lines: list[Line]) -> None:
+        copies = f"const {copies_type(variant)} {self._names.copies}"
+        code.extend(self._signature.head(INLINED, self._name(f"phases_{variant.identifier}"), [copies]))
+        with code.block():
+            self._signature.add_for_numbers_only(code, lines)
+
+    def _run_blocks(self, code: Code, variant: Variant, *, is_phased: bool) -> None:
+        """The barrier keeps the next copy from writing shared memory that this one still reads."""
+        copies, counter = self._names.copies, self._names.counter
+        count = variant.block[0] * variant.block[1]
+        function = self._name(f"phases_{variant.identifier}") + self._signature.template_arguments
+        arguments = self._signature.arguments()
+        if count == 1:
+            code.add(f"{function}({', '.join([copies, *arguments])});" if is_phased else self._call_body("0"))
+            return
+        code.add("#pragma unroll 1")
+        loop = f"for (unsigned {counter} = 0; {counter} < {count}; ++{counter})"
+        with code.block(loop, self._kernel.position), code.block(f"if ({copies}.has_block({counter}))"):
+            call = f"{function}({', '.join([f'{copies}.at_block({counter})', *arguments])});"
+            code.add(call if is_phased else self._call_body(counter))
+            code.add(f"{MARK} __syncthreads();")
 
     def _name(self, suffix: str) -> str:
         ordinal = f"{self._kernel.ordinal + 1}_" if self._kernel.ordinal else ""
         return f"{self._kernel.name}{NAME_MARK}{ordinal}{suffix}"
 
-    def _head(self, specifiers: str, name: str, leading: list[str]) -> list[Line]:
-        template = [self._declare(each, name) for each, name in self._names.template.items()]
-        parameters = [self._declare(each, name) for each, name in self._names.parameters.items()]
-        lines = [f"template <{', '.join(template)}>"] if template else []
-        lines += [f"{specifiers} {name}(", f"    {', '.join([*leading, *parameters])})"]
-        return [Line(line, self._kernel.position) for line in lines]
-
-    def _declare(self, parameter: Variable | TemplateParameter, name: str) -> str:
-        """The parameter as written, with a name and without a default."""
-        offset = parameter.name_offset
-        end = self._kernel.source.declarator_end(offset, max(parameter.end, offset))
-        if parameter.name:
-            return self._text.inline(parameter.start, end, {})
-        return f"{self._text.inline(parameter.start, offset, {})} {name}{self._text.inline(offset, end, {})}"
-
     def _kept_attributes(self) -> list[str]:
         found = attributes(self._kernel.source.tokens(self._kernel.start, self._kernel.body.start))
         return [self._text.inline(each[0].start, each[-1].end, {}) for name, each in found if name in _KEPT_ATTRIBUTES]
 
-    def _arguments(self, form: str, parameters: list[Variable]) -> list[str]:
-        packs = self._kernel.pack_parameters
-        return [form.format(self._names.parameters[each]) + ("..." if each in packs else "") for each in parameters]
-
     def _check_parameters(self, code: Code) -> None:
         known = (Kind.NUMBER, Kind.ENUM, Kind.POINTER)
         doubtful = [each for each in self._kernel.function.parameters if each.type.kind not in known]
-        if types := self._arguments("decltype({})", doubtful):
+        if types := self._signature.arguments(doubtful, "decltype({})"):
             code.add(f"::clangpass::Parameters<{', '.join(types)}>::expect_trivial();")
 
     def _try_interleaved(self, code: Code, lines: list[Line]) -> None:
-        types = [name + ("..." if each.is_pack else "") for each, name in self._names.template.items() if each.is_type]
         header = f"if ({self._names.copies}.all_live())"
-        if types:
-            keyword = "if constexpr" if self._standard in _HAS_IF_CONSTEXPR else "if"
-            test = f"::clangpass::AreNumbers<{', '.join(types)}>::value"
+        if test := self._signature.numbers_test:
             code.add(f'if (!{test}) asm volatile("// {SEQUENTIAL_MARK}");')
-            header = f"{keyword} ({test}) {header}"
+            header = f"{self._signature.constant_if} ({test}) {header}"
         with code.block(header):
             code.extend(lines)
 
     def _run_in_sequence(self, code: Code, variant: Variant) -> None:
         copies, counter = self._names.copies, self._names.counter
-        indices = [
-            f"{copies}.{call}" for call in (f"thread({counter})", f"block({counter})", "block_dim()", "grid_dim()")
-        ]
-        arguments = ", ".join([*indices, *self._arguments("{}", self._kernel.function.parameters)])
-        loop = f"for (unsigned {counter} = 0; {counter} < {variant.copies}; ++{counter})"
-        with code.block(loop, self._kernel.position), code.block(f"if ({copies}.is_live({counter}))"):
-            code.add(f"{self._name('body')}{self._template_arguments}({arguments});")
+        with code.block(
+            f"for (unsigned {counter} = 0; {counter} < {variant.copies}; ++{counter})", self._kernel.position
+        ):
+            with code.block(f"if ({copies}.is_live({counter}))"):
+                code.add(self._call_body(counter))
+            if self.facts.needs_lanes_together:
+                code.add("__syncwarp();")
 
-
-def _copies_type(variant: Variant) -> str:
-    factors = []
-    for strategy in STRATEGIES:
-        x, y = variant.factors(strategy)
-        layout = "adjacent" if variant.is_adjacent(strategy) else "strided"
-        factors.append(f"::clangpass::Factors<{x}, {y}, ::clangpass::{layout}>")
-    return f"::clangpass::Copies<{', '.join(factors)}>"
+    def _call_body(self, copy: str) -> str:
+        calls = (f"thread({copy})", f"block({copy})", "block_dim()", "grid_dim()")
+        indices = [f"{self._names.copies}.{call}" for call in calls]
+        arguments = ", ".join([*indices, *self._signature.arguments()])
+        return f"{self._name('body')}{self._signature.template_arguments}({arguments});"

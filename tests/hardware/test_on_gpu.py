@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.gpu import NoGpu, gpu_architecture
 from clangpass.variant import Variant
-from tests.catalog import HAZARDS, MORE_VARIANTS, ONLY_BUILT, PITFALLS, header, sources
+from tests.catalog import ALL, HAZARDS, MORE_VARIANTS, ONLY_BUILT, header, sources
 from tests.support import FLAGS, ROOT, WRAPPER, emulate, run
 
 VARIANTS = ["thread:4", "block:4", *MORE_VARIANTS]
@@ -47,7 +47,7 @@ def twins_in(log):
     return set(re.findall(r">>> ran (\S+): forced", log))
 
 
-@pytest.mark.parametrize("name", [name for name in HAZARDS | PITFALLS if name not in ONLY_BUILT])
+@pytest.mark.parametrize("name", [name for name in ALL if name not in ONLY_BUILT])
 def test_case_passes_under_every_variant_and_by_default(name, gpu_flags, runner, tmp_path, record_property):
     variants = VARIANTS if name in HAZARDS else VARIANTS[:2]
     exact = [] if name in HAZARDS else ["-fmad=false"]

@@ -6,29 +6,7 @@ from clangpass.variant import Variant
 from tests.catalog import HAZARDS, MORE_VARIANTS, header, sources
 from tests.support import FLAGS, build, emulate, run, variants_run
 
-# A case's second line says what could be coarsened. These are the cases that are refused instead, and why.
-REFUSED = {
-    "barrier_count_and_or": "barrier",
-    "barrier_inside_helper_scan": "shared-memory",
-    "barrier_stencil_live_locals": "shared-memory",
-    "barrier_tiled_matmul": "shared-memory",
-    "barrier_tree_reduction": "shared-memory",
-    "barrier_under_block_uniform_control": "shared-memory",
-    "builtins_in_functor_default_lambda": "index-outside-body",
-    "builtins_in_helpers": "index-outside-body",
-    "cooperative_groups_block_and_tile": "shared-memory",
-    "dynamic_shared_over_48k": "shared-memory",
-    "last_block_done_threadfence": "shared-memory",
-    "local_objects_and_device_variables": "shared-memory",
-    "matmul_tiled": "shared-memory",
-    "return_before_barrier_in_tail": "shared-memory",
-    "shared_histogram_atomics": "shared-memory",
-    "shared_read_last_transpose": "shared-memory",
-    "spin_lock_per_block": "volatile-access",
-    "static_shared_near_48k_launch_bounds": "shared-memory",
-    "wait_for_later_warp": "volatile-access",
-    "warp_shuffle_and_ballot": "warp-operation",
-}
+REFUSED = {"spin_lock_per_block": "may-wait", "wait_for_later_warp": "may-wait"}
 
 
 def run_both_orders(program, **variables):

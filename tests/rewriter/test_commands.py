@@ -23,19 +23,21 @@ def test_a_listing_compiles_when_appended_to_its_file(case, tmp_path):
 def test_analyze_takes_folders_and_goes_on_after_a_bad_file(tmp_path):
     (tmp_path / "deep").mkdir()
     (tmp_path / "bad.cu").write_text("int broken(")
-    (tmp_path / "deep" / "good.cu").write_text(f"\n{KERNEL}__global__ void wait() {{ __syncthreads(); }}")
+    (tmp_path / "deep" / "good.cu").write_text(f"\n{KERNEL}__global__ void wait(int* p) {{ *p = clock(); }}")
     done = run([CLANGPASS, "analyze", ".", "--", "-DVALUE=1"], cwd=tmp_path, check=False, force="block:4")
     assert done.stdout.splitlines() == [
         "deep/good.cu:2: kernel 'fill' coarsened as block:4: forced",
-        "deep/good.cu:3: kernel 'wait' left alone: it has a barrier (line 3) [barrier]",
+        "deep/good.cu:3: kernel 'wait' left alone: it reads a clock or a hardware register (line 3) [special-register]",
         "",
         "Files: 2, of which 1 could not be analysed",
         "Kernels: 2",
         "      1  legal for thread coarsening (50%)",
         "      1  legal for block coarsening (50%)",
+        "      1  legal for either (50%)",
+        "      1  interleaved (50%)",
         "      1  coarsened (50%)",
         "Commonest refusals:",
-        "      1  it has a barrier [barrier]",
+        "      1  it reads a clock or a hardware register [special-register]",
     ]
     assert (done.returncode, done.stderr.splitlines()[0]) == (1, "clangpass: error: nvcc cannot compile bad.cu:")
 

@@ -9,28 +9,11 @@ BOTH = ("thread", "block")
 
 # Name: the kernel, the reason, and the strategies that it forbids.
 KERNELS = {
-    "barrier": ("__global__ void barrier(int* p) { p[ID] = 1; __syncthreads(); }", "barrier", BOTH),
     "in_destructor": (
         "struct Sync { __device__ ~Sync() { __syncthreads(); } };\n"
         "__global__ void in_destructor(int* p) { Sync sync; p[ID] = 1; }",
         "barrier",
         BOTH,
-    ),
-    "shared": (
-        "__global__ void shared(int* p) { __shared__ int s[9]; s[ID] = 1; p[ID] = s[ID]; }",
-        "shared-memory",
-        BOTH,
-    ),
-    "shuffle": ("__global__ void shuffle(int* p) { p[ID] = __shfl_sync(~0u, ID, 0); }", "warp-operation", BOTH),
-    "lane": (
-        '__global__ void lane(int* p) { int l; asm("mov.u32 %0, %%laneid;" : "=r"(l)); p[ID] = l; }',
-        "warp-operation",
-        ("thread",),
-    ),
-    "helper": (
-        "__device__ int own() { return threadIdx.x; }\n__global__ void helper(int* p) { p[ID] = own(); }",
-        "index-outside-body",
-        ("thread",),
     ),
     "not_inlined": (
         "struct Place { __device__ __noinline__ ~Place() { *at = gridDim.x; } int* at; };\n"
@@ -39,7 +22,6 @@ KERNELS = {
         ("block",),
     ),
     "timed": ("__global__ void timed(long long* p) { p[ID] = clock64(); }", "special-register", BOTH),
-    "flag": ("__global__ void flag(volatile int* p) { p[ID] = p[ID + 1]; }", "volatile-access", BOTH),
     "lock": (
         "__global__ void lock(int* p) { while (atomicCAS(p, 0, 1)) {} p[1] += 1; atomicExch(p, 0); }",
         "may-wait",
@@ -159,7 +141,7 @@ def test_a_kernel_that_reads_its_signature_is_refused(tmp_path):
 def test_a_hazard_in_one_architecture_refuses_the_twin_in_all(tmp_path):
     text = """__global__ void k(int* p) { p[threadIdx.x] = 1;
 #if __CUDA_ARCH__ == 800
-  asm volatile("bar.sync 0;");
+  asm volatile("bar.sync 1, 64;");
 #endif
 }"""
     both = ["-gencode=arch=compute_80,code=sm_80", "-gencode=arch=compute_90,code=sm_90"]

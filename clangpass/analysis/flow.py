@@ -5,18 +5,32 @@ from clangpass.frontend.tree import Node, Stmt
 
 
 def returns(node: Node) -> bool:
-    return any(isinstance(inner, tree.Return) for inner in node.walk())
+    return any(isinstance(inner, tree.Return) for inner in node.walk_own())
 
 
-def leaves_iteration(node: Node, *, in_switch: bool = False) -> bool:
-    """Whether a loop's body has a `break` or `continue` that may be that loop's."""
+def loop_jumps(node: Node, *, in_switch: bool = False) -> list[tree.Jump]:
+    """The `break`s and `continue`s that belong to a loop around `node`."""
+    children = node.children
     match node:
-        case tree.Jump():
-            return not (in_switch and node.keyword == "break")
-        case tree.Loop():
-            return any(leaves_iteration(part, in_switch=in_switch) for part in node.children if part is not node.body)
+        case tree.Jump(keyword="break" | "continue"):
+            return [] if in_switch and node.keyword == "break" else [node]
+        case tree.NestedScope():
+            return []
+        case tree.Loop() | tree.DoLoop():
+            children = [part for part in children if part is not node.body]
+        case tree.OtherStmt(keyword="loop" | "cxx_for_range"):
+            children = children[:-1] if isinstance(children[-1], Stmt) else children
     in_switch = in_switch or (isinstance(node, tree.OtherStmt) and node.keyword == "switch")
-    return any(leaves_iteration(child, in_switch=in_switch) for child in node.children)
+    return [jump for child in children for jump in loop_jumps(child, in_switch=in_switch)]
+
+
+def final_result(body: tree.Block) -> tree.Expr | None:
+    last = body.statements[-1] if body.statements else None
+    return last.value if isinstance(last, tree.Return) else None
+
+
+def is_empty(node: Node) -> bool:
+    return isinstance(node, tree.OtherStmt) and node.keyword == "null"
 
 
 def inside(statement: Stmt | None) -> list[Stmt]:

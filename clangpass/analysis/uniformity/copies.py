@@ -1,6 +1,7 @@
 """Which variables and statements are the same in all copies of a thread, so that one will do."""
 
 from clangpass.analysis.effects import Effects
+from clangpass.analysis.index_reads import IndexReads
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Kernel, Kind, Node, Variable
 from clangpass.variant import Variant
@@ -9,15 +10,16 @@ from clangpass.variant import Variant
 class Sharing:
     """Starts by assuming that every plain local is shared. The interleaver takes that back where it cannot hold."""
 
-    def __init__(self, kernel: Kernel, variant: Variant, effects: Effects) -> None:
-        self._effects = effects
+    def __init__(self, kernel: Kernel, variant: Variant, effects: Effects, reads: IndexReads) -> None:
+        self._effects, self._reads = effects, reads
+        self.variant = variant
         self._factors = {"threadIdx": variant.thread, "blockIdx": variant.block}
         summary = effects.of(kernel.body)
         escaped = {each for each in summary.escaped if not (each.type.is_const and effects.types.of(each).is_scalar)}
         changed = escaped | set(summary.assigned.values())
         self.per_copy: set[Variable] = {each for each in kernel.function.parameters if each in changed}
         for node in kernel.body.walk():
-            if isinstance(node, Variable) and (node in escaped or not self._is_plain(node)):
+            if isinstance(node, Variable) and not node.is_shared and (node in escaped or not self._is_plain(node)):
                 self.per_copy.add(node)
 
     def _is_plain(self, variable: Variable) -> bool:
@@ -40,6 +42,8 @@ class Sharing:
                 return self.varies(node.name)
             case tree.Name():
                 return node.variable in self.per_copy
+            case tree.Call() | tree.GroupQuery() if any(map(self.varies, self._reads.of_node(node))):
+                return True
             case Variable() if node in self.per_copy:
                 return True
         return any(self._differs(child) for child in node.children)

@@ -1,0 +1,77 @@
+"""The analyses of one kernel, each made when first asked for."""
+
+import re
+from functools import cached_property
+
+from clangpass.analysis.effects import Effects
+from clangpass.analysis.index_reads import IndexReads
+from clangpass.analysis.legality import nodes_of, reachable
+from clangpass.analysis.uniformity.source import Uniformity
+from clangpass.analysis.uniformity.values import Spread
+from clangpass.frontend import tree
+from clangpass.frontend.cuda_calls import is_warp_operation
+from clangpass.frontend.tree import Function, Kernel, Node, Variable
+
+_BARRIER_ASSEMBLY = re.compile(r"\bbar(rier)?(\.cta)?\.(sync|red)")
+_WARP_ASSEMBLY = re.compile(r"\b(shfl|vote|match|redux|activemask|bar\.warp)\b")
+_WARP_LIBRARIES = ("/cooperative_groups", "/cub/")
+
+
+class Facts:
+    """The tree hides some calls. What is missed here is found in PTX, and costs the twin."""
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        reads: IndexReads,
+        arguments: dict[Variable, Spread] | None = None,
+        caller: "Facts | None" = None,
+    ) -> None:
+        """With `arguments` and `caller`, `kernel` stands for a helper."""
+        self.kernel, self.reads, self.caller = kernel, reads, caller
+        self._arguments = arguments or {}
+        self.effects = Effects(kernel.source)
+
+    @cached_property
+    def uniformity(self) -> Uniformity:
+        return Uniformity(self.kernel, self.effects, self.reads, self._arguments)
+
+    @cached_property
+    def shares_with_block(self) -> bool:
+        """Whether it has a barrier or shared memory."""
+        return any(self.is_barrier(node) or _is_shared(node) for node in self._in_reach(self.kernel.function))
+
+    @cached_property
+    def needs_lanes_together(self) -> bool:
+        """Whether it has a warp operation, or volatile accesses that may count on lockstep."""
+        if self.caller:
+            return self.caller.needs_lanes_together
+        return any(map(self._concerns_warp, self._in_reach(self.kernel.function)))
+
+    def is_barrier(self, node: Node) -> bool:
+        return isinstance(node, tree.Barrier) or self._is_assembly(node, _BARRIER_ASSEMBLY)
+
+    def leads_to_barrier(self, node: Node) -> bool:
+        callees = node.callees if isinstance(node, tree.Call) else []
+        return self.is_barrier(node) or any(self.is_barrier(each) for f in callees for each in self._in_reach(f))
+
+    def _in_reach(self, start: Function) -> list[Node]:
+        return [node for function in reachable(start) for node in nodes_of(function)]
+
+    def _concerns_warp(self, node: Node) -> bool:
+        if isinstance(node, tree.Call) and not node.type.is_thread_block:
+            return any(is_warp_operation(each) or self._is_in_warp_library(each) for each in node.callees)
+        return (isinstance(node, tree.Expr) and node.type.is_volatile) or self._is_assembly(node, _WARP_ASSEMBLY)
+
+    def _is_in_warp_library(self, function: Function) -> bool:
+        source = self.kernel.source
+        file = source.position(function.offset).spelled_file if source.in_toolkit(function.offset) else ""
+        return any(name in file for name in _WARP_LIBRARIES)
+
+    def _is_assembly(self, node: Node, pattern: re.Pattern[str]) -> bool:
+        is_assembly = isinstance(node, tree.OtherStmt) and node.keyword == "asm"
+        return is_assembly and bool(pattern.search(self.kernel.source.text, node.start, node.end))
+
+
+def _is_shared(node: Node) -> bool:
+    return isinstance(node, tree.Variable | tree.Global) and node.is_shared

@@ -1,0 +1,80 @@
+"""What a PTX instruction reads and writes, and what a kernel calls."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ir_features.ptx import Function, Instruction, Module
+
+_NAME = re.compile(r"(?<![\w.$%])[%A-Za-z_$][\w$]*(?:\.[xyz]\b)?")
+_NO_RESULT = ("st", "sust", "red", "sured", "bra", "brx", "prefetch", "prefetchu")
+_WARP = ("activemask", "elect", "ldmatrix", "match", "mma", "movmatrix", "redux", "shfl", "stmatrix", "vote", "wmma")
+
+
+def names_in(text: str) -> list[str]:
+    return _NAME.findall(text)
+
+
+def mentioned(instruction: Instruction) -> list[str]:
+    return names_in(" ".join(instruction.operands))
+
+
+def with_unique_registers(instruction: Instruction) -> Instruction:
+    """Braces can declare a register anew, as each voting barrier does with `%p1`."""
+
+    def unique(name: re.Match[str]) -> str:
+        found = instruction.scope.find(name[0])
+        is_inner = found and found[0].parent and found[1].space in ("reg", "param")
+        return f"{name[0]}${found[0].number}" if found and is_inner else name[0]
+
+    if instruction.scope.parent is None:
+        return instruction
+    operands = tuple(_NAME.sub(unique, each) for each in instruction.operands)
+    return replace(instruction, operands=operands, guard=_NAME.sub(unique, instruction.guard))
+
+
+def results(instruction: Instruction) -> list[str]:
+    """A call's arguments and results pass through named parameters, which count as registers here."""
+    opcode, modifiers = instruction.opcode, instruction.modifiers
+    if opcode in ("bar", "barrier", "wmma"):
+        has_result = "red" in modifiers or (opcode == "wmma" and "store" not in modifiers)
+    elif opcode == "call":
+        has_result = instruction.operands[0][0] == "("
+    else:
+        has_result = opcode not in _NO_RESULT or "param" in modifiers
+    return names_in(instruction.operands[0]) if instruction.operands and has_result else []
+
+
+def inputs(instruction: Instruction) -> list[str]:
+    return names_in(" ".join((instruction.guard, *instruction.operands[bool(results(instruction)) :])))
+
+
+def is_barrier(instruction: Instruction) -> bool:
+    return instruction.opcode in ("bar", "barrier") and "warp" not in instruction.modifiers
+
+
+def is_warp_operation(instruction: Instruction) -> bool:
+    return instruction.opcode in _WARP or (instruction.opcode == "bar" and "warp" in instruction.modifiers)
+
+
+def instructions(*functions: Function) -> Iterator[Instruction]:
+    return (
+        each for function in functions if function.has_body for each in function.body if isinstance(each, Instruction)
+    )
+
+
+def callees(module: Module, instruction: Instruction) -> list[Function]:
+    names = (module.aliases.get(name, name) for name in mentioned(instruction)) if instruction.opcode == "call" else ()
+    return [module.functions[name] for name in names if name in module.functions]
+
+
+def call_tree(module: Module, entry: Function) -> list[Function]:
+    found = {entry.name: entry}
+    pending = [entry]
+    while pending:
+        for instruction in instructions(pending.pop()):
+            for callee in callees(module, instruction):
+                if callee.name not in found:
+                    found[callee.name] = callee
+                    pending.append(callee)
+    return list(found.values())

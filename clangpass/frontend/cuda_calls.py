@@ -1,0 +1,45 @@
+"""Recognises the toolkit's calls that concern more than one thread."""
+
+import re
+
+from clangpass.frontend import tree
+from clangpass.frontend.source import Source
+from clangpass.frontend.tree import GROUP_QUERIES, Expr, Function, unparenthesized
+
+_BARRIER = re.compile(r"__syncthreads(?:_(count|and|or))?")
+_WARP = re.compile(r"__(shfl|ballot|match|reduce)\w*|__(all|any|uni)(_sync)?|__syncwarp|__activemask")
+
+
+def is_warp_operation(function: Function) -> bool:
+    return function.body is None and bool(_WARP.fullmatch(function.name))
+
+
+def with_cuda_meaning(source: Source, call: Expr) -> Expr:
+    if not isinstance(call, tree.Call) or not call.callees or not all(_is_toolkits(source, c) for c in call.callees):
+        return call
+    name, arguments = call.callees[0].name, call.arguments
+    if (barrier := _BARRIER.fullmatch(name)) and len(arguments) == bool(barrier[1]):
+        return tree.Barrier(
+            call.start, call.end, call.children, call.type, barrier[1] or "", next(iter(arguments), None)
+        )
+    handles = [*([call.receiver] if call.receiver else []), *arguments]
+    if len(handles) != 1 or not _is_plain_handle(source, handles[0]):
+        return call
+    if name == "sync":
+        return tree.Barrier(call.start, call.end, call.children, tree.Type(tree.Kind.VOID), "", None)
+    if name in GROUP_QUERIES and call.receiver:
+        return tree.GroupQuery(call.start, call.end, call.children, call.type, name)
+    return call
+
+
+def _is_plain_handle(source: Source, expression: Expr) -> bool:
+    """One whose evaluation can be left out."""
+    node = unparenthesized(expression)
+    if isinstance(node, tree.Call):
+        is_plain = node.callees and all(_is_toolkits(source, each) for each in node.callees) and not node.children
+        return bool(is_plain) and node.type.is_thread_block
+    return isinstance(node, tree.Name) and node.type.is_thread_block
+
+
+def _is_toolkits(source: Source, function: Function) -> bool:
+    return source.in_toolkit(function.offset)

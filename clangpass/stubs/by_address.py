@@ -1,0 +1,38 @@
+"""Sends a file's own calls of `cudaLaunchKernel` through the hook, by making that function local to the file."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from clangpass.frontend.source import Source
+from clangpass.stubs.tables import Dispatch, table_name
+
+_NAME = re.compile(r"(?<!\w)cudaLaunchKernel(?:_ptsz)?\b")
+_DECLARATION = re.compile(rf"extern (cudaError_t ({_NAME.pattern})\([^()]*\));")
+_RESULT_TYPE = re.compile(r"cudaError(_t)?\s*(\(\s*)?$")
+
+
+def route(host: str) -> tuple[str, str] | None:
+    """The new text and the function's name. None if the user never calls it, or declares it too."""
+    declaration = _DECLARATION.search(host)
+    if not declaration:
+        return None
+    source = Source(host)
+    source.toolkit = source.position(declaration.start()).spelled_file.removesuffix("cuda_runtime_api.h")
+    mentions = [each.start() for each in _NAME.finditer(host) if not source.in_toolkit(each.start())]
+    if not mentions or any(_RESULT_TYPE.search(host, max(offset - 200, 0), offset) for offset in mentions):
+        return None
+    local = f'static {declaration[1]} __asm__("clangpass_launch_by_address");'
+    return host[: declaration.start()] + local + host[declaration.end() :], declaration[2]
+
+
+def definition(name: str, addresses: Mapping[int, str], dispatches: Sequence[Dispatch]) -> str:
+    lines = [
+        f'extern "C" {{ __attribute__((unused)) static cudaError_t {name}(',
+        "    const void* __kernel, dim3 __grid, dim3 __block, void** __given, size_t __bytes, cudaStream_t __stream) {",
+        "  const clangpass_hook::Launch __launch = {__grid, __block, __bytes, __stream};",
+    ]
+    for number, address in addresses.items():
+        hook = f"clangpass_hook::launch_by_address<{dispatches[number].parameter_count}>"
+        lines.append(f"  if (__kernel == (const void*){address})")
+        lines.append(f"    return {hook}({table_name(number)}, __kernel, __launch, __given);")
+    return "\n".join([*lines, "  return clangpass_hook::launch_original(__kernel, __launch, __given);", "} }"])

@@ -1,0 +1,97 @@
+"""Declares a copy's variables where the copy may have ended. They stay in scope, but nothing may run for them.
+
+int v = in[i];        int v_0 = ::clangpass::if_live(live_0, [&] { return in[i_0]; });
+"""
+
+from collections.abc import Iterator
+
+from clangpass.analysis.facts import Facts
+from clangpass.analysis.refusals import Refusal, Refused
+from clangpass.frontend import tree
+from clangpass.frontend.tree import Expr, Kind, Node, Variable
+from clangpass.transform.copier import Copier
+from clangpass.transform.loads_first import can_be_held
+from clangpass.transform.text import Edits
+
+_VALUES = (Kind.NUMBER, Kind.ENUM, Kind.POINTER, Kind.PLAIN_RECORD)
+
+
+def require_plain(facts: Facts, declaration: tree.Declaration) -> None:
+    """An object's destructor would have to run when its copy ends."""
+    for variable in declaration.variables:
+        declared = facts.effects.types.of(variable)
+        element = declared.innermost if declared.kind is Kind.ARRAY else declared
+        binds_temporary = declared.kind is Kind.REFERENCE and variable in facts.effects.of(variable).effects
+        is_lambda = isinstance(variable.value, tree.NestedScope) and not _copies_objects(facts, variable.value)
+        is_object = element.kind not in (*_VALUES, Kind.REFERENCE) or binds_temporary
+        if is_object and not is_lambda and not declared.is_thread_block:
+            raise _refused(facts, variable)
+
+
+def is_harmless(facts: Facts, node: Node) -> bool:
+    """Whether it can run on any values: it loads nothing, cannot divide by zero, and ends."""
+    summary = facts.effects.of(node)
+    return summary.only_changes_variables and not summary.loads and not any(map(_may_misbehave, node.walk()))
+
+
+def declare_if_live(copier: Copier, declaration: tree.Declaration, copy: int, live: str) -> Edits:
+    parts = (part for variable in declaration.variables for part in _parts_to_guard(copier.facts, variable))
+    guard = "::clangpass::if_live({}, [&] {{ return {}; }})"
+    return {part.start: (part.end, guard.format(live, copier.inline(part, copy))) for part in parts}
+
+
+def _parts_to_guard(facts: Facts, variable: Variable) -> Iterator[Expr]:
+    value = variable.value
+    if value is None or (is_harmless(facts, variable) and not facts.effects.of(variable).assigned):
+        return
+    if isinstance(value, tree.NestedScope) or (variable.type.is_thread_block and not value.children):
+        return
+    if variable.type.kind is Kind.REFERENCE or "decltype" in facts.kernel.source.text[variable.start : value.start]:
+        raise _refused(facts, variable)
+    pending = [value]
+    while pending:
+        part = pending.pop()
+        is_constructor = isinstance(part, tree.Call) and any(each.is_constructor for each in part.callees)
+        is_library = isinstance(part, tree.Call) and all(c.is_trivial or c.is_intrinsic for c in part.callees)
+        if isinstance(part, tree.InitializerList) or (is_constructor and is_library):
+            pending += tree.operands(part)
+        elif is_harmless(facts, part) and not facts.effects.of(part).assigned:
+            continue
+        elif (
+            facts.effects.types.of(part).kind in (*_VALUES, Kind.ARRAY)
+            and not is_constructor
+            and (can_be_held(part) or is_library)
+        ):
+            yield part
+        else:
+            raise _refused(facts, variable)
+
+
+def _may_misbehave(node: Node) -> bool:
+    match node:
+        case tree.Binary(operator="/" | "%", right=divisor) | tree.Assign(operator="/=" | "%=", value=divisor):
+            return not isinstance(divisor, tree.Literal)
+        case tree.Call():
+            return not all(each.is_intrinsic or each.is_trivial for each in node.callees)
+        case tree.Subscript():
+            return node.base.type.kind is Kind.ARRAY and not _is_in_memory(node.base)
+    return isinstance(node, tree.Loop | tree.DoLoop)
+
+
+def _is_in_memory(array: Expr) -> bool:
+    """Reading a local array counts as no load, but its index may be out of bounds."""
+    while isinstance(array, tree.Subscript):
+        array = array.base
+    return isinstance(array, tree.Name) and array.variable.is_shared
+
+
+def _copies_objects(facts: Facts, scope: tree.NestedScope) -> bool:
+    """Whether a lambda's captures could run code."""
+    introducer = facts.kernel.source.spelling(scope.start, scope.end).partition("]")[0]
+    objects = (each for each in scope.walk() if isinstance(each, tree.Name) and each.type.kind is Kind.OPAQUE)
+    return introducer not in ("[", "[&") and (introducer != "[=" or any(objects))
+
+
+def _refused(facts: Facts, variable: Variable) -> Refused:
+    position = facts.kernel.source.position(variable.start)
+    return Refused(Refusal("divergent-barrier", f"threads may end while '{variable.name}' lives", position))

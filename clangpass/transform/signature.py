@@ -1,0 +1,61 @@
+"""Writes the heads of functions that take a kernel's or a helper's own parameters."""
+
+from clangpass.analysis.ptx_check import CLASS_MARK
+from clangpass.frontend.tree import Kernel, TemplateParameter, Variable
+from clangpass.transform.code import Code, Line
+from clangpass.transform.names import Names
+from clangpass.transform.text import Text
+from clangpass.variant import STRATEGIES, Variant
+
+INLINED = "static __device__ __forceinline__ void"
+_HAS_IF_CONSTEXPR = ("c++17", "c++20", "c++23")
+
+
+class Signature:
+    def __init__(self, kernel: Kernel, standard: str) -> None:
+        self._kernel = kernel
+        self.text = Text(kernel.source, kernel.start, kernel.body.end, kernel.name)
+        self.names = Names(kernel)
+        self.constant_if = "if constexpr" if standard in _HAS_IF_CONSTEXPR else "if"
+        arguments = [name + ("..." if each.is_pack else "") for each, name in self.names.template.items()]
+        self.template_arguments = f"<{', '.join(arguments)}>" if arguments else ""
+        types = [name for each, name in zip(kernel.template, arguments, strict=True) if each.is_type]
+        self.numbers_test = f"::clangpass::AreNumbers<{', '.join(types)}>::value" if types else None
+
+    def head(self, specifiers: str, name: str, leading: list[str]) -> list[Line]:
+        template = [self.declare(each, name) for each, name in self.names.template.items()]
+        parameters = [self.declare(each, name) for each, name in self.names.parameters.items()]
+        lines = [f"template <{', '.join(template)}>"] if template else []
+        lines += [f"{specifiers} {name}(", f"    {', '.join([*leading, *parameters])})"]
+        return [Line(line, self._kernel.position) for line in lines]
+
+    def declare(self, parameter: Variable | TemplateParameter, name: str) -> str:
+        """The parameter as written, with this name and without a default."""
+        offset, after = parameter.name_offset, parameter.name_offset + len(parameter.name)
+        end = self._kernel.source.declarator_end(offset, max(parameter.end, offset))
+        if parameter.name:
+            return self.text.inline(parameter.start, end, {offset: (after, name)})
+        return f"{self.text.inline(parameter.start, offset, {})} {name}{self.text.inline(offset, end, {})}"
+
+    def arguments(self, parameters: list[Variable] | None = None, form: str = "{}") -> list[str]:
+        chosen = self._kernel.function.parameters if parameters is None else parameters
+        packs = self._kernel.pack_parameters
+        return [form.format(self.names.parameters[each]) + ("..." if each in packs else "") for each in chosen]
+
+    def add_for_numbers_only(self, code: Code, lines: list[Line]) -> None:
+        """With a class for a type parameter, the twin is disabled."""
+        if self.numbers_test:
+            code.add(f'if (!{self.numbers_test}) asm volatile("// {CLASS_MARK}");')
+            with code.block(f"{self.constant_if} ({self.numbers_test})"):
+                code.extend(lines)
+        else:
+            code.extend(lines)
+
+
+def copies_type(variant: Variant) -> str:
+    factors = []
+    for strategy in STRATEGIES:
+        x, y = variant.factors(strategy)
+        layout = "adjacent" if variant.is_adjacent(strategy) else "strided"
+        factors.append(f"::clangpass::Factors<{x}, {y}, ::clangpass::{layout}>")
+    return f"::clangpass::Copies<{', '.join(factors)}>"

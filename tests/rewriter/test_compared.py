@@ -1,0 +1,49 @@
+"""Programs that compare each twin with its original. Every kernel runs under both strategies, or says why not."""
+
+import json
+import re
+
+import pytest
+
+from tests.catalog import COMPARED, header
+from tests.support import CLANGPASS, FLAGS, WRAPPER, emulate, run
+
+VARIANTS = {"thread": "thread:4", "block": "block:4"}
+
+
+def expected_refusals(name):
+    calls = re.findall(r"^  COMPARE(?:_IN\(.*\), |\()(\w+).*?(?:// refused: (.*))?$", COMPARED[name].read_text(), re.M)
+    return {kernel: dict(each.split("=") for each in refusals.split()) for kernel, refusals in calls}
+
+
+def twins_run(name, folder, variants):
+    command = [WRAPPER, *FLAGS, "-fmad=false", "-w", *header(name, "flags"), COMPARED[name], "-o", folder / "program"]
+    run(command, force=";".join(variants))
+    orders = header(name, "order") or ["forward", "reverse"]
+    runs = (emulate(folder / "program", order=each, pick=n, log=1) for n in range(len(variants)) for each in orders)
+    return {pair for done in runs for pair in re.findall(r"(\w+)<<<.*>>> ran (\S+): forced", done.stderr)}
+
+
+@pytest.mark.parametrize("name", COMPARED)
+def test_twins_match_their_originals(name, tmp_path):
+    assert twins_run(name, tmp_path, list(VARIANTS.values())) == {
+        (kernel, variant)
+        for kernel, refusals in expected_refusals(name).items()
+        for strategy, variant in VARIANTS.items()
+        if strategy not in refusals
+    }
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("name", COMPARED)
+def test_both_strategies_together(name, tmp_path):
+    ran = twins_run(name, tmp_path, ["thread:2,block:2x2", "thread:4,block:16,strided"])
+    assert {kernel for kernel, _ in ran} == {kernel for kernel, codes in expected_refusals(name).items() if not codes}
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("name", COMPARED)
+def test_reasons(name):
+    command = [CLANGPASS, "analyze", "--json", COMPARED[name], "--", *FLAGS, *header(name, "flags")]
+    kernels = json.loads(run(command).stdout)["kernels"]
+    assert {each["name"].rpartition("::")[2]: each["refusals"] for each in kernels} == expected_refusals(name)
