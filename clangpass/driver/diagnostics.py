@@ -24,7 +24,7 @@ def suspects(stderr: bytes, outcome: Outcome) -> frozenset[KernelKey]:
         each.key
         for each in outcome.edited
         if any(name in mentions for name in each.names)
-        or any(file == each.key[0] and each.first_line <= line <= each.last_line for file, line in errors)
+        or any(file == each.file and each.first_line <= line <= each.last_line for file, line in errors)
     )
 
 

@@ -13,6 +13,7 @@ class Edited:
     """A kernel that was given twins."""
 
     key: KernelKey
+    file: str
     first_line: int
     last_line: int
     names: tuple[str, ...]

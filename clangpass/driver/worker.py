@@ -5,6 +5,7 @@ import re
 import signal
 import traceback
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -64,10 +65,7 @@ class Worker:
         self._outcome.split_lines.update(device_pass.split_lines)
         for plan in device_pass.plans:
             if plan.addition:
-                kernel = plan.addition.kernel
-                first, last = (kernel.source.position(offset).line for offset in (kernel.start, kernel.body.end))
-                names = tuple(twin.name for twin in plan.addition.twins)
-                self._outcome.edited.add(Edited(plan.decision.key, first, last, names))
+                self._outcome.edited.update(_edited(plan.decision.key, plan.addition))
 
     def _before_host_compile(self, host_file: Path) -> None:
         # With `--threads`, the architectures arrive in any order.
@@ -91,6 +89,16 @@ class Worker:
         matches = [re.fullmatch(r"(?:sm|compute)_([0-9]+)[a-z]?", name) for name in targets]
         numbers = {int(match[1]) for match in matches if match} | (set() if all(matches) else set(compiled))
         return tuple(gpu for number in sorted(numbers) if (gpu := gpu_for(number)))
+
+
+def _edited(key: KernelKey, addition: Addition) -> Iterator[Edited]:
+    """The lines under which the kernel's twins and its clones are compiled."""
+    kernel, names = addition.kernel, tuple(twin.name for twin in addition.twins)
+    spans = [[kernel.source.position(offset) for offset in (kernel.start, kernel.body.end)]]
+    spans += ([line.position for line in clone.lines if line.position] for clone in addition.all_clones)
+    for positions in spans:
+        lines = [each.line for each in positions]
+        yield Edited(key, os.path.normpath(positions[0].file), min(lines), max(lines), names)
 
 
 def _stub_of(host_file: Path) -> Path:

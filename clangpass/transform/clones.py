@@ -141,14 +141,16 @@ class Cloner:
         if is_cloned:
             text = f"{tokens[opening].text}{_AT}{', ' * bool(call.arguments)}"
             name = next((each for each in reversed(tokens[:opening]) if each.text == callee.name), None)
-            if callee.name == "operator()" and call.receiver and call.receiver.end == tokens[opening - 1].end:
+            if callee.is_constructor:
+                pass
+            elif callee.name == "operator()" and call.receiver and call.receiver.end == tokens[opening - 1].end:
                 text = f".{self.name_of(origin.pattern)}{text}"
             elif name and origin.namespaces is None:
                 found.templates[name.start] = (name.end, self.name_of(origin.pattern))
             elif name and origin.namespaces is not None and tokens[0].text != "(":
                 scopes = "".join(f"::{each}" for each in origin.namespaces if each)
                 found.templates[call.start] = (name.end, f" {scopes}::{self.name_of(origin.pattern)}")
-            elif not callee.is_constructor:
+            else:
                 return False
             found.templates[tokens[opening].start] = (tokens[opening].end, text)
         defaults = omitted_defaults(call, callee)

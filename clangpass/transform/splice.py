@@ -27,6 +27,10 @@ class Addition:
     clones: list[Clone]
 
     @property
+    def all_clones(self) -> list[Clone]:
+        return [*self.clones, *(clone for twin in self.twins for clone in twin.helpers)]
+
+    @property
     def definitions(self) -> list[Line]:
         return [*self.body_function, *(line for twin in self.twins for line in (Line(""), *twin.definition))]
 
@@ -84,9 +88,7 @@ def listing(additions: list[Addition]) -> str:
 
 def _clones(additions: list[Addition]) -> list[Clone]:
     """Kernels share them."""
-    clones = [clone for addition in additions for clone in addition.clones]
-    clones += [clone for addition in additions for twin in addition.twins for clone in twin.helpers]
-    distinct = {(clone.offset, clone.name): clone for clone in clones}
+    distinct = {(clone.offset, clone.name): clone for addition in additions for clone in addition.all_clones}
     return sorted(distinct.values(), key=lambda clone: clone.offset)
 
 
