@@ -114,7 +114,9 @@ class Trial:
         results: list[_Result] = []
         seconds = GPU_SECONDS_PER_CASE if self.on_gpu else EMULATOR_SECONDS_PER_CASE
         while len(results) < count:
-            status, log = self._run([str(built), str(len(results)), str(seconds)], order, self._environment(**variables))
+            status, log = self._run(
+                [str(built), str(len(results)), str(seconds)], order, self._environment(**variables)
+            )
             reports = re.split(r"(?m)^case \d+\n", log)[1:]
             if not reports:
                 raise CannotFuzz(f"the program ended with status {status} before its first kernel: {log.strip()}")

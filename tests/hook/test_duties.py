@@ -106,6 +106,35 @@ def test_an_attribute_set_later_is_honoured(program):
     assert variants_run(emulate(program, "later_attribute")) == [TWIN]
 
 
+COOPERATING = r"""
+#include "check.h"
+__global__ void mirror(int* p) {
+  __shared__ int fixed[10000];
+  extern __shared__ int more[];
+  fixed[threadIdx.x] = more[threadIdx.x] = p[threadIdx.x];
+  __syncthreads();
+  p[threadIdx.x] = fixed[blockDim.x - 1 - threadIdx.x] - more[blockDim.x - 1 - threadIdx.x];
+}
+__global__ void broadcast(int* p) { p[threadIdx.x] = __shfl_sync(~0u, p[threadIdx.x], 0); }
+int main() {
+  Array<int> a(128);
+  CHECK(cudaFuncSetAttribute(mirror, cudaFuncAttributeMaxDynamicSharedMemorySize, 20000));
+  for (int threads : {128, 126}) mirror<<<1, threads, 20000>>>(a.dev);
+  for (int threads : {128, 64}) broadcast<<<1, threads>>>(a.dev);
+  for (int i = 0; i < 128; ++i) a[i] = 0;
+  VERIFY(a);
+  return finish();
+}
+"""
+
+
+def test_cooperating_threads_need_a_block_that_splits_evenly_and_keeps_its_warps(tmp_path):
+    done = emulate(build(tmp_path, COOPERATING, force="thread:4"), log=1)
+    assert variants_run(done) == ["thread4", None, "thread4", None]
+    assert "the factor does not divide the block" in done.stderr
+    assert "rows would not be whole warps" in done.stderr
+
+
 def test_a_captured_launch_is_the_original_unless_the_user_opts_in(program):
     assert variants_run(emulate(program, "capture")) == [None, TWIN]
     assert variants_run(emulate(program, "capture", graphs=1)) == [TWIN, TWIN]
