@@ -10,6 +10,7 @@ _SECTION = struct.Struct("<IIQQQQII")
 _SYMBOL = struct.Struct("<IBBHQQ")
 _DYNAMIC = struct.Struct("<QQ")
 _DT_NEEDED = 1
+_INFO_OFFSET, _WEAK_BINDING = 4, 0x20
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,15 @@ class ElfFile:
             Symbol(self._linked_string(table, name), other, section_index != 0)
             for name, _, other, section_index, _, _ in _SYMBOL.iter_unpack(self.contents(table))
         ]
+
+    def with_weak_imports(self) -> bytes:
+        """The same library, loadable although nothing defines some of the symbols that it refers to."""
+        data, table = bytearray(self._data), self.sections[".dynsym"]
+        for index, symbol in enumerate(self.symbols(".dynsym")):
+            if symbol.name and not symbol.is_defined:
+                info = table.offset + index * _SYMBOL.size + _INFO_OFFSET
+                data[info] = data[info] & 0xF | _WEAK_BINDING
+        return bytes(data)
 
     def needed_libraries(self) -> list[str]:
         entries = _DYNAMIC.iter_unpack(self.contents(".dynamic"))

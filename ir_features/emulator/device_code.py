@@ -6,6 +6,8 @@ from functools import cached_property
 from ir_features.cubin import Resources, kernel_resources
 from ir_features.emulator.cache import digest
 from ir_features.emulator.inspection import REBUILD
+from ir_features.emulator.source_lines import at_callers_lines
+from ir_features.emulator.twins import originals_of_twins
 from ir_features.errors import CannotEmulate
 from ir_features.fatbin import newest_image
 from ir_features.lift.abi import RESERVED_SHARED_BYTES
@@ -17,11 +19,11 @@ from ir_features.ptx import parse_module
 class DeviceCode:
     """`fat_binaries` is the registered one, followed under -rdc by those that it was linked from."""
 
-    def __init__(self, fat_binaries: list[bytes], sm: int) -> None:
-        self._sm = sm
+    def __init__(self, fat_binaries: list[bytes], sm: int, *, for_trials: bool = False) -> None:
+        self._sm, self._for_trials = sm, for_trials
         self._cubin = newest_image(fat_binaries[0], sm, ptx=False)
         chosen = (newest_image(fat_binary, sm, ptx=True) for fat_binary in fat_binaries[1:] or fat_binaries)
-        self.texts = [image.contents() for image in chosen if image]
+        self.texts = [at_callers_lines(image.contents()) for image in chosen if image]
         if self._cubin and not self.texts:
             raise CannotEmulate(f"part of the program holds no PTX for sm_{sm}; {REBUILD}")
         self.digest = digest(self.texts)
@@ -31,12 +33,17 @@ class DeviceCode:
     def _resources(self) -> dict[str, Resources]:
         return kernel_resources(self._cubin.contents()) if self._cubin else {}
 
+    @cached_property
+    def originals(self) -> dict[str, str]:
+        """For each twin's entry, that of the kernel which it stands for."""
+        return originals_of_twins(self.program)
+
     def describe(self, name: str) -> list[int]:
         """The fields of the runtime's Kernel record, in the order in which registry.cpp reads them."""
         entry = self.program.entries.get(name)
         if not entry:
             return []
-        function, shared = entry.function, SharedLayout(self.program.reachable(entry))
+        function, shared = entry.function, SharedLayout(self.program.reachable(entry), has_gaps=self._for_trials)
         if math.prod(function.directive_values(".reqnctapercluster") or ()) > 1:
             raise CannotEmulate(f"the emulator does not implement thread block clusters, which {name} needs")
         resources = self._resources.get(name) or Resources(0, 0, shared.static_bytes)

@@ -16,14 +16,16 @@ _KERNELS_PER_FOLDER = 64  # in each of 256 folders
 
 
 class KernelCache:
-    def __init__(self, folder: Path, linker: str, *, counting: bool) -> None:
-        self._folder, self._linker, self._counting = folder / "kernels", linker, counting
+    def __init__(self, folder: Path, linker: str, *, counting: bool, for_trials: bool) -> None:
+        self._folder, self._linker = folder / "kernels", linker
+        self._modes = {"counting": counting, "for_trials": for_trials}
 
     @cached_property
     def _compiler_version(self) -> bytes:
         package = Path(__file__).parents[1]
         files = sorted([*package.glob("lift/**/*.py"), *package.glob("ptx/*.py"), package / "emulator" / "codegen.py"])
-        return digest([_processor_features().encode(), bytes([self._counting]), *map(Path.read_bytes, files)]).encode()
+        modes = bytes(self._modes.values())
+        return digest([_processor_features().encode(), modes, *map(Path.read_bytes, files)]).encode()
 
     def library(self, code: DeviceCode, kernel: str) -> Path:
         key = digest([self._compiler_version, code.digest.encode(), kernel.encode()])
@@ -33,7 +35,7 @@ class KernelCache:
         except FileNotFoundError:
             from ir_features.emulator.codegen import compile_kernel
 
-            self._link(compile_kernel(code.program, kernel, counting=self._counting), path)
+            self._link(compile_kernel(code.program, kernel, **self._modes), path)
             _drop_least_recently_used(path.parent)
         return path
 

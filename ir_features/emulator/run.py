@@ -47,11 +47,16 @@ class Emulation:
         return (self.reports / "faults").read_text(errors="replace").partition("\0")[0] or None
 
     def launches(self) -> Iterator[dict[str, Any]]:
-        with (self.reports / "counts").open() as lines:
-            for line in lines:
-                if line.endswith("\n"):  # a killed program may leave half of one
-                    launch = json.loads(line)
-                    yield launch | {"typed": dict(zip(CLASSES, launch["typed"], strict=True))}
+        for launch in self._records("counts"):
+            yield launch | {"typed": dict(zip(CLASSES, launch["typed"], strict=True))}
+
+    def comparisons(self) -> Iterator[dict[str, Any]]:
+        """One for each launch. runtime/trials/comparison.cpp writes them."""
+        return self._records("comparisons")
+
+    def _records(self, report: str) -> Iterator[dict[str, Any]]:
+        with (self.reports / report).open(errors="replace") as lines:
+            yield from (json.loads(line) for line in lines if line.endswith("\n"))  # a killed program may leave half
 
 
 @contextmanager
@@ -61,9 +66,11 @@ def emulation(
     order: str = "forward",
     gpu: str | None = None,
     count: bool = False,
+    compare: bool = False,
     env: Mapping[str, str] | None = None,
     cwd: Argument | None = None,
 ) -> Iterator[Emulation]:
+    """With `compare`, each launch of a twin is compared with its original, and the original's result is kept."""
     if order not in ORDERS:
         raise CannotEmulate(f"'{order}' is not a thread order; choose from {', '.join(ORDERS)}")
     if not command:
@@ -73,18 +80,28 @@ def emulation(
     program = find_program(name, environment, directory)
     targets = ptx_targets(program, environment, directory)
     chosen = named_gpu(gpu) if gpu else default_gpu(targets)
+    with configured(chosen, order=order, count=count, compare=compare) as (library, settings, reports):
+        environment |= settings
+        _preload(library, environment)
+        yield Emulation([name if os.sep in name else str(program), *arguments], environment, chosen, reports)
+
+
+@contextmanager
+def configured(gpu: Gpu, *, order: str, count: bool, compare: bool) -> Iterator[tuple[Path, dict[str, str], Path]]:
+    """The runtime, the environment variables that it needs, and the folder into which it reports."""
     library, linker = runtime_library(), shutil.which("ld")
     if not linker:
         raise CannotEmulate("the emulator needs the linker ld on PATH")
     with tempfile.TemporaryDirectory(prefix="clangpass-emulate-") as folder:
         reports = Path(folder)
-        for report in ("faults", "counts"):
+        for report in ("faults", "counts", "comparisons"):
             (reports / report).touch()
         settings = {
             "ORDER": order,
-            "GPU": " ".join(map(str, chosen)),
+            "GPU": " ".join(map(str, gpu)),
             "FAULTS": reports / "faults",
             "COUNTS": reports / "counts" if count else "",
+            "COMPARISONS": reports / "comparisons" if compare else "",
             "PYTHON": sys.executable,
             "PYTHON_PATH": os.pathsep.join(
                 os.path.abspath(entry) for entry in (*sys.path, str(Path(__file__).parents[2]))
@@ -93,9 +110,7 @@ def emulation(
             "LINKER": os.path.abspath(linker),
             "CACHE": cache_folder(),
         }
-        environment |= {f"CLANGPASS_EMULATOR_{key}": str(value) for key, value in settings.items()}
-        _preload(library, environment)
-        yield Emulation([name if os.sep in name else str(program), *arguments], environment, chosen, reports)
+        yield library, {f"CLANGPASS_EMULATOR_{key}": str(value) for key, value in settings.items()}, reports
 
 
 def _preload(library: Path, environment: dict[str, str]) -> None:

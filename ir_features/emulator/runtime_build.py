@@ -16,7 +16,8 @@ from ir_features.errors import CannotEmulate
 _SOURCES = Path(__file__).parent / "runtime"
 _FLAGS = ("-std=c++17", "-fPIC", "-fvisibility=hidden", "-fno-semantic-interposition", "-frounding-math", "-pthread")
 # Each folder is one translation unit, which builds several times faster than its files would apart.
-_OPTIMISATION = {"device": "-O2", "host": "-O0"}
+_OPTIMISATION = {"device": "-O2", "trials": "-O1", "host": "-O0"}
+_EXPORTED = "cuda*; __cuda*; ptx_*; bench_*;"
 
 
 def runtime_library() -> Path:
@@ -70,7 +71,7 @@ def _generate_sources(toolkit: Toolkit, scratch: Path) -> None:
     (scratch / "unimplemented.cpp").write_text(
         'extern "C" void emulator_unimplemented(const char*);\n' + "".join(stand_ins)
     )
-    (scratch / "exports.map").write_text(f"{RUNTIME_NAME} {{ global: cuda*; __cuda*; ptx_*; local: *; }};\n")
+    (scratch / "exports.map").write_text(f"{RUNTIME_NAME} {{ global: {_EXPORTED} local: *; }};\n")
 
 
 def _run_together(commands: list[list[str]], folder: Path) -> None:

@@ -6,6 +6,7 @@ error message, which is empty on success. Numbers are decimal.
     load FAT_BINARY...     the module's id (empty if the GPU can run none of it), then five fields for each variable
     describe ID KERNEL     the kernel's attributes, then each parameter's offset and size; nothing if it is absent
     compile ID KERNEL      the path of a shared library
+    twins ID               each twin's entry, followed by its original's
 """
 
 import os
@@ -28,18 +29,23 @@ def _setting(name: str) -> str:
 class Service:
     def __init__(self) -> None:
         self._sm = int(_setting("GPU").split()[0])
-        self._cache = KernelCache(Path(_setting("CACHE")), _setting("LINKER"), counting=bool(_setting("COUNTS")))
+        self._for_trials = bool(_setting("COMPARISONS"))
+        self._cache = KernelCache(
+            Path(_setting("CACHE")), _setting("LINKER"), counting=bool(_setting("COUNTS")), for_trials=self._for_trials
+        )
         self._modules: list[DeviceCode] = []
 
     def answer(self, request: list[bytes]) -> list[Field]:
         verb, *arguments = request
         if verb == b"load":
             return self._load(arguments)
+        if verb == b"twins":
+            return [name for pair in self._modules[int(arguments[0])].originals.items() for name in pair]
         code, kernel = self._modules[int(arguments[0])], arguments[1].decode()
         return [*code.describe(kernel)] if verb == b"describe" else [str(self._cache.library(code, kernel))]
 
     def _load(self, fat_binaries: list[bytes]) -> list[Field]:
-        code = DeviceCode(fat_binaries, self._sm)
+        code = DeviceCode(fat_binaries, self._sm, for_trials=self._for_trials)
         if not code.texts:
             return [""]
         self._modules.append(code)

@@ -3,7 +3,7 @@
 from enum import IntEnum
 
 # 32-bit words at the start of `%thread`, and of the block record that follows them by pointer.
-THREAD_WORDS = ("tid.x", "tid.y", "tid.z", "laneid", "warpid", "load_epoch", "last_load_epoch", "padding")
+THREAD_WORDS = ("tid.x", "tid.y", "tid.z", "laneid", "warpid", "load_epoch", "last_load_epoch", "unset_word")
 BLOCK_WORDS = (
     *(f"{name}.{axis}" for name in ("ctaid", "ntid", "nctaid") for axis in "xyz"),
     *("smid", "nsmid", "dynamic_smem_size", "total_smem_size", "envreg1", "envreg2", "gridid"),

@@ -26,12 +26,12 @@ class Context(Builder):
     def __init__(self, unit: Unit, linked: LinkedFunction) -> None:
         super().__init__(unit.declarations)
         self.unit, self.module, self.function = unit, linked.module, linked.function
-        self.registers = Registers(self)
+        self._special = SpecialRegisters(self)
+        self.registers = Registers(self, self._special.read("unset_word") if unit.for_trials else None)
         self.frame = Frame(self, self.function)
         self.counting = Counting(self, self.registers, self.function, unit.block_classes) if unit.counting else None
         self.placed_labels: set[str] = set()
         self.carry: Register | None = None
-        self._special = SpecialRegisters(self)
 
     def begin(self, instruction: Instruction) -> None:
         self.instruction, self.operands = instruction, instruction.operands

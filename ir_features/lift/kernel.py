@@ -16,14 +16,17 @@ class LiftedKernel:
     unsupported: list[str]  # the instructions that were lifted to a call of `ptx_unsupported`
 
 
-def lift_kernel(program: Program, entry_name: str, *, counting: bool = False) -> LiftedKernel:
+def lift_kernel(program: Program, entry_name: str, *, counting: bool = False, for_trials: bool = False) -> LiftedKernel:
     reachable = program.reachable(program.entry(entry_name))
-    unit = Unit(program, SharedLayout(reachable), counting)
+    unit = Unit(program, SharedLayout(reachable, has_gaps=for_trials), counting, for_trials)
     parts = [lift_function(unit, symbol) for symbol in reachable if isinstance(symbol, LinkedFunction)]
     parts += unit.declarations.values()
     parts.append(string_constant("kernel_sites", "".join(f"{site}\0" for site in unit.sites).encode()))
     if counting:
         parts += _count_tables(unit.block_classes)
+    if for_trials:
+        bounds = b"".join(bound.to_bytes(4, "little") for gap in (*unit.shared.gaps, (0, 0)) for bound in gap)
+        parts.append(string_constant("kernel_shared_gaps", bounds) + ", align 4")
     return LiftedKernel("\n".join(parts), unit.shared.static_bytes, unit.unsupported)
 
 

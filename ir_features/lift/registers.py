@@ -14,11 +14,13 @@ class Register(NamedTuple):
 
 
 class Registers:
-    def __init__(self, builder: Builder) -> None:
-        self._builder = builder
+    def __init__(self, builder: Builder, unset_word: Value | None = None) -> None:
+        """`unset_word` is what a register holds before its first write, if not zero."""
+        self._builder, self._unset_word = builder, unset_word
         self._by_name: dict[tuple[int, str], Register | None] = {}
         self._known: dict[Register, Value] = {}
         self._never_loaded: set[str] = set()
+        self._unset_values: set[Value] = set()
 
     def find(self, scope: Scope, name: str) -> Register | None:
         key = (scope.number, name)
@@ -49,11 +51,21 @@ class Registers:
             if slot in self._never_loaded:
                 self._never_loaded.remove(slot)
                 # Reading a register before its first write is defined here, so that LLVM cannot exploit it.
-                self._builder.prologue += (
-                    f"{slot} = alloca {llvm_type}",
-                    f"store {constant(llvm_type, 0)}, ptr {slot}",
-                )
+                unset = self._unset(llvm_type)
+                self._builder.prologue += (f"{slot} = alloca {llvm_type}", f"store {unset}, ptr {slot}")
         return self._known[register]
+
+    def _unset(self, llvm_type: str) -> Value:
+        if not self._unset_word:
+            return constant(llvm_type, 0)
+        if llvm_type == "i32":
+            return self._unset_word
+        value = Value(llvm_type, f"%unset.{llvm_type}")
+        if value not in self._unset_values:
+            self._unset_values.add(value)
+            opcode = "uitofp" if llvm_type in ("float", "double") else "trunc" if value.bits < 32 else "zext"
+            self._builder.prologue.append(f"{value.name} = {opcode} {self._unset_word} to {llvm_type}")
+        return value
 
     def write(self, register: Register, value: Value) -> None:
         self._builder.emit(f"store {value}, ptr {register.slot}")

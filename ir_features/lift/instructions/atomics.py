@@ -2,7 +2,7 @@
 
 from ir_features.errors import UnsupportedPtx
 from ir_features.lift.abi import Access
-from ir_features.lift.builder import Value, constant
+from ir_features.lift.builder import THREAD, Value, constant
 from ir_features.lift.context import Context, elements
 from ir_features.lift.instructions.half import narrow, widen
 from ir_features.lift.instructions.memory import ORDERS, SPACES, access, state_space
@@ -21,14 +21,27 @@ def atomic(c: Context) -> None:
     for index, value in enumerate(values):
         pointer = c.offset(base, index * size)
         old = c.load(c.type.llvm, pointer)
-        new = (
-            c.select(c.compare("eq", old, value), replacement, old)
-            if replacement
-            else _update(c, operation, old, value)
-        )
+        if replacement:
+            new = c.select(c.compare("eq", old, value), replacement, old)
+        elif operation == "add" and c.type.kind != "int" and c.unit.for_trials:
+            new = _exact_sum(c, pointer, old, value)
+        else:
+            new = _update(c, operation, old, value)
         c.store(new, pointer)
         if c.opcode == "atom":
             c.write(elements(c.operands[0])[index], old)
+
+
+def _exact_sum(c: Context, pointer: Value, old: Value, value: Value) -> Value:
+    """The runtime keeps each sum unrounded, so that the order of its terms does not show."""
+
+    def add(lane: int, before: Value, term: Value) -> Value:
+        return c.call("double", "ptx_trial_sum", THREAD, c.offset(pointer, 2 * lane), before, term)
+
+    if c.type.kind == "float":
+        return c.cast("fptrunc", add(0, c.cast("fpext", old, "double"), c.cast("fpext", value, "double")), old.type)
+    pairs = zip(widen(c, old, c.type), widen(c, value, c.type), strict=True)
+    return narrow(c, [add(lane, *pair) for lane, pair in enumerate(pairs)], c.type)
 
 
 def _update(c: Context, operation: str, old: Value, value: Value) -> Value:

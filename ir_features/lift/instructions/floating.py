@@ -1,7 +1,9 @@
 """Single and double precision. Approximate instructions give the host's accurate result."""
 
+import math
+
 from ir_features.lift.abi import Rounding
-from ir_features.lift.builder import Value, constant, i32, type_suffix
+from ir_features.lift.builder import THREAD, Value, constant, i32, type_suffix
 from ir_features.lift.context import Context
 from ir_features.lift.instructions.table import lifts
 
@@ -33,6 +35,8 @@ def compute(c: Context, operation: str, *inputs: Value) -> Value:
     """add, sub, mul, div, fma or sqrt, in the instruction's rounding mode."""
     if (mode := rounding(c)) != Rounding.RN:
         return c.call(inputs[0].type, f"ptx_rounded_{operation}_{type_suffix(inputs[0].type)}", i32(mode), *inputs)
+    if operation == "fma" and c.unit.for_trials and c.type.kind == "float":
+        return c.call(inputs[0].type, f"ptx_trial_fma_{type_suffix(inputs[0].type)}", THREAD, *inputs)
     return c.intrinsic(operation, *inputs) if operation in ("fma", "sqrt") else c.binary(f"f{operation}", *inputs)
 
 
@@ -49,21 +53,28 @@ def _inputs(c: Context) -> list[Value]:
     return [flush(c, value) for value in c.sources()]
 
 
+def _finish(c: Context, value: Value) -> None:
+    """The host's NaN depends on the order of operands, which a compiler may swap. Trials have one NaN only."""
+    if c.unit.for_trials:
+        value = c.select(c.compare("ord", value, value), value, math.nan)
+    c.result(value)
+
+
 @lifts("add sub mul div fma mad sqrt", "float", f"{ROUNDINGS} ftz sat approx full")
 def arithmetic(c: Context) -> None:
-    c.result(saturate(c, flush(c, compute(c, "fma" if c.opcode == "mad" else c.opcode, *_inputs(c)))))
+    _finish(c, saturate(c, flush(c, compute(c, "fma" if c.opcode == "mad" else c.opcode, *_inputs(c)))))
 
 
 @lifts("rcp rsqrt", "float", f"{ROUNDINGS} ftz approx")
 def reciprocal(c: Context) -> None:
     (value,) = _inputs(c)
     divisor = compute(c, "sqrt", value) if c.opcode == "rsqrt" else value
-    c.result(flush(c, compute(c, "div", constant(value.type, 1), divisor)))
+    _finish(c, flush(c, compute(c, "div", constant(value.type, 1), divisor)))
 
 
 @lifts(" ".join(_FUNCTIONS), "float", "approx ftz")
 def transcendental(c: Context) -> None:
-    c.result(flush(c, function_of(c, *_inputs(c))))
+    _finish(c, flush(c, function_of(c, *_inputs(c))))
 
 
 @lifts("abs", "float", "ftz")
@@ -73,7 +84,7 @@ def absolute(c: Context) -> None:
 
 @lifts("neg", "float", "ftz")
 def negate(c: Context) -> None:
-    c.result(c.value(c.type.llvm, f"fneg {_inputs(c)[0]}"))
+    _finish(c, c.value(c.type.llvm, f"fneg {_inputs(c)[0]}"))
 
 
 @lifts("copysign", "float")
@@ -86,4 +97,4 @@ def extreme(c: Context) -> None:
     result, *others = _inputs(c)
     for other in others:
         result = extreme_of(c, result, other)
-    c.result(result)
+    _finish(c, result)

@@ -45,8 +45,13 @@ def store(c: Context) -> None:
         c.store(value, c.offset(pointer, index * size))
 
 
-@lifts("prefetch prefetchu", flags=f"{SPACES} {CACHE_HINTS} L1 L2")
 @lifts("membar fence", flags=f"{ORDERS} {SPACES} gl proxy async mbarrier_init")
+def fence(c: Context) -> None:
+    if c.unit.for_trials:
+        c.call("void", "ptx_trial_fence", THREAD)
+
+
+@lifts("prefetch prefetchu", flags=f"{SPACES} {CACHE_HINTS} L1 L2")
 @lifts("griddepcontrol", flags="wait launch_dependents")  # kernels never overlap
 def no_effect(c: Context) -> None:
     pass

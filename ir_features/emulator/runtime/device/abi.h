@@ -17,7 +17,8 @@ struct BlockRegisters {
 
 struct ThreadRegisters {
   u32 tid[3], laneid, warpid;
-  u32 load_epoch, last_load_epoch, padding;
+  u32 load_epoch, last_load_epoch;
+  u32 unset_word;  // in trials, what a register holds before its first write
   const BlockRegisters* block_registers;
 };
 
@@ -31,13 +32,14 @@ constexpr u32 kWarpSize = 32;
 enum class Access : u32 { kLoad, kStore, kAtomic, kPoll };
 enum class Rounding : u32 { kNearest, kZero, kDown, kUp };
 
-// The symbols of one compiled kernel. The last three exist only when it was compiled for counting.
+// The symbols of one compiled kernel. Those of blocks exist only when it was compiled for counting.
 struct KernelCode {
   void (*entry)(ThreadRegisters*, const char* parameters);
   const char* sites;  // one string after another
   u32 block_count;
   u64* block_runs;
   const u32* block_classes;
+  const u32* shared_gaps;  // for trials: pairs of a begin and an end, closed by zeros
 };
 
 }  // namespace emulator

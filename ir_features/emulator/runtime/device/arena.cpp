@@ -36,7 +36,7 @@ u64 Arena::find_gap(u64 from, u64 size) const {
   return spans(from + size) ? from : 0;
 }
 
-void* Arena::allocate(u64 size, MemoryKind kind) {
+void* Arena::allocate(u64 size, MemoryKind kind, const char* name) {
   if (size > kCapacity - used_) return nullptr;
   // Addresses are reused as late as possible, so that a use after free is caught.
   const u64 extent = with_gap(size, kGranule);
@@ -49,7 +49,7 @@ void* Arena::allocate(u64 size, MemoryKind kind) {
   }
   rover_ = start + extent;
   used_ += size;
-  set_ends(allocations_[start] = {start, size, kind}, start + size);
+  set_ends(allocations_[start] = {start, size, kind, ++made_[kind], name}, start + size);
   return reinterpret_cast<void*>(start);
 }
 
@@ -61,7 +61,7 @@ bool Arena::adopt(void* pointer, u64 size) {
   const u64 start = u64(pointer);
   const auto next = allocations_.lower_bound(start);
   if (find(start) || (next != allocations_.end() && next->first < start + size)) return false;
-  allocations_[start] = {start, size, MemoryKind::kRegistered};
+  allocations_[start] = {start, size, MemoryKind::kRegistered, ++made_[MemoryKind::kRegistered]};
   return true;
 }
 

@@ -11,6 +11,8 @@ enum class MemoryKind { kDevice, kPinned, kManaged, kRegistered, kVariable, kCon
 struct Allocation {
   u64 start, size;
   MemoryKind kind;
+  u64 number;  // how many of its kind came before, plus one
+  const char* name;  // a variable's
 };
 
 class Arena {
@@ -20,7 +22,7 @@ class Arena {
   static Arena& instance();
 
   // Zeroed memory with unowned space on both sides, or null when it is exhausted.
-  void* allocate(u64 size, MemoryKind kind);
+  void* allocate(u64 size, MemoryKind kind, const char* name = nullptr);
   // Makes the program's own memory addressable. Fails if part of it is already.
   bool adopt(void* start, u64 size);
   void release(const Allocation& allocation);
@@ -50,6 +52,7 @@ class Arena {
   u64* ends_;  // for each granule, where its allocation ends
   u64 rover_, writable_end_, used_ = 0;
   std::map<u64, Allocation> allocations_;
+  std::map<MemoryKind, u64> made_;
 };
 
 // Address space whose pages cost nothing until they are touched.

@@ -28,6 +28,7 @@ Block::Block(Grid& grid)
     const u32 row = index / size[0];
     static_cast<ThreadRegisters&>(thread) = {
         {index % size[0], row % size[1], row / size[1]}, index % kWarpSize, index / kWarpSize, 1, 0, 0, &registers};
+    thread.unset_word = grid.poison ^ Grid::kPoison;
     thread.block = this;
     thread.warp = &warps_[thread.warpid];
     thread.warp->lanes = &thread - thread.laneid;
@@ -39,13 +40,15 @@ Block::~Block() {
     if (thread.fiber) thread.fiber->release();
 }
 
-void Block::start(u64 index) {
+void Block::start(u64 new_index) {
+  index = new_index;
+  if (grid.observer) grid.observer->start(*this);
   const u32* size = grid.launch.grid;
   registers.ctaid[0] = index % size[0];
   registers.ctaid[1] = index / size[0] % size[1];
   registers.ctaid[2] = index / size[0] / size[1];
   registers.smid = index % registers.nsmid;
-  std::memset(shared + grid.launch.shared_begin, kPoison, grid.launch.shared_end - grid.launch.shared_begin);
+  std::memset(shared + grid.launch.shared_begin, grid.poison, grid.launch.shared_end - grid.launch.shared_begin);
   std::memset(barriers_, 0, sizeof barriers_);
   for (Warp& warp : warps_) warp.live = warp.ready = ~0u;
   if (const u32 partial = threads_.size() % kWarpSize) warps_.back().live = warps_.back().ready = (1u << partial) - 1;
@@ -108,8 +111,8 @@ bool Block::begin_next_pass() {
   if (!live_warps_) return false;
   u32 woken = 0;
   for (Warp& warp : warps_) woken |= warp.ready = std::exchange(warp.spinning, 0);
-  if (!woken) stop_deadlocked();
-  return ++spin_passes_ < kSpinPassesPerRun;
+  if (!woken) report_deadlock();
+  return woken && ++spin_passes_ < kSpinPassesPerRun;
 }
 
 void Block::retire(Thread& thread) {
@@ -153,17 +156,23 @@ void Block::abandon(Thread& thread, Fault fault) {
 }
 
 void Block::fail(Thread& thread, Fault fault, const std::string& what, u32 site) {
-  report_fault(what + "\n  " + describe(thread, site));
+  grid.report(what + "\n  " + describe(thread, site));
+  abandon(thread, fault);
+}
+
+void Block::halt(Thread& thread, Fault fault, const std::string& message) {
+  if (!grid.observer) stop(message);
+  grid.report(message);
   abandon(thread, fault);
 }
 
 std::string Block::describe(const Thread& thread, u32 site) const {
   const u32 *t = thread.tid, *b = registers.ctaid;
   return format("in kernel %s, block (%u,%u,%u), thread (%u,%u,%u), at %s", grid.kernel_name().c_str(), b[0], b[1],
-                b[2], t[0], t[1], t[2], grid.site_text(site));
+                b[2], t[0], t[1], t[2], grid.launch.site_text(site));
 }
 
-void Block::stop_deadlocked() const {
+void Block::report_deadlock() const {
   std::string message = "deadlock: no thread can go on";
   std::vector<bool> listed;
   for (const Thread& thread : threads_) {
@@ -172,7 +181,9 @@ void Block::stop_deadlocked() const {
     if (!listed[thread.site]) message += "\n  waiting " + describe(thread, thread.site);
     listed[thread.site] = true;
   }
-  stop(message);
+  if (!grid.observer) stop(message);
+  grid.report(message);
+  grid.fault = Fault::kDeadlock;
 }
 
 }  // namespace emulator

@@ -20,6 +20,7 @@ struct Warp {
   u32 live, ready, converging, syncing, at_barrier, spinning;
   u32 barrier_number, barrier_site, barrier_threads;
   bool barrier_waits;
+  u32 synchronised_at;  // by the observer's clock
   WarpAccesses accesses;
 };
 
@@ -50,15 +51,12 @@ void for_each_bit(u32 mask, Visit visit) {
 
 class Block {
  public:
-  // Fills shared and local memory. It makes large numbers of every type, and no NaN, which comparisons would let pass.
-  static constexpr int kPoison = 0xFB;
-
   explicit Block(Grid& grid);
   ~Block();
   void start(u64 index);
   // Runs until all threads have finished (true), one faults, or the rest keep spinning.
   bool run();
-  [[noreturn]] void stop_deadlocked() const;
+  void report_deadlock() const;
 
   // These are called by the running thread, and return when it may go on.
   u32 converge(Thread& thread, u32 site);
@@ -68,10 +66,13 @@ class Block {
   void spin(Thread& thread, u32 site);
   [[noreturn]] void exit(Thread& thread);
   [[noreturn]] void fail(Thread& thread, Fault fault, const std::string& what, u32 site);
+  // For what a GPU has no error code for.
+  [[noreturn]] void halt(Thread& thread, Fault fault, const std::string& message);
   [[noreturn]] void abandon(Thread& thread, Fault fault);
   std::string describe(const Thread& thread, u32 site) const;
 
   Grid& grid;
+  u64 index;
   BlockRegisters registers;
   char* shared;  // indexed by shared address
 

@@ -52,8 +52,10 @@ Fault Grid::run() {
       if (resident == blocks.size()) blocks.push_back(std::make_unique<Block>(*this));
       blocks[resident++]->start(order == Order::kReverse ? launch.blocks() - 1 - started : started);
     }
-    if (!admitted && idle_rounds >= kIdleRoundsOfDeadlock && idle_waits >= kIdleWaitsOfDeadlock)
-      blocks[0]->stop_deadlocked();
+    if (!admitted && idle_rounds >= kIdleRoundsOfDeadlock && idle_waits >= kIdleWaitsOfDeadlock) {
+      blocks[0]->report_deadlock();
+      return fault;
+    }
 
     const bool was_idle = idle_waits >= kIdleWaitsOfDeadlock;
     size_t unfinished = 0;
@@ -67,8 +69,8 @@ Fault Grid::run() {
   return Fault::kNone;
 }
 
-const char* Grid::site_text(u32 site) const {
-  const char* text = launch.code.sites;
+const char* Launch::site_text(u32 site) const {
+  const char* text = code.sites;
   while (site--) text += std::strlen(text) + 1;
   return text;
 }

@@ -10,14 +10,37 @@
 
 namespace emulator {
 
+class Block;
+struct Warp;
+
+// Sees all that a launch does. runtime/trials/ has the one kind.
+class Observer {
+ public:
+  virtual void access(Thread& thread, Space space, u64 address, u32 size, Access kind, u32 site, void* pointer) = 0;
+  virtual void step(Thread& thread, u32 site) = 0;
+  virtual void start(Block& block) = 0;
+  virtual void synchronised(Block& block) = 0;
+  virtual void synchronised(Warp& warp) = 0;
+  virtual void print(std::string text) = 0;
+  virtual void report(const std::string& fault) = 0;
+
+ protected:
+  ~Observer() = default;
+};
+
 struct Grid {
+  // Fills shared and local memory. It makes large numbers of every type, and no NaN, which comparisons would let pass.
+  static constexpr int kPoison = 0xFB;
+
   explicit Grid(const Launch& launch);
+  void report(const std::string& message) const { observer ? observer->report(message) : report_fault(message); }
   Fault run();
-  const char* site_text(u32 site) const;
   std::string kernel_name() const;
 
   const Launch& launch;
-  const Order order = settings().order;
+  Order order = settings().order;
+  Observer* observer = nullptr;
+  int poison = kPoison;
   const Arena& arena = Arena::instance();
   BlockRegisters registers{};
   std::unique_ptr<Counters> counters;

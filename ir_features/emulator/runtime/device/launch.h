@@ -4,8 +4,11 @@
 
 namespace emulator {
 
-// The values are those of cudaError_t.
+// The values are those of cudaError_t. The negative ones end trials only: outside one, they stop the program.
 enum class Fault {
+  kUnsupported = -3,
+  kOverBudget = -2,
+  kDeadlock = -1,
   kNone = 0,
   kIllegalAddress = 700,
   kAssert = 710,
@@ -30,6 +33,7 @@ struct Launch {
   bool is_cooperative;
 
   u32 threads_per_block() const { return block[0] * block[1] * block[2]; }
+  const char* site_text(u32 site) const;
   u64 blocks() const { return u64{grid[0]} * grid[1] * grid[2]; }
 };
 

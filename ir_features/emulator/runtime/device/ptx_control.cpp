@@ -15,6 +15,7 @@ EXPORT u32 ptx_barrier(Thread& thread, u32 number, u32 threads, u32 vote, u32 is
 }
 
 EXPORT void ptx_loop(Thread& thread, u32 site) {
+  if (Observer* observer = thread.block->grid.observer) observer->step(thread, site);
   if (thread.block->grid.order == Order::kLockstep) thread.block->converge(thread, site);
 }
 
@@ -39,7 +40,9 @@ EXPORT void ptx_invalid_call(Thread& thread, u64 address, u32 site) {
 
 EXPORT void ptx_unsupported(Thread& thread, u32 site) {
   const Grid& grid = thread.block->grid;
-  stop(format("unsupported PTX instruction %s\n  in kernel %s", grid.site_text(site), grid.kernel_name().c_str()));
+  thread.block->halt(
+      thread, Fault::kUnsupported,
+      format("unsupported PTX instruction %s\n  in kernel %s", grid.launch.site_text(site), grid.kernel_name().c_str()));
 }
 
 }  // namespace emulator

@@ -41,6 +41,7 @@ __attribute__((noinline)) void* observe(Thread& thread, Space space, u64 address
     if (kind >= Access::kAtomic) block.poll(thread, pointer, size, site);
     if (block.grid.order == Order::kLockstep) block.converge(thread, site);
   }
+  if (block.grid.observer) block.grid.observer->access(thread, space, address, size, kind, site, pointer);
   if (block.grid.counters) block.grid.counters->count(thread, space, address, size, kind, site);
   return pointer;
 }
@@ -64,7 +65,7 @@ inline void* access(Thread& thread, u64 address, u32 size, Access kind, u32 site
     is_in_bounds = grid.arena.holds(address, size);
   }
   if (!is_in_bounds || address & (size - 1)) reject(thread, space, address, size, kind, site, is_in_bounds);
-  if (kind >= Access::kAtomic || grid.counters || grid.order == Order::kLockstep)
+  if (kind >= Access::kAtomic || grid.counters || grid.observer || grid.order == Order::kLockstep)
     return observe(thread, space, address, size, kind, site, pointer);
   return pointer;
 }
@@ -129,14 +130,15 @@ EXPORT void ptx_copy_bulk(Thread& thread, u64 target, u64 source, u32 size, u32 
 
 // Opens a frame of local memory, and returns the top of the caller's.
 EXPORT u64 ptx_enter(Thread& thread, u32 size, u32 alignment) {
+  const Grid& grid = thread.block->grid;
+  if (grid.observer) grid.observer->step(thread, 0);
   const u32 caller_top = thread.local_top;
   const u64 top = u64{(caller_top + alignment - 1) & -alignment} + size;
   if (top > Fiber::kLocalBytes || thread.fiber->is_nearly_full()) {
-    report_fault(format("stack overflow in kernel %s, %u calls deep", thread.block->grid.kernel_name().c_str(),
-                        thread.call_depth));
+    grid.report(format("stack overflow in kernel %s, %u calls deep", grid.kernel_name().c_str(), thread.call_depth));
     thread.block->abandon(thread, Fault::kIllegalAddress);
   }
-  std::memset(thread.fiber->local + caller_top, Block::kPoison, top - caller_top);
+  std::memset(thread.fiber->local + caller_top, grid.poison, top - caller_top);
   thread.local_top = top;
   ++thread.call_depth;
   return caller_top;

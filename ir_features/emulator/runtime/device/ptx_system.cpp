@@ -88,6 +88,7 @@ EXPORT void ptx_system_vprintf(Thread& thread, u32 site, int& converted, const u
     output += convert(reader, conversion, cursor);
     ++converted;
   }
+  if (Observer* observer = thread.block->grid.observer) return observer->print(std::move(output));
   std::fwrite(output.data(), 1, output.size(), stdout);
 }
 
@@ -98,8 +99,12 @@ EXPORT void ptx_system_assertfail(Thread& thread, u32 site, const u64& condition
   const std::string message = format("%s:%u: %s: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.",
                                      reader.string(file).c_str(), line, reader.string(function).c_str(), b[0], b[1],
                                      b[2], t[0], t[1], t[2], reader.string(condition).c_str());
-  std::fprintf(stderr, "%s\n", message.c_str());
-  record_fault(message);
+  if (Observer* observer = thread.block->grid.observer) {
+    observer->report(message);
+  } else {
+    std::fprintf(stderr, "%s\n", message.c_str());
+    record_fault(message);
+  }
   thread.block->abandon(thread, Fault::kAssert);
 }
 

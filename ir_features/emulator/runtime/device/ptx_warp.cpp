@@ -7,8 +7,6 @@
 namespace emulator {
 namespace {
 
-constexpr u32 kPoisonWord = 0x01010101u * Block::kPoison;
-
 u64 pair_of(u32 low, u32 high) { return u64{high} << 32 | low; }
 
 u64 exchange(Thread& thread, WarpOperation operation, u32 mask, u32 site, u64 value = 0) {
@@ -24,6 +22,7 @@ enum class Shuffle { kUp, kDown, kButterfly, kIndex };
 
 template <Shuffle mode>
 void shuffle(Thread* lanes, u32 members) {
+  const u32 poison = 0x01010101u * lanes->block->grid.poison;
   for_each_bit(members, [&](int lane) {
     const u32* operands = lanes[lane].operands;
     const int distance = operands[0] & 31, segment = operands[1] >> 8 & 31;
@@ -34,7 +33,7 @@ void shuffle(Thread* lanes, u32 members) {
                                                : (lane & segment) | (distance & ~segment);
     const bool is_valid = mode == Shuffle::kUp ? source >= bound : source <= bound;
     if (!is_valid) source = lane;
-    lanes[lane].result = pair_of(members >> source & 1 ? lanes[source].value : kPoisonWord, is_valid);
+    lanes[lane].result = pair_of(members >> source & 1 ? lanes[source].value : poison, is_valid);
   });
 }
 

@@ -19,6 +19,7 @@ Settings read_settings() {
   const std::string order = setting("ORDER");
   read.order = order == "reverse" ? Order::kReverse : order == "lockstep" ? Order::kLockstep : Order::kForward;
   read.counts_path = setting("COUNTS");
+  read.comparisons_path = setting("COMPARISONS");
   if (std::sscanf(setting("GPU").c_str(), "%d %d %d %d %d", &read.sm, &read.sm_count, &read.threads_per_sm,
                   &read.blocks_per_sm, &read.shared_per_sm) != 5)
     stop("this CUDA runtime works only under 'clangpass emulate'");

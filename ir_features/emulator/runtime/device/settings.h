@@ -12,6 +12,7 @@ struct Settings {
   Order order;
   int sm, sm_count, threads_per_sm, blocks_per_sm, shared_per_sm;
   std::string counts_path;  // empty when not counting
+  std::string comparisons_path;  // empty unless twins are compared with their originals
 };
 
 const Settings& settings();

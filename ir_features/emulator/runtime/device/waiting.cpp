@@ -58,6 +58,7 @@ void Block::try_warp_operation(Thread& thread) {
   });
   if (!all_agree) return;
   thread.operation(warp.lanes, members);
+  if (grid.observer) grid.observer->synchronised(warp);
   warp.syncing ^= members;
   warp.ready |= members;
 }
@@ -67,8 +68,9 @@ u32 Block::barrier(Thread& thread, u32 number, u32 threads, u32 vote, bool is_al
     fail(thread, Fault::kIllegalInstruction, format("there is no barrier %u of %u threads", number, threads), site);
   Warp& warp = *thread.warp;
   if (warp.at_barrier && (number != warp.barrier_number || (is_aligned && site != warp.barrier_site)))
-    stop("divergent barrier: lanes of one warp wait at different barriers\n  " + describe(thread, site) + "\n  " +
-         describe(warp.lanes[__builtin_ctz(warp.at_barrier)], warp.barrier_site));
+    halt(thread, Fault::kDeadlock,
+         "divergent barrier: lanes of one warp wait at different barriers\n  " + describe(thread, site) + "\n  " +
+             describe(warp.lanes[__builtin_ctz(warp.at_barrier)], warp.barrier_site));
   if (grid.counters) ++grid.counters->barriers;
   thread.site = warp.barrier_site = site;
   warp.barrier_number = number;
@@ -107,6 +109,7 @@ void Block::try_barrier(u32 number) {
     warp.ready = std::exchange(warp.at_barrier, 0);
     for_each_bit(warp.ready, [&](u32 lane) { warp.lanes[lane].result = barrier.votes; });
   });
+  if (grid.observer) grid.observer->synchronised(*this);
   barrier = {};
   position_ = 0;
 }
@@ -140,6 +143,7 @@ void Block::poll(Thread& thread, const void* pointer, u32 size, u32 site) {
 }
 
 void Block::spin(Thread& thread, u32 site) {
+  if (grid.observer) grid.observer->step(thread, site);
   thread.site = site;
   thread.warp->spinning |= thread.bit();
   suspend(thread);

@@ -1,23 +1,18 @@
 // Kernel launches, by every route.
 #include <cstring>
+#include <utility>
 
-#include "../device/launch.h"
 #include "device.h"
 #include "work.h"
 
 namespace emulator {
 namespace {
 
-struct Configuration {
-  dim3 grid, block;
-  size_t shared_bytes;
-  cudaStream_t stream;
-};
-
 // A launch's arguments may launch kernels themselves, so configurations nest.
 constexpr int kMaxNesting = 64;
 thread_local Configuration configurations[kMaxNesting];
 thread_local int pushed_configurations = 0;
+thread_local std::optional<Configuration> popped_configuration;
 
 bool fits(dim3 size, const int (&limits)[3]) {
   return size.x - 1 < u32(limits[0]) && size.y - 1 < u32(limits[1]) && size.z - 1 < u32(limits[2]);
@@ -30,9 +25,11 @@ u32 resident_blocks(const KernelCall& launch) {
 }
 
 cudaError_t launch_kernel(const void* handle, const Configuration& shape, void** arguments, bool is_cooperative) {
+  const std::optional<Configuration> requested = std::exchange(popped_configuration, {});
   return call([&] {
     Work work{cudaGraphNodeTypeKernel};
     KernelCall& launch = work.kernel_call;
+    launch.requested = requested;
     if (const cudaError_t error = launch.prepare(handle, shape.grid, shape.block, arguments, shape.shared_bytes))
       return error;
     launch.is_cooperative = is_cooperative;
@@ -65,12 +62,11 @@ cudaError_t KernelCall::prepare(const void* handle, dim3 new_grid, dim3 new_bloc
   return cudaSuccess;
 }
 
-void KernelCall::run() const {
-  alignas(256) static char aligned_parameters[32 << 10];
-  if (parameters.size() > sizeof aligned_parameters) stop("the parameters of " + kernel->name + " exceed 32 KiB");
-  std::copy(parameters.begin(), parameters.end(), aligned_parameters);
+Launch KernelCall::describe(ParameterSpace& space) const {
+  if (parameters.size() > sizeof space.bytes) stop("the parameters of " + kernel->name + " exceed 32 KiB");
+  std::copy(parameters.begin(), parameters.end(), space.bytes);
   Launch launch{kernel->name.c_str(), kernel->code(), {grid.x, grid.y, grid.z}, {block.x, block.y, block.z}};
-  launch.parameters = aligned_parameters;
+  launch.parameters = space.bytes;
   launch.parameter_bytes = parameters.size();
   launch.variables = kernel->module->addresses.data();
   launch.static_shared_bytes = kernel->static_shared_bytes;
@@ -81,7 +77,12 @@ void KernelCall::run() const {
   launch.local_bytes = kernel->local_bytes;
   launch.resident_blocks = std::max(resident_blocks(*this), 1u);
   launch.is_cooperative = is_cooperative;
-  sticky_error = cudaError_t(run_launch(launch));
+  return launch;
+}
+
+void KernelCall::run() const {
+  static ParameterSpace space;
+  sticky_error = cudaError_t(settings().comparisons_path.empty() ? run_launch(describe(space)) : run_comparing(*this));
 }
 
 EXPORT unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream) {
@@ -93,6 +94,7 @@ EXPORT unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared
 EXPORT cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared_bytes, cudaStream_t* stream) {
   if (!pushed_configurations) return remember(cudaErrorMissingConfiguration);
   const Configuration& top = configurations[--pushed_configurations];
+  popped_configuration = top;
   *grid = top.grid, *block = top.block, *shared_bytes = top.shared_bytes, *stream = top.stream;
   return cudaSuccess;
 }

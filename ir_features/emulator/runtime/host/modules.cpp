@@ -47,12 +47,16 @@ bool Module::load() {
   for (auto field = reply.begin() + 1; field != reply.end(); field += 5) {
     const u64 size = std::stoul(field[2]);
     const MemoryKind kind = field[1] == "const" ? MemoryKind::kConstant : MemoryKind::kVariable;
-    char* address = static_cast<char*>(Arena::instance().allocate(size ? size : 1, kind));
+    char* address = static_cast<char*>(Arena::instance().allocate(size ? size : 1, kind, strdup(field[0].c_str())));
     if (!address) stop("the device variable " + field[0] + " does not fit in memory");
     variables.push_back({field[0], address, size, field[3], field[4]});
     addresses.push_back(u64(address));
   }
   initialise_variables();
+  if (!id.empty() && !settings().comparisons_path.empty()) {
+    const Message pairs = ask_service({"twins", id});
+    for (auto name = pairs.begin(); name != pairs.end(); name += 2) originals[name[0]] = name[1];
+  }
   for (const auto& [host_pointer, name] : managed)
     if (const Variable* found = variable(name)) *host_pointer = found->address;
   return !id.empty();
@@ -88,6 +92,7 @@ const KernelCode& Kernel::code() {
     compiled.block_runs = *symbol_in<u64* const*>(library, "kernel_block_runs");
     compiled.block_classes = symbol_in<const u32*>(library, "kernel_block_classes");
   }
+  compiled.shared_gaps = symbol_in<const u32*>(library, "kernel_shared_gaps");
   return compiled;
 }
 

@@ -1,5 +1,6 @@
 // The program's fat binaries, kernels and variables. Nothing is read or compiled before its first use.
 #pragma once
+#include <map>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,7 @@ struct Module {
   std::vector<Variable> variables;
   std::vector<u64> addresses;
   std::vector<std::pair<void**, std::string>> managed;  // the host's pointers to its managed variables
+  std::map<std::string, std::string> originals;         // when comparing: by the entry of each twin
 };
 
 struct Kernel {
@@ -54,6 +56,8 @@ struct Kernel {
 // `handle` is a host function, any other registered address, or a cudaKernel_t.
 cudaError_t find_kernel(const void* handle, Kernel*& kernel);
 cudaError_t find_symbol(const void* symbol, const Module::Variable*& variable);
+// The last that was registered, in any module unless one is given.
+Kernel* kernel_named(const std::string& name, const Module* module = nullptr);
 void reset_modules();
 
 }  // namespace emulator

@@ -13,6 +13,7 @@ struct Registry {
   std::set<Module*> modules;
   // Several modules may register one address, that of a template or inline definition. The first counts.
   std::multimap<const void*, Kernel*> kernels;
+  std::multimap<std::string, Kernel*> by_name;
   std::multimap<const void*, std::pair<Module*, std::string>> symbols;
 };
 
@@ -72,6 +73,13 @@ cudaError_t find_symbol(const void* symbol, const Module::Variable*& variable) {
   return cudaErrorInvalidSymbol;
 }
 
+Kernel* kernel_named(const std::string& name, const Module* module) {
+  const auto [first, end] = registry().by_name.equal_range(name);
+  for (auto entry = end; entry != first;)
+    if (Kernel* const kernel = (--entry)->second; !module || kernel->module == module) return kernel;
+  return nullptr;
+}
+
 void reset_modules() {
   for (Module* module : registry().modules) {
     for (const Module::Variable& variable : module->variables) std::memset(variable.address, 0, variable.size);
@@ -91,6 +99,7 @@ EXPORT void __cudaRegisterFatBinaryEnd(Module*) {}
 EXPORT void __cudaUnregisterFatBinary(Module* module) {
   const std::lock_guard lock(api_mutex());
   erase_where(registry().kernels, [module](const Kernel* kernel) { return kernel->module == module; });
+  erase_where(registry().by_name, [module](const Kernel* kernel) { return kernel->module == module; });
   erase_where(registry().symbols, [module](const auto& symbol) { return symbol.first == module; });
   registry().modules.erase(module);
 }
@@ -100,6 +109,7 @@ EXPORT void __cudaRegisterFunction(Module* module, const void* handle, char*, co
   const std::lock_guard lock(api_mutex());
   Kernel* const kernel = new Kernel{module, handle, name};
   registry().kernels.insert({{handle, kernel}, {kernel, kernel}});
+  registry().by_name.insert({name, kernel});
 }
 
 EXPORT void __cudaRegisterVar(Module* module, const void* symbol, char*, const char* name, int, size_t, int, int) {

@@ -2,15 +2,29 @@
 #pragma once
 #include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
+#include "../device/launch.h"
 #include "modules.h"
 
 namespace emulator {
 
+struct Configuration {
+  dim3 grid, block;
+  size_t shared_bytes;
+  cudaStream_t stream;
+};
+
+// Parameters have to be aligned, and a vector is not.
+struct alignas(256) ParameterSpace {
+  char bytes[32 << 10];
+};
+
 struct KernelCall {
   // Checks the launch as CUDA does, and copies the arguments.
   cudaError_t prepare(const void* handle, dim3 grid, dim3 block, void** arguments, size_t shared_bytes);
+  Launch describe(ParameterSpace& space) const;
   void run() const;
 
   Kernel* kernel;
@@ -18,7 +32,11 @@ struct KernelCall {
   size_t shared_bytes;
   std::vector<char> parameters;
   bool is_cooperative = false;
+  std::optional<Configuration> requested;  // what the program wrote between <<< and >>>
 };
+
+// Runs a launch under `clangpass verify`.
+Fault run_comparing(const KernelCall& call);
 
 struct Work {
   void run() const {

@@ -1,0 +1,41 @@
+// Just enough to write the records of trials.
+#pragma once
+#include <string>
+#include <vector>
+
+#include "../device/settings.h"
+
+namespace emulator {
+
+class Json {
+ public:
+  Json& number(const char* key, long value) { return raw(key, std::to_string(value)); }
+  Json& flag(const char* key, bool value) { return raw(key, value ? "true" : "false"); }
+  Json& text(const char* key, const std::string& value) { return raw(key, quoted(value)); }
+  Json& triple(const char* key, const u32* xyz) { return raw(key, format("[%u,%u,%u]", xyz[0], xyz[1], xyz[2])); }
+  Json& object(const char* key, const Json& value) { return raw(key, value.str()); }
+  // Each item is JSON already.
+  Json& list(const char* key, const std::vector<std::string>& items) {
+    std::string joined;
+    for (const std::string& item : items) joined += (joined.empty() ? "" : ",") + item;
+    return raw(key, "[" + joined + "]");
+  }
+  std::string str() const { return "{" + members_ + "}"; }
+
+  static std::string quoted(const std::string& value) {
+    std::string result = "\"";
+    for (const unsigned char letter : value)
+      result += letter < ' ' || letter == '"' || letter == '\\' ? format("\\u%04x", letter) : std::string(1, letter);
+    return result + '"';
+  }
+
+ private:
+  Json& raw(const char* key, const std::string& value) {
+    members_ += (members_.empty() ? "" : ",") + quoted(key) + ":" + value;
+    return *this;
+  }
+
+  std::string members_;
+};
+
+}  // namespace emulator

@@ -1,0 +1,63 @@
+// Watches a trial while it runs.
+#pragma once
+#include <unordered_map>
+
+#include "../device/block.h"
+#include "races.h"
+#include "trial.h"
+
+namespace emulator {
+
+class Recorder final : public Observer {
+ public:
+  Recorder(const Launch& launch, const Conditions& conditions, Trial& trial);
+  void finish() { settle_store(); }
+
+  void access(Thread& thread, Space space, u64 address, u32 size, Access kind, u32 site, void* pointer) override;
+  void step(Thread& thread, u32 site) override;
+  void start(Block& block) override;
+  void synchronised(Block& block) override;
+  void synchronised(Warp& warp) override;
+  void print(std::string text) override { trial_.printed.push_back(std::move(text)); }
+  void report(const std::string& fault) override { trial_.message = fault; }
+  void fence(Thread& thread);
+  double sum(const void* pointer, double before, double term);
+
+  const Conditions& conditions;
+
+ private:
+  // Most instructions stay in one allocation, and for a while in one page.
+  struct Site {
+    const Allocation* allocation;
+    Extent* extent;
+    u64 page;
+    bool has_stored, is_searched;
+  };
+  // A store's value is known only after the access was announced, so it is looked at on the next event.
+  struct PendingStore {
+    Thread* thread;
+    char* pointer;
+    u32 size;
+    Stamp stamp;
+    bool is_shared, is_searched, is_sum;
+    char before[32];
+  };
+  struct ExactSum {
+    long double high, low;
+  };
+
+  bool note_global(Thread& thread, u64 address, u32 size, bool stores, u32 site);
+  void check_shared(Thread& thread, u64 address, u32 size, u32 site);
+  void settle_store();
+
+  const Launch& launch_;
+  Trial& trial_;
+  RaceDetector detector_;
+  std::vector<Site> sites_;
+  std::vector<bool> active_;
+  u64 first_active_block_ = 0;
+  PendingStore pending_{};
+  std::unordered_map<const void*, ExactSum> sums_;
+};
+
+}  // namespace emulator
