@@ -1,0 +1,1 @@
+"""Harnesses: the launches, arguments and inputs with which a kernel can run by itself."""

@@ -1,0 +1,54 @@
+"""Puts a launch's inputs into a device's memory."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from clangpass.harness.contents import contents
+from clangpass.harness.harness import Launch
+from clangpass.harness.layout import Layout, Signature
+
+_ALIGNMENT = 256
+
+
+class Device(Protocol):
+    def allocate(self, size: int) -> int: ...
+    def write(self, address: int, data: bytes) -> None: ...
+    def variable(self, entry: str, name: str) -> int: ...
+
+
+@dataclass(frozen=True)
+class Placement:
+    arguments: list[bytes]
+    regions: dict[int, tuple[int, Layout]]
+    """By the start of each allocation or variable: the address of its element 0, and an element's layout."""
+
+
+def element_layouts(signature: Signature) -> dict[str, Layout]:
+    """Of each buffer."""
+    return {path: slot.target for path, slot in signature.slots.items() if slot.target}
+
+
+def place(device: Device, signature: Signature, launch: Launch) -> Placement:
+    """Each buffer ends where its count says, so that the emulator catches an overrun by one element."""
+    layouts = element_layouts(signature)
+    pointers, regions = {}, {}
+    for path, layout in layouts.items():
+        buffer = launch.buffers[path]
+        margin = -(-int(buffer.before) * layout.size // _ALIGNMENT) * _ALIGNMENT
+        start = device.allocate(max(margin + int(buffer.count or 0) * layout.size, 1))
+        pointers[path] = start + margin
+        regions[start] = (start + margin, layout)
+    for path, layout in layouts.items():
+        before, count = int(launch.buffers[path].before), int(launch.buffers[path].count or 0)
+        device.write(pointers[path] - before * layout.size, contents(layout, launch, pointers, -before, before + count))
+    for variable in signature.variables:
+        address = device.variable(signature.entry, variable.symbol)
+        regions[address] = (address, variable.layout)
+    return Placement(set_inputs(device, signature, launch, pointers), regions)
+
+
+def set_inputs(device: Device, signature: Signature, launch: Launch, pointers: dict[str, int]) -> list[bytes]:
+    """Writes the variables, and returns the arguments."""
+    for variable in signature.variables:
+        device.write(device.variable(signature.entry, variable.symbol), contents(variable.layout, launch, pointers))
+    return [contents(parameter.layout, launch, pointers) for parameter in signature.parameters]

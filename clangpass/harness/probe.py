@@ -1,0 +1,119 @@
+"""Runs a launch on the emulator with room to spare in every buffer, and measures how much of each it touches."""
+
+import re
+from dataclasses import dataclass, replace
+
+from clangpass.harness.contents import contents
+from clangpass.harness.harness import Buffer, Launch
+from clangpass.harness.layout import Signature
+from clangpass.harness.placement import element_layouts, set_inputs
+from ir_features.emulator.bench import OVER_BUDGET, Bench, Survey
+
+MAX_BUFFER_BYTES = 32 * 2**20
+_ROOM_BEFORE = 2**20
+_FIRST_FILL_BYTES = 2**15
+_DEFAULT_SHARED_LIMIT = 48 * 1024
+_OUT_OF_BOUNDS = 700
+_LINE = re.compile(r" \((.*):([0-9]+)\)$")
+
+
+def source_line(site: str) -> tuple[str, int] | None:
+    """Of an instruction, as the emulator names it."""
+    match = _LINE.search(site[site.rfind("' (") + 1 :])
+    return (match[1], int(match[2])) if match and int(match[2]) else None
+
+
+@dataclass(frozen=True)
+class Probe:
+    asked: Launch
+    launch: Launch
+    """Each buffer that had no count has the least that will do."""
+    survey: Survey
+
+    @property
+    def does_work(self) -> bool:
+        return not self.survey.fault and bool(self.survey.changed_bytes or self.survey.printed)
+
+    @property
+    def is_defined(self) -> bool:
+        return self.does_work and not self.survey.race and not self.survey.reads_unset
+
+    @property
+    def store_lines(self) -> set[tuple[str, int]]:
+        return {line for site in self.survey.stores if (line := source_line(site))}
+
+
+class Prober:
+    def __init__(self, bench: Bench, signature: Signature) -> None:
+        self._bench, self._signature = bench, signature
+        self._layouts = element_layouts(signature)
+        self._pointers: dict[str, int] = {}
+        self._rooms: dict[str, int] = {}
+        self._filled: dict[str, tuple[object, range]] = {}
+        self.spent_steps = 0
+
+    def probe(self, launch: Launch, budget: int) -> Probe:
+        """Untouched pages cost nothing, so buffers are filled only as far as a run has reached."""
+        if launch.threads > budget:
+            return Probe(launch, launch, Survey(OVER_BUDGET, f"it has {launch.threads} threads"))
+        if launch.shared_bytes > _DEFAULT_SHARED_LIMIT:
+            self._bench.allow_shared(self._signature.entry, launch.shared_bytes)
+        self._make_room(launch)
+        for path, layout in self._layouts.items():
+            self._fill(path, launch, range(-(-_FIRST_FILL_BYTES // layout.size)))
+        arguments = set_inputs(self._bench, self._signature, launch, self._pointers)
+        while True:
+            survey = self._bench.survey(
+                self._signature.entry, launch.grid, launch.block, launch.shared_bytes, arguments, budget
+            )
+            self.spent_steps += survey.steps + launch.threads
+            touched = self._touched(survey)
+            if not sum(self._fill(path, launch, span) for path, span in touched.items()):
+                return self._judge(launch, survey, touched)
+
+    def _make_room(self, launch: Launch) -> None:
+        for path, layout in self._layouts.items():
+            room = max(MAX_BUFFER_BYTES, int(launch.buffers[path].count or 0) * layout.size)
+            if room > self._rooms.get(path, 0):
+                self._pointers[path] = self._bench.allocate(_ROOM_BEFORE + room) + _ROOM_BEFORE
+                self._rooms[path] = room
+                self._filled.clear()
+
+    def _fill(self, path: str, launch: Launch, span: range) -> bool:
+        """Whether anything had to be written."""
+        layout = self._layouts[path]
+        recipe = [launch.values.get(slot.path, launch.buffers.get(slot.path)) for slot in layout.slots]
+        known, filled = self._filled.get(path, (None, range(0)))
+        filled = filled if known == recipe else range(0)
+        first, last = -(_ROOM_BEFORE // layout.size), self._rooms[path] // layout.size
+        if filled.start <= max(span.start, first) and min(span.stop, last) <= filled.stop:
+            return False
+        start = min(filled.start, max(2 * span.start, first))
+        stop = min(span.stop * 5 // 4, last) if span.stop > filled.stop else filled.stop
+        for part in (range(start, filled.start), range(filled.stop, stop)):
+            data = contents(layout, launch, self._pointers, part.start, len(part))
+            self._bench.write(self._pointers[path] + part.start * layout.size, data)
+            self.spent_steps += len(part)
+        self._filled[path] = recipe, range(start, stop)
+        return True
+
+    def _touched(self, survey: Survey) -> dict[str, range]:
+        extents = {start + _ROOM_BEFORE: (low, high) for start, low, high in survey.extents}
+        touched = {}
+        for path, pointer in self._pointers.items():
+            low, high = extents.get(pointer, (pointer, pointer))
+            size = self._layouts[path].size
+            touched[path] = range(min((low - pointer) // size, 0), max(-((pointer - high) // size), 0))
+        return touched
+
+    def _judge(self, launch: Launch, survey: Survey, touched: dict[str, range]) -> Probe:
+        buffers = dict(launch.buffers)
+        for path, span in touched.items():
+            given = buffers[path]
+            if given.count is None:
+                buffers[path] = Buffer(span.stop, max(-span.start, int(given.before)), given.stride)
+            elif not survey.fault and (span.stop > int(given.count) or -span.start > int(given.before)):
+                index = span.stop - 1 if span.stop > int(given.count) else span.start
+                message = f"out-of-bounds access to {path}[{index}], which has {given.count} elements"
+                survey = replace(survey, fault=_OUT_OF_BOUNDS, message=message)
+        return Probe(launch, replace(launch, buffers=buffers), survey)

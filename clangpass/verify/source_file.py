@@ -1,0 +1,117 @@
+"""Verifies the kernels of one source file."""
+
+import os
+import tempfile
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from clangpass.commands.inputs import Compile
+from clangpass.decide.decision import Decision
+from clangpass.driver import processes
+from clangpass.errors import UsageError
+from clangpass.harness.harness import Harness
+from clangpass.harness.layout import Signature
+from clangpass.harness.side_file import Override, is_called, read_side_file, side_file_of
+from clangpass.harness.signatures import ANONYMOUS, Declarations, bare_name, split_name
+from clangpass.variant import Variant
+from clangpass.verify.building import Library, build_library
+from clangpass.verify.findings import one_line, short_path
+from clangpass.verify.isolation import Ended, isolated
+from clangpass.verify.kernel import KernelVerifier
+from clangpass.verify.report import KernelReport, TwinReport
+from ir_features.emulator.bench import Bench, device_code, open_bench
+from ir_features.emulator.device_code import DeviceCode
+from ir_features.emulator.runtime_build import runtime_library
+from ir_features.emulator.twins import variant_in
+from ir_features.errors import CannotEmulate
+
+
+@dataclass(frozen=True)
+class Request:
+    variants: tuple[Variant, ...] = ()
+    kernels: tuple[str, ...] = ()
+    side_file: Path | None = None
+    gpu: str | None = None
+
+
+def verify_file(job: Compile, request: Request) -> list[KernelReport]:
+    beside = side_file_of(Path(job.folder, job.source))
+    side_file = request.side_file or (beside if beside.exists() else None)
+    overrides = read_side_file(side_file) if side_file else []
+    with processes.supervising(), tempfile.TemporaryDirectory(prefix="clangpass-") as scratch:
+        try:
+            runtime_library()
+            library = build_library(job, request.variants, overrides, Path(scratch))
+            return isolated(partial(_verify_library, library, request, overrides, Path(scratch)))
+        except (CannotEmulate, Ended) as error:
+            raise UsageError(f"{job.source}: cannot run it on the emulator: {error}") from None
+
+
+def _verify_library(library: Library, request: Request, overrides: list[Override], scratch: Path) -> list[KernelReport]:
+    tempfile.tempdir = str(scratch)  # a killed child leaves nothing behind
+    for name in ("CLANGPASS_DISABLE", "CLANGPASS_PICK"):
+        os.environ.pop(name, None)
+    code, gpu = device_code(library.path, request.gpu)
+    kernels = _Kernels(library, code)
+    given = kernels.harnesses_given(overrides)
+    reports = []
+    with open_bench(library.path, gpu) as bench:
+        for decision, signatures in kernels.by_decision:
+            names = [each.name for each in signatures] or [decision.name.replace(ANONYMOUS, "")]
+            for index, name in enumerate(names):
+                if not request.kernels or any(is_called(name, each) for each in request.kernels):
+                    report = KernelReport(name, short_path(decision.file), decision.line, has_twins=False)
+                    report.reason = decision.cause
+                    if signatures:
+                        signature = signatures[index]
+                        report = kernels.verify(bench, signature, report, given[signature.entry] or [Harness()])
+                    reports.append(report)
+    return reports
+
+
+class _Kernels:
+    def __init__(self, library: Library, code: DeviceCode) -> None:
+        self._library, self._code = library, code
+        written = {each.name.replace(ANONYMOUS, "").rpartition("::")[2] for each in library.decisions}
+        entries = [each for each in code.program.entries if bare_name(split_name(each)[0]) in written]
+        declarations = Declarations(library.preprocessed, library.standard, entries)
+        self.by_decision: list[tuple[Decision, list[Signature]]] = [(each, []) for each in library.decisions]
+        for entry in entries:
+            name, cursor = split_name(entry)[0].partition("<")[0], declarations.declaration(entry)
+            line = cursor is not None and declarations.source.position(cursor.location.offset).line
+            named = [pair for pair in self.by_decision if is_called(pair[0].name.replace(ANONYMOUS, ""), name)]
+            if named:
+                _, signatures = min(named, key=lambda pair: (pair[0].line != line, len(pair[0].name)))
+                signatures.append(declarations.signature(code.program, entry))
+
+    def harnesses_given(self, overrides: list[Override]) -> dict[str, list[Harness]]:
+        signatures = [each for _, group in self.by_decision for each in group]
+        given: dict[str, list[Harness]] = {each.entry: [] for each in signatures}
+        for override in overrides:
+            for signature in override.select(signatures):
+                given[signature.entry].append(override.harness)
+        return given
+
+    def verify(self, bench: Bench, signature: Signature, report: KernelReport, given: list[Harness]) -> KernelReport:
+        own = (
+            each
+            for each in self._library.own_decisions
+            if (each.line, short_path(each.file)) == (report.line, report.file)
+        )
+        defaults = {str(variant) for each in own for variant in each.variants}
+        twins = [twin for twin, original in self._code.originals.items() if original == signature.entry]
+        built = [variant_in(twin) or "" for twin in twins if bench.handle(twin)]
+        # The hook numbers a kernel's twins in the order in which they were forced.
+        order = list(map(str, self._library.forced))
+        built.sort(key=lambda variant: order.index(variant) if variant in order else 0)
+        wanted = {*defaults, *map(str, self._library.everywhere)}
+        report.twins = [TwinReport(each, each in defaults) for each in built if each in wanted or each not in order]
+        if report.twins:
+            report.has_twins, report.reason = True, None
+        verifier = KernelVerifier(bench, self._code.program, signature, built, self._library.unoptimised)
+        try:
+            return isolated(partial(verifier.verify, given, report))
+        except Ended as error:
+            report.reason = report.reason or f"the emulator could not run it: {one_line(str(error))}"
+            return report

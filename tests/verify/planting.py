@@ -1,0 +1,28 @@
+"""Runs `clangpass` with a faulty rewriter: in twins, the numbers 7001 to 7009 are one too large."""
+
+import re
+import sys
+
+from clangpass import cli
+from clangpass.driver import worker
+
+
+def faulty(add_twins):
+    def add_faulty_twins(job, preprocessed, *others):
+        result = add_twins(job, preprocessed, *others)
+        seen = set()
+
+        def plant(match):
+            is_original = match[0] not in seen
+            seen.add(match[0])
+            return match[0] if is_original else b"%d" % (int(match[0]) + 1)
+
+        preprocessed.write_bytes(re.sub(rb"(?<=[?=+,] )700[1-9]\b", plant, preprocessed.read_bytes()))
+        return result
+
+    return add_faulty_twins
+
+
+if __name__ == "__main__":
+    worker.add_twins = faulty(worker.add_twins)
+    sys.exit(cli.main())
