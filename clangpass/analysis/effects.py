@@ -232,7 +232,7 @@ class _Walker:
     def _call(self, call: tree.Call, certain: bool) -> None:
         is_intrinsic = self._types.calls_intrinsic(call)
         if not (is_intrinsic or (call.callees and is_settled(call))):
-            self._unknown(call)
+            self._unsettled_call(call)
             return
         callees = [each for each in call.callees if len(each.parameters) == len(call.arguments)]
         is_library = is_intrinsic or call.callees[0].is_trivial
@@ -255,6 +255,23 @@ class _Walker:
                 self._load(call, False)
         else:
             self.summary.effects.append(call)
+
+    def _unsettled_call(self, call: tree.Call) -> None:
+        """In a template. It may do anything, but not to a number that every candidate takes by value."""
+        self.summary.effects.append(call)
+        are_in_sight = all(self._types.of(each).innermost.kind is Kind.NUMBER for each in call.arguments)
+        is_deduced = not call.arguments or "<" not in self._effects.source.text[call.start : call.arguments[0].start]
+        plain = (Kind.NUMBER, Kind.POINTER, *([Kind.GENERIC] if is_deduced else []))
+        by_value = [
+            argument
+            for index, argument in enumerate(call.arguments if call.callees and are_in_sight else ())
+            if all(index < len(each.parameters) and each.parameters[index].type.kind in plain for each in call.callees)
+        ]
+        for child in call.children:
+            if isinstance(child, Expr) and child not in by_value:
+                self._escape(child, False)
+            else:
+                self.run(child, False)
 
     def _escape(self, expression: Expr, certain: bool) -> None:
         """Evaluates an expression to which a reference may be bound."""

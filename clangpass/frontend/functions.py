@@ -182,7 +182,12 @@ class _BodyConverter(ExpressionConverter):
         kinds = {kind_of(child) for child in cursor.get_children()}
         children = self.nodes(cursor)
         if kinds == {"VAR_DECL"} or kinds <= {*_TYPE_NAMING, *_USING}:
-            return tree.Declaration(*span(cursor), children, [each for each in children if isinstance(each, Variable)])
+            variables = [each for each in children if isinstance(each, Variable)]
+            # clang starts the later variables of `__shared__ int a, b` at their names.
+            specifiers = self.source.spelling(span(cursor)[0], variables[0].name_offset) if variables else ""
+            for variable in variables if "__attribute__((shared))" in specifiers.partition("*")[0] else ():
+                variable.is_shared = True
+            return tree.Declaration(*span(cursor), children, variables)
         return tree.OtherStmt(*span(cursor), children, "declaration")
 
     def _header(self, cursor: Cursor) -> tuple[list[int], int]:

@@ -67,7 +67,7 @@ class DevicePass:
 def add_twins(job: Job, preprocessed: Path, gpus: tuple[Gpu, ...]) -> DevicePass:
     source = Source.read(preprocessed)
     kernels = [each for each in find_kernels(source, job.standard) if NAME_MARK not in each.name]
-    cloner = Cloner(source)
+    cloner = Cloner(source, [each for each in kernels if isinstance(each, Kernel)])
     plans = [_plan(job, kernel, cloner, gpus) for kernel in kernels]
     device_pass = DevicePass(preprocessed, gpus, plans, [])
     if additions := [plan.addition for plan in plans if plan.addition]:

@@ -12,17 +12,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from clangpass.analysis.index_reads import IndexReads, omitted_defaults
-from clangpass.analysis.legality import has_own_storage
+from clangpass.analysis.legality import has_own_storage, nodes_of
 from clangpass.analysis.own_name import sees_own_name
 from clangpass.frontend import tree
 from clangpass.frontend.lexer import Token, closing_index
 from clangpass.frontend.source import Source
-from clangpass.frontend.tree import Declarator, Expr, Function, Kind, Node, Origin
+from clangpass.frontend.tree import Declarator, Expr, Function, Kernel, Kind, Node, Origin
 from clangpass.transform.code import Line
 from clangpass.transform.text import Edits, Text
 
 _AT = "\0"
 _PARAMETER = "const ::clangpass::Indices"
+_CALLED_IMPLICITLY = ("begin", "end", "get")
 _OPENERS = {")": "(", "}": "{"}
 _WORDS_ANYWHERE = re.compile(r"x|y|z|unsigned|signed|int|long|short|float|double|bool|static_cast|true|false|nullptr")
 
@@ -53,8 +54,8 @@ class Redirects:
 
 
 class Cloner:
-    def __init__(self, source: Source) -> None:
-        self._source = source
+    def __init__(self, source: Source, kernels: list[Kernel]) -> None:
+        self._source, self._kernels = source, kernels
         self.reads = IndexReads()
         self._redirects: dict[Function, Redirects] = {}
         self._clones: dict[Function, list[Clone]] = {}
@@ -189,9 +190,7 @@ class Cloner:
             is_named = function.name == "operator()" or not re.match(r"operator\b", function.name)
             if function.error or sees_own_name(self._source, function.body) or not is_named:
                 return False
-            # Calls that we cannot see would still use the original's.
-            has_storage = any(has_own_storage(node) for node in function.body.walk())
-            if has_storage or (function.is_constructor and not is_in_class):
+            if not self._storage_stays_single(origin) or (function.is_constructor and not is_in_class):
                 return False
             redirects = self._redirects[function] = Redirects()
             self._clones[function] = []
@@ -199,6 +198,34 @@ class Cloner:
             indices = _unused_name(self._source, min(start, function.offset), end)
             self._clones[function] += (self._copy(origin, each, redirects, indices) for each in origin.declarators)
         return True
+
+    def _storage_stays_single(self, origin: Origin) -> bool:
+        """A clone may have shared memory of its own only if no twin can still reach the original's."""
+        function = origin.pattern
+        variables = [node for node in nodes_of(function) if isinstance(node, tree.Variable) and has_own_storage(node)]
+        if not variables:
+            return True
+        if origin.namespaces is None or not origin.is_only_one_of_its_name or not all(v.is_shared for v in variables):
+            return False
+        calls = (node for kernel in self._kernels for node in kernel.body.walk_own() if isinstance(node, tree.Call))
+        plain_calls = {call.start for call in calls if self._is_plain_call(call, function)}
+        mentions = {each.start() for each in re.finditer(rf"\b{function.name}\b", self._source.text)}
+        mentions = {offset for offset in mentions if self._is_code(offset)}
+        declared = {each.name_offset for each in origin.declarators}
+        return function.name not in _CALLED_IMPLICITLY and mentions <= plain_calls | declared
+
+    def _is_code(self, offset: int) -> bool:
+        """As opposed to a part of a string or of a line marker."""
+        line_start = offset - self._source.column(offset)
+        return any(
+            each.start == offset for each in self._source.tokens(line_start, self._source.text.find("\n", offset))
+        )
+
+    def _is_plain_call(self, call: tree.Call, function: Function) -> bool:
+        """One that is sure to be redirected."""
+        if len(call.callees) != 1 or call.callees[0].name != function.name or omitted_defaults(call, call.callees[0]):
+            return False
+        return bool(self.reads.of_function(call.callees[0])) and call.callees[0].find_origin() is not None
 
     def _copy(self, origin: Origin, declarator: Declarator, redirects: Redirects, indices: str) -> Clone:
         function = origin.pattern

@@ -136,6 +136,33 @@ __global__ void helper_after_return(PARAMETERS) {
   out[ID] = Exchange{out + kWords / 2 + blockIdx.x * kThreads}.mirror(in[ID]);
 }
 
+template <int kWidth>
+__device__ void whole_kernel(PARAMETERS) {
+  __shared__ unsigned s[kWidth], first, last;
+  s[threadIdx.x] = in[ID];
+  if (threadIdx.x == 0) first = in[ID], last = n;
+  __syncthreads();
+  out[ID] = s[kWidth - 1 - threadIdx.x] + first * last;
+}
+
+__global__ void only_calls_helper(PARAMETERS) { whole_kernel<kThreads>(in, out, n); }
+
+__device__ unsigned& slot() {
+  __shared__ unsigned slots[kThreads];
+  return slots[threadIdx.x];
+}
+
+struct Flush {
+  unsigned* to;
+  __device__ ~Flush() { *to = slot(); }
+};
+
+__global__ void shared_seen_by_destructor(PARAMETERS) {
+  __shared__ unsigned unused;
+  const Flush flush{out + ID};
+  slot() = in[ID] + 1000;
+}
+
 template <class T>
 __device__ unsigned special(T) { return threadIdx.x; }
 template <>
@@ -151,6 +178,8 @@ int main() {
   COMPARE(lambdas);
   COMPARE(barrier_in_helper);
   COMPARE(nested_helpers);
+  COMPARE(only_calls_helper);
+  COMPARE(shared_seen_by_destructor);  // refused: thread=index-outside-body
   COMPARE(barrier_in_member);    // refused: thread=barrier
   COMPARE(helper_after_return);  // refused: thread=barrier block=divergent-barrier
   COMPARE(specialised_helper);   // refused: thread=index-outside-body
