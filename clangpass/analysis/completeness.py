@@ -4,7 +4,7 @@ After an error anywhere in a file, clang may drop a statement that depends on it
 from the tree would then lose that statement.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from clangpass.frontend import tree
 from clangpass.frontend.source import Source
@@ -33,10 +33,18 @@ def _is_covered(source: Source, node: Node) -> bool:
         case tree.OtherStmt(keyword="null"):
             return source.spelling(node.start, node.end) == ";"
         case tree.Variable(value=None):
-            return not {"=", "(", "{"} & {token.text for token in source.tokens(node.name_offset, node.end)}
+            return not {"=", "(", "{"} & set(_outside_bounds(source, node))
         case tree.Name():
             return source.text[node.start : node.end] == node.variable.name
     return True
+
+
+def _outside_bounds(source: Source, variable: tree.Variable) -> Iterator[str]:
+    depth = 0
+    for token in source.tokens(variable.name_offset, variable.end):
+        depth += (token.text == "[") - (token.text == "]")
+        if not depth:
+            yield token.text
 
 
 def _between(source: Source, node: Node, parts: Sequence[Node]) -> str:

@@ -18,7 +18,7 @@ from runtime_hook import LAUNCH_HEADER
 _Edit = tuple[int, int, str]
 _REGISTER = "__cudaRegisterEntry"
 _LEGACY_STREAM = re.compile(r" cudaStreamIsCapturing\(")  # a per-thread default stream renames this function
-_RESERVED = re.compile("__|cuda|CLANGPASS_")
+_RESERVED = re.compile("_[_A-Z]|cuda|CLANGPASS_")
 _REFERENCED_KERNELS = re.compile(r"hostRefKernelArrayInternalLinkage\[\] = \{")
 
 

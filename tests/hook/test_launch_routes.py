@@ -15,7 +15,7 @@ template <class T> __global__ void scale(T* p, T factor) { p[ID] *= factor; }
 template <> __global__ void scale(int* p, int factor) { p[ID] *= 2 * factor; }
 }
 __device__ int visits;
-__global__ void visit() { atomicAdd(&visits, ID < 512); }
+namespace { __global__ void visit() { atomicAdd(&visits, ID < 512); } }
 
 int main() {
   Array<int> a(512);

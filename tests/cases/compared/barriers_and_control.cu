@@ -137,7 +137,7 @@ __global__ void in_template(PARAMETERS) {
 }
 
 __global__ void two_dimensions(PARAMETERS) {
-  __shared__ unsigned s[8][17];
+  __shared__ unsigned s[8][(2 + 2) * 4 + 1];
   if (threadIdx.y == 7) return;
   const unsigned own = blockIdx.x * kThreads + threadIdx.y * 16 + T;
   s[threadIdx.y][T] = in[own];
