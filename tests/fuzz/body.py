@@ -2,13 +2,14 @@
 
 import itertools
 import random
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from tests.fuzz import forms
 from tests.fuzz.rules import Race, problem
-from tests.fuzz.tree import HOLE_OF, LEVEL_OF_HOLE, Access, Kind, Level, Node, value
+from tests.fuzz.tree import BARE, HOLE_OF, LEVEL_OF_HOLE, Access, Kind, Level, Node, value
 
 BLOCK, WARP, THREAD = Level
 _INDICES = [f"{name}.{axis}" for name in ("threadIdx", "blockIdx", "blockDim", "gridDim") for axis in "xxyz"]
@@ -72,13 +73,11 @@ class BodyWriter:
         if self._chance.random() < 0.8:
             self._shared_array(block, scope)
         if "guard" in self._features:
-            leave = Node("", Kind.BLOCK, children=[Node("return;", Kind.JUMP, targets=("return",))])
-            self._add(block, Node("if (id >= limit) $b", Kind.BRANCH, THREAD, children=[leave]), scope)
+            self._declare(block, self._complete(forms.GUARD, scope), scope, Variable("in[g0]", THREAD))
         if "tail" in self._features:
             self._fill(block, scope, self._chance.randint(0, 3))
-            tail = Node("if (id < limit) $b", Kind.TAIL, THREAD, children=[Node("", Kind.BLOCK)])
-            block.append(tail)
-            block = tail.children[0].children
+            block.append(tail := self._complete(self._pick(*forms.TAILS), Scope(scope.variables), depth=0))
+            block = tail.children[-1].children
         self._fill(block, scope, self._budget)
         self._observe(block, scope, scope.variables)
         for array in scope.arrays:
@@ -128,7 +127,8 @@ class BodyWriter:
         for hole in form.holes:
             most = min(THREAD if form.is_vote else level, LEVEL_OF_HOLE.get(hole, THREAD))
             if hole == "b":
-                children.append(Node("", Kind.BLOCK))
+                needs_braces = form.kind in (Kind.LAMBDA, Kind.FUNCTION)
+                children.append(Node("" if needs_braces else self._pick("", BARE), Kind.BLOCK))
             elif hole == "p":
                 children.append(self._place(scope))
             elif hole == "c":
@@ -230,7 +230,7 @@ class BodyWriter:
         assert form
         level = THREAD if form.is_private else self._pick(THREAD, THREAD, BLOCK, WARP if self._has_warps else BLOCK)
         text = form.declaration.replace("$v", HOLE_OF[level])
-        node = self._numbered(Node(text, declares=("v@", "w@")), number)
+        node = self._numbered(Node(text, declares=("v@",)), number)
         variable = Variable(form.use.replace("@", str(number)), level, form.is_writable)
         return self._declare(block, self._complete(node, scope), scope, variable)
 
@@ -305,7 +305,12 @@ class BodyWriter:
         return max(scope.control, self._pick(*levels))
 
     def _header(self, form: Node, scope: Scope, level: Level) -> Node:
+        """Half of the uniform ones are plainly so, since a rewriter may refuse what it cannot prove."""
         node, vote = self._complete(form, scope, level, depth=1), self._form(forms.COLLECTIVES)
+        if level < THREAD and self._chance.random() < 0.5:
+            node = self._complete(
+                form, Scope([Variable("blockIdx.x", BLOCK), Variable("in[7]", BLOCK)]), level, depth=0
+            )
         if vote and form.holes[0] == "c" and not vote.events and vote.level <= level and self._chance.random() < 0.5:
             node.children[0] = self._complete(vote, scope, depth=1)
         return node
@@ -330,6 +335,9 @@ class BodyWriter:
         if not self._add(block, node, scope):
             return False
         control = max(scope.control, form.level, level if set(form.holes) != {"b"} else BLOCK)
+        hides_barriers = form.kind in (Kind.LAMBDA, Kind.FUNCTION) or re.search("switch|done|again", form.text)
+        if hides_barriers and self._has_barriers and "nested-barrier" not in self._features:
+            control = THREAD
         jumps = node.targets if form.kind in (Kind.LAMBDA, Kind.FUNCTION) else (*scope.jumps, *node.targets)
         for statements in (child.children for child in node.children if child.kind is Kind.BLOCK):
             inner = scope.inner(control, jumps)

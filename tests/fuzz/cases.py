@@ -19,10 +19,14 @@ Shape = tuple[int, int, int]
 # A kernel has one theme, and a few features from those that go with it.
 _COMMON = ["alias", "atomic", "assert", "half", "float", "vector", "pointer", "aggregate", "object", "parameters"]
 _CONTROL = ["loops", "loops", "switch", "goto", "guard", "tail", "early-return", "function", "lambda", "macro"]
+_CONTROL += ["loops", "branches", "branches"]
 _INDEX = ["helper-index", "template-index", "member-index", "constructor-index", "default-index"]
 _STORAGE = ["shared", "shared", "shared", "dynamic-shared", "dynamic-shared", "helper-shared", "board", "flag"]
-_BARRIER = ["vote", "vote", "flag", "early-return", "tail", "helper-barrier", "template-barrier", "hidden-barrier"]
-_HEADS = ["template", "namespace", "overload", "launch-bounds", "restrict", "launch-api"]
+_BARRIER = ["vote", "vote", "flag", "early-return", "early-return", "tail", "guard"]
+_HIDDEN_BARRIER = [["helper-barrier"], ["template-barrier"], ["hidden-barrier"]] * 2
+_HIDDEN_BARRIER += [["nested-barrier", place] for place in ("function", "lambda", "switch", "goto")]
+_SHARES = {"moves-own": 0.4, "template": 0.25, "binding": 0.03}
+_SHARES |= dict.fromkeys(["namespace", "overload", "launch-bounds", "restrict", "launch-api"], 0.1)
 
 _WIDTHS = [1, 2, 3, 4, 5, 7, 8, 12, 16, 24, 31, 32, 33, 48, 64, 96, 100, 128, 192, 256]
 _HEIGHTS = [1, 2, 3, 4, 6, 8]
@@ -63,7 +67,7 @@ def cases_of(seed: int, twins: int = 2, variant: Variant | None = None) -> list[
     body = writer.write(moves_own="moves-own" in features)
     cases = []
     for number in range(twins):
-        chosen = variant or _variant(chance, dimensions, merges_threads=(seed + number) % 2 == 0)
+        chosen = variant or _variant(chance, features, dimensions, merges_threads=(seed + number) % 2 == 0)
         launches = [_launch(chance, features, dimensions, chosen, is_odd=is_odd) for is_odd in (False, True, True)]
         cases.append(Case(seed, features, body, chosen, tuple(launches)))
     return cases
@@ -73,7 +77,11 @@ def _features(chance: random.Random, *, may_use_groups: bool) -> tuple[str, ...]
     theme = chance.choices(["plain", "barrier", "warp", "both", "storage"], [27, 48, 13, 9, 3])[0]
     features = {chance.choice(_COMMON), *chance.sample(_COMMON + _CONTROL * 2, chance.randint(1, 2))}
     if theme in ("barrier", "both"):
-        features |= {"barrier", chance.choice(_STORAGE), *chance.sample(_BARRIER, chance.randint(0, 1))}
+        features |= {"barrier", chance.choice(_STORAGE), *chance.sample(_BARRIER, chance.randint(0, 2))}
+        if chance.random() < 0.25:
+            features |= set(chance.choice(_HIDDEN_BARRIER))
+        elif chance.random() < 0.7:
+            features -= {"goto", "object"}  # either often keeps threads from being merged
     if theme in ("warp", "both"):
         features |= set(chance.choice([["warp"], ["warp"], ["warp", "helper-warp"], ["ragged-warp"]]))
         features -= {"guard", "tail"}
@@ -81,15 +89,15 @@ def _features(chance: random.Random, *, may_use_groups: bool) -> tuple[str, ...]
         features.add(chance.choice(["shared", "dynamic-shared"]))
     if may_use_groups and chance.random() < 0.5:
         features |= {"group", "tile"} if "warp" in features else {"group"}
+        features |= {"grid-group"} if chance.random() < 0.1 else set()
     elif chance.random() < (0.4 if theme == "plain" else 0.15):
         features.add(chance.choice(_INDEX))
     if "board" in features:
         features.discard("alias")  # both would use the second array
-    features |= {head for head in _HEADS if chance.random() < (0.25 if head == "template" else 0.1)}
-    return tuple(sorted(features | ({"moves-own"} if chance.random() < 0.4 else set())))
+    return tuple(sorted(features | {feature for feature, share in _SHARES.items() if chance.random() < share}))
 
 
-def _variant(chance: random.Random, dimensions: int, *, merges_threads: bool) -> Variant:
+def _variant(chance: random.Random, features: Sequence[str], dimensions: int, *, merges_threads: bool) -> Variant:
     small = [(2, 1), (2, 1), *[(1, 2)] * (dimensions > 1)]
     factors = [*small, (4, 1), *[(2, 2), (1, 4)] * (dimensions > 1)]
     if chance.random() < 0.05:
@@ -97,6 +105,9 @@ def _variant(chance: random.Random, dimensions: int, *, merges_threads: bool) ->
     layout = chance.choices([None, "adjacent", "strided", "loop"], [12, 3, 3, 1])[0]
     if not merges_threads:
         return Variant(block=chance.choice(factors), layout=layout)
+    splits_warps = layout == "adjacent" and not {"warp", "ragged-warp"}.isdisjoint(features)
+    if (splits_warps or (layout == "loop" and "barrier" in features)) and chance.random() < 0.8:
+        layout = None  # these can only be refused
     if chance.random() < 0.3:
         return Variant(chance.choice(small), chance.choice(small), layout)
     return Variant(thread=chance.choice(factors), layout=layout)

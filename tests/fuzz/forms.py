@@ -89,7 +89,7 @@ VALUES = {
     ],
     "template-index": [*_private("axis<0>()", "axis<1>()"), *_values("plus_block($v)", "plus_block<unsigned>($v)")],
     "member-index": [*_private("Locator{$v}.column()", "Locator::row()"), value("Locator{3}($v)")],
-    "constructor-index": [*_private("Origin($v).at", "Preset{}.lane"), value("Preset().group")],
+    "constructor-index": [*_private("Origin($v).at", "Preset{}.lane"), value("Preset{}.group")],
     "default-index": [*_private("shifted($v)", "shifted($v, threadIdx.y)"), value("shifted($v, 2)")],
     "lambda": [
         *_private("([&] { return threadIdx.x + $v; }())", "([] { return threadIdx.x; }())"),
@@ -104,9 +104,10 @@ VALUES = {
     "vector": _values("reinterpret_cast<const uint4*>(in)[$v % 16].z", "make_uint2($v, $v).y", "__ldg(in + $v % 64)"),
     "group": [
         *_private("team.thread_rank()", "team.thread_index().x", "group_rank(team)"),
-        *_private("unsigned(cg::this_grid().thread_rank())", "cg::this_thread_block().thread_rank()"),
+        *_private("cg::this_thread_block().thread_rank()"),
         *_values("team.size()", "team.group_index().x", "team.dim_threads().y"),
     ],
+    "grid-group": _private("unsigned(cg::this_grid().thread_rank())"),
     "tile": _private("tile.thread_rank()", "tile.meta_group_rank()"),
 }
 CONDITIONS = [
@@ -139,8 +140,9 @@ BARRIERS = {
     "vote": _barriers("own[2] += __syncthreads_count($c);"),
     "helper-barrier": _barriers("wait_for_all();", "wait_far();", "Crew{}.wait();"),
     "template-barrier": _barriers("wait_times<1>();", "wait_times<2>();"),
-    "hidden-barrier": _barriers("Fence{};", "{ LateFence fence; }", "{ Census census; }", "turnout();"),
-    "lambda": _barriers("[] { __syncthreads(); }();"),
+    "hidden-barrier": _barriers(
+        "Fence{};", "{ LateFence fence; }", "{ Census census; }", "turnout();", "[] { __syncthreads(); }();"
+    ),
     "macro": _barriers("SYNC();"),
     "group": _barriers("team.sync();", "cg::sync(team);", "cg::this_thread_block().sync();"),
 }
@@ -163,7 +165,11 @@ STATEMENTS = {
     "macro": _statements("SWAP($p, $p)"),
     "object": _statements("{ Tally tally($v); tally.add($v); $p ^= tally.total; }"),
     "warp": _statements(
-        "__syncwarp();", "for (int step = 16; step; step /= 2) v0 += __shfl_down_sync(~0u, v0, step);", needs=WARP
+        "__syncwarp();",
+        "for (int step = 16; step; step /= 2) v0 += __shfl_down_sync(~0u, v0, step);",
+        "const bool joins@ = $c;\nconst unsigned lanes@ = __ballot_sync(~0u, joins@);\n"
+        "if (joins@) own[0] += __reduce_add_sync(lanes@, $v);",
+        needs=WARP,
     ),
     "ragged-warp": _statements("__syncwarp(mask);", needs=WARP),
     "tile": _statements("tile.sync();", needs=WARP),
@@ -194,8 +200,8 @@ LOCALS = {
     "object": [
         Local("Tally v@($v);", "v@.total"),
         Local("Receipt v@{own + 1, $v};", "v@.amount"),
-        Local("auto [other@, w@] = Pair{$v, $v}; unsigned v@ = other@ ^ w@;"),
     ],
+    "binding": [Local("auto [other@, v@] = Pair{$v, $v};")],
     "vector": [
         Local("uint4 v@ = reinterpret_cast<const uint4*>(in)[$v % 16];", "v@.w"),
         Local("uint3 v@ = threadIdx;", "v@.x", is_private=True),
@@ -224,6 +230,17 @@ SHARED = {
     ],
 }
 
+# `in[g0]` can be loaded only by the threads that pass.
+GUARD = Node(
+    "const unsigned g0 = (limit - 1 - id) / 64;\nif (id >= limit) return;",
+    declares=("g0",),
+    events=((Access.LEAVE, ""),),
+)
+TAILS = [
+    *[Node("if (id < limit) $b", Kind.TAIL, THREAD)] * 2,
+    Node("for (unsigned turn = 0; turn < id % 3 + $v % 2; ++turn) $b", Kind.TAIL_LOOP, THREAD, targets=("continue",)),
+]
+
 COMPOUNDS = {
     ALWAYS: [
         Node("if ($c) $b", Kind.BRANCH),
@@ -240,7 +257,13 @@ COMPOUNDS = {
         _loop("for (unsigned k@ = min(threads, 8u) / 2; k@; k@ >>= 1) $b"),
         _loop("#pragma unroll\nfor (unsigned k@ = 0; k@ < 2; ++k@) $b"),
         _loop("{\nconst unsigned steps@[] = {2, 7};\nfor (unsigned k@ : steps@) $b\n}"),
+        _loop("for (unsigned k@ = 0;; ++k@) {\nif (k@ >= $v % 4) break;\n$b\n}"),
+    ],
+    "branches": [
         Node("$b", Kind.BRANCH),
+        Node("if constexpr (sizeof(ELEMENT) == 4) $b else $b", Kind.BRANCH),
+        Node("if ($c) $b else if ($c) $b else $b", Kind.BRANCH),
+        Node("if (const unsigned rest@ = $v % 3) {\nown[0] += rest@;\n$b\n}", Kind.BRANCH),
     ],
     "switch": [
         Node("switch ($v % 3) {\ncase 0: $b break;\ncase 1: own[1]++;\n}", Kind.BRANCH, targets=("break",)),

@@ -102,6 +102,9 @@ class _Checker:
         if access is Access.BARRIER:
             self._unfenced = set()
             return
+        if access is Access.LEAVE:
+            self._departed = Level.THREAD
+            return
         if access is Access.FILL:
             if max(self._control, self._departed) > Level.BLOCK:
                 raise Invalid("some slots stay unwritten")
@@ -127,9 +130,9 @@ class _Checker:
         region = _Region(node.kind, tuple(target for target in node.targets if target != "continue"))
         self._regions.append(region)
         # A second pass shows what one iteration does to the next.
-        for _ in range(2 if node.kind is Kind.LOOP else 1):
+        for _ in range(2 if node.kind in (Kind.LOOP, Kind.TAIL_LOOP) else 1):
             level = self._evaluate(node, names)
-            if node.kind is Kind.TAIL:
+            if node.kind in (Kind.TAIL, Kind.TAIL_LOOP):
                 self._departed = max(self._departed, level)
             else:
                 region.level = max(region.level, level)

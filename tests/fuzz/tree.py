@@ -13,6 +13,8 @@ from enum import Enum, IntEnum, auto
 HOLE = re.compile(r"\$([vwucpb])")
 CONSTANTS = ("0u", "1u")
 """What the shrinker puts in place of values."""
+BARE = "bare"
+"""The text of a block that drops its braces around a lone jump or barrier."""
 _SERIALS = itertools.count()
 
 
@@ -40,6 +42,7 @@ class Kind(Enum):
     FUNCTION = auto()
     TAIL = auto()
     """An `if` that ends the kernel. Threads that skip it have left, so it may hold barriers."""
+    TAIL_LOOP = auto()
 
 
 class Access(Enum):
@@ -53,6 +56,8 @@ class Access(Enum):
     ADD_ANY = auto()
     WRITE_ALONE = auto()
     BARRIER = auto()
+    LEAVE = auto()
+    """Some threads end here."""
 
 
 Event = tuple[Access, str]
@@ -95,6 +100,8 @@ class Node:
     def render(self, definitions: list[str]) -> str:
         """Its CUDA. The helpers that it calls are added to `definitions`."""
         parts = (child.render(definitions) for child in self.children)
+        if self.text == BARE and [each.kind is Kind.JUMP or BARRIER in each.events for each in self.children] == [True]:
+            return next(parts)
         if self.kind is Kind.BLOCK:
             return "\n".join(["{", *parts, "}"])
         filled = HOLE.sub(lambda _: next(parts), self.definition or self.text)
