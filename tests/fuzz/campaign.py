@@ -59,8 +59,10 @@ class Campaign:
         failures = []
         for case, verdict in zip(cases, self.trial.verdicts(cases), strict=True):
             twin = {"variant": str(case.variant), **asdict(verdict), "failure": self._failure(verdict)}
+            del twin["whole_program"]
             if twin["failure"]:
                 twin["program"] = self._save(case, verdict).name
+            if twin["failure"] and not verdict.whole_program:
                 failures.append((case, verdict))
             records[case.seed]["twins"].append(twin)
         if failures:
@@ -131,7 +133,7 @@ class Campaign:
         def still_fail(candidates: Sequence[Case]) -> Iterator[bool]:
             for candidate, found in zip(candidates, self.trial.verdicts(candidates), strict=True):
                 verdicts[program([candidate])] = found
-                yield self._failure(found) == self._failure(verdict)
+                yield self._failure(found) == self._failure(verdict) and not found.whole_program
 
         for smaller in shrink(case, still_fail, min(self.deadline, time.time() + self.shrink_seconds)):
             self._save(
@@ -149,5 +151,9 @@ class Campaign:
             f"CLANGPASS_STRICT=1 CLANGPASS_LOG=1 clangpass-nvcc {' '.join(self.trial.flags)} {path.name} -o program",
             f"diff <(CLANGPASS_DISABLE=1 {run}) <({run})",
         ]
-        path.write_text("".join(f"// {line.rstrip(chr(92))}\n" for line in lines) + "\n" + program([case]))
+        path.write_text(
+            "".join(f"// {line.rstrip(chr(92))}\n" for line in lines)
+            + "\n"
+            + (verdict.whole_program or program([case]))
+        )
         return path

@@ -13,7 +13,7 @@ from tests.fuzz.tree import Kind, Node
 from tests.fuzz.trial import ROOT, Trial
 from tests.support import build, run
 
-MIN_SHARE_RUN = 0.15
+MIN_SHARE_RUN = 0.5
 
 
 def fuzz(folder, *options, check=True):

@@ -2,13 +2,15 @@
 
 import itertools
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pytest
 
 from clangpass.variant import Variant
 from tests.fuzz.cases import cases_of
+from tests.fuzz.program import program
 from tests.fuzz.shrink import shrink
+from tests.fuzz.tree import Kind, Node
 from tests.fuzz.trial import ROOT, Trial
 
 KERNELS_PER_PROGRAM = 8
@@ -55,7 +57,7 @@ FAULTS = {
         "clangpass/analysis/effects.py", "certain and operand is operands[0]", "certain", "block:2"
     ),
     "one variable for all copies": Fault(
-        "clangpass/transform/sharing.py",
+        "clangpass/analysis/uniformity/copies.py",
         "self.per_copy.update(set(self._effects.of(node).assigned.values()) - declared)",
         "pass",
         "thread:2",
@@ -63,6 +65,27 @@ FAULTS = {
     "return ends every copy": Fault("clangpass/transform/interleaved.py", 'f"goto {label};"', '"return;"', "thread:2"),
     "loop without its remainder": Fault(
         "clangpass/transform/interleaved.py", 'f"for (; {', 'f"for (; false && {', "thread:2"
+    ),
+    "no barrier between block copies": Fault(
+        "clangpass/transform/twin.py", 'code.add(f"{MARK} __syncthreads();")', "pass", "block:2", "barrier"
+    ),
+    "no barrier between phases": Fault(
+        "clangpass/transform/phased.py", 'f"{MARK} __syncthreads();"', '";"', "thread:2", "barrier"
+    ),
+    "copy lives on after its return": Fault(
+        "clangpass/transform/phased.py", "{self._live}_{copy} = false; goto", "goto", "thread:2", "early-return"
+    ),
+    "only the first copy votes": Fault(
+        "clangpass/transform/phased.py", "for each in ballots)", "for each in ballots[:1])", "thread:2", "vote"
+    ),
+    "helpers get the first copy's index": Fault(
+        "runtime_hook/copies.cuh", "Indices{thread(k),", "Indices{thread(0),", "thread:2", "helper-index"
+    ),
+    "hook splits a block unevenly": Fault(
+        "runtime_hook/launch.h", "if (twin.needs_even_split &&", "if (false &&", "thread:2", "barrier"
+    ),
+    "hook splits warps": Fault(
+        "runtime_hook/launch.h", "return twin.needs_whole_warps &&", "return false &&", "thread:2", "warp"
     ),
     "exception in the rewriter": Fault(
         "clangpass/transform/interleaved.py",
@@ -72,10 +95,12 @@ FAULTS = {
         failures=("internal",),
     ),
 }
-QUICK = "dropped live check"
+QUICK = ("dropped live check", "no barrier between block copies")
 
 
-@pytest.mark.parametrize("name", [pytest.param(name, marks=[pytest.mark.full] * (name != QUICK)) for name in FAULTS])
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.full] * (name not in QUICK)) for name in FAULTS]
+)
 def test_is_found_and_shrunk(name, tmp_path):
     fault = FAULTS[name]
     trial, cases = fault.plant(tmp_path), fault.cases()
@@ -93,4 +118,14 @@ def test_is_found_and_shrunk(name, tmp_path):
     print(f"seed {found.seed}: {found.body.size} nodes, then {small.body.size}")
     [sound] = Trial().verdicts([small])
     assert sound.failure is None
-    assert sound.ran == fault.variant
+    assert sound.ran == fault.variant or sound.declined
+
+
+@pytest.mark.full
+def test_a_failure_that_takes_two_kernels_is_reported(tmp_path):
+    planned = "    device_pass = DevicePass("
+    fault = Fault("clangpass/pipeline/plan.py", planned, f"    assert len(kernels) < 2\n{planned}", "block:2")
+    cases = [replace(case, features=(), body=Node("", Kind.BLOCK)) for case in cases_of(0)]
+    first, second = fault.plant(tmp_path).verdicts(cases)
+    assert (first.failure, second.failure) == (None, "internal")
+    assert second.whole_program == program(cases)

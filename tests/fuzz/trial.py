@@ -1,5 +1,6 @@
 """Builds cases into one program, runs its originals and its twins, and gives each case a verdict."""
 
+import itertools
 import os
 import re
 import subprocess
@@ -36,6 +37,8 @@ class Verdict:
     """The build's reason code."""
     declined: tuple[str, ...] = ()
     """The hook's reasons for giving launches to the original, though there was a twin."""
+    whole_program: str = ""
+    """Set where it takes several cases together to fail a build."""
 
 
 @dataclass
@@ -75,8 +78,17 @@ class Trial:
                     raise CannotFuzz(f"nvcc does not work: {plain_log.strip()}")
                 yield Verdict("internal", log[-3000:]) if is_valid else Verdict("bad-kernel", plain_log[:3000])
             else:
-                yield from self.verdicts(cases[: len(cases) // 2])
-                yield from self.verdicts(cases[len(cases) // 2 :])
+                yield from self._in_halves(cases, log)
+
+    def _in_halves(self, cases: Sequence[Case], log: str) -> Iterator[Verdict]:
+        """If both halves build, the last case takes the blame for the whole."""
+        middle, is_explained = len(cases) // 2, False
+        halves = itertools.chain(self.verdicts(cases[:middle]), self.verdicts(cases[middle:]))
+        for number, verdict in enumerate(halves, 1):
+            is_explained |= verdict.failure in ("internal", "bad-kernel")
+            if number == len(cases) and not is_explained:
+                verdict = Verdict("internal", log[-3000:], whole_program=program(cases))
+            yield verdict
 
     def _environment(self, **variables: str) -> dict[str, str]:
         kept = {name: text for name, text in os.environ.items() if name.removeprefix("CLANGPASS_") not in _STEERING}
