@@ -95,12 +95,10 @@ FAULTS = {
         failures=("internal",),
     ),
 }
-QUICK = ("dropped live check", "no barrier between block copies")
+QUICK = "no barrier between block copies"
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[pytest.mark.full] * (name not in QUICK)) for name in FAULTS]
-)
+@pytest.mark.parametrize("name", [pytest.param(name, marks=[pytest.mark.full] * (name != QUICK)) for name in FAULTS])
 def test_is_found_and_shrunk(name, tmp_path):
     fault = FAULTS[name]
     trial, cases = fault.plant(tmp_path), fault.cases()
