@@ -93,8 +93,8 @@ def kernel_features(module: Module, entry_name: str) -> dict[str, float]:
     from ir_features.lift.ssa import to_ssa
 
     lifted = lift_kernel(Program([module]), entry_name)
-    if lifted.unsupported:
-        raise UnsupportedPtx(f"unsupported PTX instruction {lifted.unsupported[0]}")
+    if unknown := lifted.unsupported + lifted.image_accesses:  # no feature describes a texture's cache
+        raise UnsupportedPtx(f"unsupported PTX instruction {unknown[0]}")
     counts = Tally(str(to_ssa(lifted.ir, entry_name))).counts
     counts["static_shared_bytes"] = lifted.static_shared_bytes
     for total, parts in _SUMS.items():

@@ -14,6 +14,7 @@ class LiftedKernel:
     ir: str  # defines `kernel_entry(thread, parameters)`, which runs one thread
     static_shared_bytes: int
     unsupported: list[str]  # the instructions that were lifted to a call of `ptx_unsupported`
+    image_accesses: list[str]  # those that use a texture or a surface
 
 
 def lift_kernel(program: Program, entry_name: str, *, counting: bool = False, for_trials: bool = False) -> LiftedKernel:
@@ -27,7 +28,7 @@ def lift_kernel(program: Program, entry_name: str, *, counting: bool = False, fo
     if for_trials:
         bounds = b"".join(bound.to_bytes(4, "little") for gap in (*unit.shared.gaps, (0, 0)) for bound in gap)
         parts.append(string_constant("kernel_shared_gaps", bounds) + ", align 4")
-    return LiftedKernel("\n".join(parts), unit.shared.static_bytes, unit.unsupported)
+    return LiftedKernel("\n".join(parts), unit.shared.static_bytes, unit.unsupported, unit.image_accesses)
 
 
 def _count_tables(block_classes: list[list[int]]) -> list[str]:

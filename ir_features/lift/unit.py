@@ -15,4 +15,5 @@ class Unit:
     declarations: dict[str, str] = field(default_factory=dict)
     sites: list[str] = field(default_factory=list)  # the instructions that the runtime may have to name
     block_classes: list[list[int]] = field(default_factory=list)  # when counting: each basic block's instructions
+    image_accesses: list[str] = field(default_factory=list)
     unsupported: list[str] = field(default_factory=list)

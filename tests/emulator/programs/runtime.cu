@@ -193,6 +193,32 @@ SCENARIO(graphs) {
   wait();
   EXPECT(data[31] == 12 && data[32] == 10 && data[63] == 12);
 
+  // An edit of the graph itself shows in new executables and updated ones, and in no others.
+  amount = 100;
+  launch.blockDim.x = 8;
+  CHECK(cudaGraphKernelNodeSetParams(nodes[0], &launch));
+  amount = -1;  // the node has its own copy
+  cudaGraphExec_t edited;
+  cudaGraphExecUpdateResultInfo update;
+  CHECK(cudaGraphInstantiate(&edited, graph));
+  CHECK(cudaGraphLaunch(edited, stream));
+  CHECK(cudaGraphLaunch(executable, stream));
+  wait();
+  EXPECT(data[15] == 122 && data[16] == 22);
+  CHECK(cudaGraphExecUpdate(executable, graph, &update));
+  CHECK(cudaGraphLaunch(executable, stream));
+  wait();
+  EXPECT(data[15] == 222 && data[16] == 22);
+
+  // So does an edit in place, through the pointers that the node hands out.
+  CHECK(cudaGraphKernelNodeGetParams(nodes[0], &launch));
+  *(int*)launch.kernelParams[1] = 1000;
+  CHECK(cudaGraphKernelNodeSetParams(nodes[0], &launch));
+  CHECK(cudaGraphInstantiate(&edited, graph));
+  CHECK(cudaGraphLaunch(edited, stream));
+  wait();
+  EXPECT(data[15] == 1222 && data[16] == 22);
+
   CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
   EXPECT(cudaStreamSynchronize(stream) == cudaErrorStreamCaptureUnsupported);
   EXPECT(cudaStreamEndCapture(stream, &graph) == cudaErrorStreamCaptureInvalidated);

@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "../device/arena.h"
+#include "arrays.h"
 #include "work.h"
 
 namespace emulator {
@@ -78,8 +79,14 @@ cudaError_t make_copy(Work& work, void* target, size_t target_pitch, const void*
 
 cudaError_t make_copy(Work& work, const cudaMemcpy3DParms* copy) {
   if (!copy) return cudaErrorInvalidValue;
-  const Box box{copy->extent.width, copy->extent.height, copy->extent.depth};
-  return make_box_copy(work, strided(copy->dstPtr, copy->dstPos), strided(copy->srcPtr, copy->srcPos), box, copy->kind);
+  // With an array on either side, widths and that side's positions count texels.
+  const cudaArray* const array = copy->dstArray ? copy->dstArray : copy->srcArray;
+  const Box box{copy->extent.width * (array ? array->texel_bytes() : 1), copy->extent.height, copy->extent.depth};
+  const auto side = [](const cudaArray* array, const cudaPitchedPtr& memory, cudaPos at) {
+    return array ? strided(array->memory, {at.x * array->texel_bytes(), at.y, at.z}) : strided(memory, at);
+  };
+  return make_box_copy(work, side(copy->dstArray, copy->dstPtr, copy->dstPos),
+                       side(copy->srcArray, copy->srcPtr, copy->srcPos), box, copy->kind);
 }
 
 cudaError_t make_fill(Work& work, const cudaMemsetParams& fill) {

@@ -31,6 +31,7 @@ cudaStream_t per_thread(cudaStream_t stream) { return stream ? stream : cudaStre
 #define LIST_6(item, function) LIST_5(item, function), item(function, 5)
 #define LIST_7(item, function) LIST_6(item, function), item(function, 6)
 #define LIST_8(item, function) LIST_7(item, function), item(function, 7)
+#define LIST_9(item, function) LIST_8(item, function), item(function, 8)
 
 #define PER_THREAD(function, count)                                       \
   EXPORT cudaError_t function##_ptsz(LIST_##count(PARAMETER, function)) { \
@@ -47,6 +48,8 @@ cudaStream_t per_thread(cudaStream_t stream) { return stream ? stream : cudaStre
 
 SYNCHRONOUS(cudaMemcpy, 4)
 SYNCHRONOUS(cudaMemcpy2D, 7)
+SYNCHRONOUS(cudaMemcpy2DFromArray, 8)
+SYNCHRONOUS(cudaMemcpy2DToArray, 8)
 SYNCHRONOUS(cudaMemcpy3D, 1)
 SYNCHRONOUS(cudaMemcpyFromSymbol, 5)
 SYNCHRONOUS(cudaMemcpyToSymbol, 5)
@@ -66,6 +69,8 @@ PER_THREAD(cudaLaunchKernel, 6)
 PER_THREAD(cudaMallocAsync, 3)
 PER_THREAD(cudaMemPrefetchAsync, 5)
 PER_THREAD(cudaMemcpy2DAsync, 8)
+PER_THREAD(cudaMemcpy2DFromArrayAsync, 9)
+PER_THREAD(cudaMemcpy2DToArrayAsync, 9)
 PER_THREAD(cudaMemcpy3DAsync, 2)
 PER_THREAD(cudaMemcpyAsync, 5)
 PER_THREAD(cudaMemcpyFromSymbolAsync, 6)
