@@ -14,14 +14,16 @@ _SHUFFLED_RUN = 8
 
 
 def contents(layout: Layout, launch: Launch, pointers: Mapping[str, int], first: int = 0, count: int = 1) -> bytes:
-    """Elements `first` onwards. `pointers` has the address of element 0 of each buffer."""
+    """Elements `first` onwards. `pointers` has the address of element 0 of each buffer, and each image's handle."""
     data = np.zeros(count * layout.size, np.uint8)
     for slot in layout.slots if count else ():
         shape = (count, *(length for length, _ in slot.repeats))
         strides = (layout.size, *(stride for _, stride in slot.repeats))
         each = math.prod(shape[1:])
         indices = np.arange(first * each, (first + count) * each)
-        if slot.type != POINTER:
+        if slot.image:
+            values: NDArray[np.generic] = np.full(len(indices), pointers[slot.path], np.uint64)
+        elif slot.type != POINTER:
             values = _encode(slot, _numbers(slot, launch.values.get(slot.path, 0), indices))
         elif slot.target:
             values = pointers[slot.path] + indices * (int(launch.buffers[slot.path].stride) * slot.target.size)

@@ -49,6 +49,7 @@ def guess(signature: Signature, roles: Roles) -> Guesses:
         for path, slot in slots.items()
         if slot.type != POINTER
     }
+    values |= {path: _data(Slot(path, slot.image.type), {Role.USED}) for path, slot in slots.items() if slot.image}
     for path, options in values.items():
         if constants := [each for each in _distinct(roles.constants[path]) if abs(each) > 1][:_MOST_CONSTANTS]:
             around = Fill(low=min(0, *constants), high=max(constants) + 2)

@@ -58,7 +58,10 @@ def store_lines(program: Program, entry: str) -> set[tuple[str, int]]:
         for linked in program.reachable(program.entry(entry))
         if isinstance(linked, LinkedFunction)
         for each in linked.function.body
-        if isinstance(each, Instruction) and each.opcode in ("st", "atom", "red") and each.location and each.location[1]
+        if isinstance(each, Instruction)
+        and each.opcode in ("st", "sust", "atom", "red")
+        and each.location
+        and each.location[1]
         if not any(modifier.startswith(_NOT_GLOBAL) for modifier in each.modifiers)
     }
 

@@ -11,6 +11,16 @@ _BYTES = {POINTER: 8, "bool": 1}
 
 
 @dataclass(frozen=True)
+class Image:
+    """A texture or a surface."""
+
+    extent: tuple[int, int, int]
+    channels: int
+    type: str
+    is_surface: bool
+
+
+@dataclass(frozen=True)
 class Slot:
     path: str
     type: str
@@ -20,6 +30,8 @@ class Slot:
     """The length and the stride in bytes of each array that it lies in, outermost first."""
     target: "Layout | None" = None
     """One element of what a pointer points to. A pointer that has none stays null."""
+    image: Image | None = None
+    """What it is the handle of. Its value in a harness is that of the texels."""
 
     @property
     def size(self) -> int:

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from clangpass.harness.contents import contents
-from clangpass.harness.harness import Launch
-from clangpass.harness.layout import Layout, Signature
+from clangpass.harness.harness import Dim, Launch
+from clangpass.harness.images import channels_of
+from clangpass.harness.layout import Image, Layout, Signature
 
 _ALIGNMENT = 256
 
@@ -14,6 +15,7 @@ class Device(Protocol):
     def allocate(self, size: int) -> int: ...
     def write(self, address: int, data: bytes) -> None: ...
     def variable(self, entry: str, name: str) -> int: ...
+    def image(self, address: int, extent: Dim, channels: int, *, is_float: bool, is_surface: bool) -> int: ...
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,22 @@ def element_layouts(signature: Signature) -> dict[str, Layout]:
     return {path: slot.target for path, slot in signature.slots.items() if slot.target}
 
 
+def images_of(signature: Signature) -> dict[str, Image]:
+    return {path: slot.image for path, slot in signature.slots.items() if slot.image}
+
+
+def make_image(device: Device, path: str, image: Image) -> tuple[int, int]:
+    """The address of its texels, and its handle."""
+    layout, count = channels_of(path, image)
+    address, is_float = device.allocate(layout.size * count), layout.slots[0].is_real
+    return address, device.image(address, image.extent, image.channels, is_float=is_float, is_surface=image.is_surface)
+
+
+def fill_image(device: Device, address: int, path: str, image: Image, launch: Launch) -> None:
+    layout, count = channels_of(path, image)
+    device.write(address, contents(layout, launch, {}, 0, count))
+
+
 def place(device: Device, signature: Signature, launch: Launch) -> Placement:
     """Each buffer ends where its count says, so that the emulator catches an overrun by one element."""
     layouts = element_layouts(signature)
@@ -38,6 +56,10 @@ def place(device: Device, signature: Signature, launch: Launch) -> Placement:
         start = device.allocate(max(margin + int(buffer.count or 0) * layout.size, 1))
         pointers[path] = start + margin
         regions[start] = (start + margin, layout)
+    for path, image in images_of(signature).items():
+        address, pointers[path] = make_image(device, path, image)
+        fill_image(device, address, path, image, launch)
+        regions[address] = (address, channels_of(f"{path}[]", image)[0])
     for path, layout in layouts.items():
         before, count = int(launch.buffers[path].before), int(launch.buffers[path].count or 0)
         device.write(pointers[path] - before * layout.size, contents(layout, launch, pointers, -before, before + count))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from clangpass.harness.contents import contents
 from clangpass.harness.harness import Buffer, Launch
 from clangpass.harness.layout import Signature
-from clangpass.harness.placement import element_layouts, set_inputs
+from clangpass.harness.placement import element_layouts, fill_image, images_of, make_image, set_inputs
 from ir_features.emulator.bench import OVER_BUDGET, Bench, Survey
 
 MAX_BUFFER_BYTES = 32 * 2**20
@@ -50,6 +50,10 @@ class Prober:
         self._pointers: dict[str, int] = {}
         self._rooms: dict[str, int] = {}
         self._filled: dict[str, tuple[object, range]] = {}
+        self._texels: dict[str, int] = {}
+        self._texel_values: dict[str, object] = {}
+        for path, image in images_of(signature).items():
+            self._texels[path], self._pointers[path] = make_image(bench, path, image)
         self.spent_steps = 0
 
     def probe(self, launch: Launch, budget: int) -> Probe:
@@ -61,6 +65,10 @@ class Prober:
         self._make_room(launch)
         for path, layout in self._layouts.items():
             self._fill(path, launch, range(-(-_FIRST_FILL_BYTES // layout.size)))
+        for path, image in images_of(self._signature).items():
+            if self._texel_values.get(path) != launch.values[path]:
+                self._texel_values[path] = launch.values[path]
+                fill_image(self._bench, self._texels[path], path, image, launch)
         arguments = set_inputs(self._bench, self._signature, launch, self._pointers)
         while True:
             survey = self._bench.survey(
@@ -100,9 +108,9 @@ class Prober:
     def _touched(self, survey: Survey) -> dict[str, range]:
         extents = {start + _ROOM_BEFORE: (low, high) for start, low, high in survey.extents}
         touched = {}
-        for path, pointer in self._pointers.items():
+        for path, layout in self._layouts.items():
+            pointer, size = self._pointers[path], layout.size
             low, high = extents.get(pointer, (pointer, pointer))
-            size = self._layouts[path].size
             touched[path] = range(min((low - pointer) // size, 0), max(-((pointer - high) // size), 0))
         return touched
 

@@ -8,7 +8,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from clangpass.harness.layout import POINTER, Layout, Signature
+from clangpass.harness.images import OPCODES, image_for
+from clangpass.harness.layout import POINTER, Image, Layout, Signature
 from ir_features.lift.layout import SharedLayout
 from ir_features.lift.program import LinkedFunction, LinkedVariable, Program, is_dynamic_shared
 from ir_features.lift.types import integer_literal
@@ -20,7 +21,7 @@ _SPECIAL = re.compile(r"%n?(?:tid|ctaid)\.[xyz]")
 _OFFSET = re.compile(r"\+\s*(-?\d+)\s*\]")
 _PRODUCT = "(product)"  # of two scalars
 _PASSES = 6
-_WITHOUT_RESULT = ("st", "red", "bra", "bar", "barrier", "ret", "exit", "trap", "membar", "fence")
+_WITHOUT_RESULT = ("st", "sust", "red", "bra", "bar", "barrier", "ret", "exit", "trap", "membar", "fence")
 
 
 class Role(Enum):
@@ -55,6 +56,7 @@ class Roles:
     guards: list[Guard] = field(default_factory=list)
     tiles: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
     """For each axis, the constants by which the block's index is multiplied."""
+    images: dict[str, Image] = field(default_factory=dict)
     shared_arrays: list[int] = field(default_factory=list)
     """Their sizes in bytes."""
     static_shared_bytes: int = 0
@@ -113,7 +115,7 @@ class _Flow:
             if opcode in ("ld", "ldu", "atom"):
                 origins = self._origins[space] if space else self._loaded(instruction, lane)
             else:
-                origins = self._of(*operands[1:])
+                origins = set() if opcode in OPCODES else self._of(*operands[1:])
             if opcode in ("mul", "mad") and all(self._is_uniform(self._of(each)) for each in operands[1:3]):
                 origins = origins | {_PRODUCT}
             self._origins[result] |= origins
@@ -136,6 +138,9 @@ class _Flow:
         opcode, operands = instruction.opcode, instruction.operands
         self._mark(self._of(*operands), Role.USED)
         self._mark(self._of(*(each for each in operands if each.startswith("["))), Role.INDEX)
+        if opcode in OPCODES:
+            handle = operands[opcode != "sust"].partition(",")[0]
+            self._roles.images |= dict.fromkeys(self._of(handle) & self._slots.keys(), image_for(instruction))
         if len(operands) < 3:
             return
         if opcode in ("div", "rem") and self._is_uniform(self._of(operands[2])):

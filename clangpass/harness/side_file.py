@@ -48,7 +48,7 @@ class Override:
         except UsageError as error:
             return str(error)
         for path, value in self.harness.values.items():
-            if isinstance(value, float) and not slots[path].is_real and not value.is_integer():
+            if isinstance(value, float) and not (slots[path].is_real or slots[path].image) and not value.is_integer():
                 return f"{path} is an integer, and cannot be {value}"
         return None
 

@@ -8,7 +8,9 @@ from pathlib import Path
 from clangpass.frontend.libclang import Cursor, Unit, kind_of
 from clangpass.frontend.source import Source
 from clangpass.harness.clang_layouts import layout_of, parameter_layout
+from clangpass.harness.images import OPCODES, with_images
 from clangpass.harness.layout import POINTER, Input, Layout, Signature, Slot
+from clangpass.harness.roles import find_roles
 from ir_features.lift.context import base_and_offset, elements
 from ir_features.lift.program import LinkedVariable, Program
 from ir_features.ptx import Function, Instruction, Variable
@@ -74,7 +76,9 @@ class Declarations:
         used = (each.variable for each in program.reachable(linked) if isinstance(each, LinkedVariable))
         unset = [each for each in used if each.space in ("global", "const") and not each.initializer]
         variables = (self._variable(each, {parameter.name for parameter in parameters}) for each in unset)
-        return Signature(entry, split_name(entry)[0], parameters, tuple(filter(None, variables)))
+        signature = Signature(entry, split_name(entry)[0], parameters, tuple(filter(None, variables)))
+        has_images = any(f"{opcode}." in linked.function.text for opcode in OPCODES)
+        return with_images(signature, find_roles(program, signature).images) if has_images else signature
 
     def _parameters(self, function: Function) -> Iterator[Input]:
         written = typed = _parameters_of(self.declaration(function.name))

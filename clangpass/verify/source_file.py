@@ -34,6 +34,9 @@ class Request:
     side_file: Path | None = None
     gpu: str | None = None
 
+    def wants(self, kernel: str) -> bool:
+        return not self.kernels or any(is_called(kernel, each) for each in self.kernels)
+
 
 def verify_file(job: Compile, request: Request) -> list[KernelReport]:
     beside = side_file_of(Path(job.folder, job.source))
@@ -58,16 +61,20 @@ def _verify_library(library: Library, request: Request, overrides: list[Override
     reports = []
     with open_bench(library.path, gpu) as bench:
         for decision, signatures in kernels.by_decision:
-            names = [each.name for each in signatures] or [decision.name.replace(ANONYMOUS, "")]
-            for index, name in enumerate(names):
-                if not request.kernels or any(is_called(name, each) for each in request.kernels):
-                    report = KernelReport(name, short_path(decision.file), decision.line, has_twins=False)
-                    report.reason = decision.cause
-                    if signatures:
-                        signature = signatures[index]
-                        report = kernels.verify(bench, signature, report, given[signature.entry] or [Harness()])
-                    reports.append(report)
+            if not signatures and request.wants(name := decision.name.replace(ANONYMOUS, "")):
+                reports.append(_without_twins(name, decision))
+            for signature in (each for each in signatures if request.wants(each.name)):
+                report = kernels.verify(bench, decision, signature, given[signature.entry] or [Harness()])
+                absent = [str(each) for each in request.variants if str(each) not in (t.variant for t in report.twins)]
+                report.notes += (
+                    [f"it has no twin {', '.join(absent)}: {decision.cause}"] if absent and report.twins else []
+                )
+                reports.append(report)
     return reports
+
+
+def _without_twins(name: str, decision: Decision) -> KernelReport:
+    return KernelReport(name, short_path(decision.file), decision.line, has_twins=False, reason=decision.cause)
 
 
 class _Kernels:
@@ -93,25 +100,26 @@ class _Kernels:
                 given[signature.entry].append(override.harness)
         return given
 
-    def verify(self, bench: Bench, signature: Signature, report: KernelReport, given: list[Harness]) -> KernelReport:
-        own = (
-            each
-            for each in self._library.own_decisions
-            if (each.line, short_path(each.file)) == (report.line, report.file)
-        )
+    def verify(self, bench: Bench, decision: Decision, signature: Signature, given: list[Harness]) -> KernelReport:
+        library, report = self._library, _without_twins(signature.name, decision)
+        own = (each for each in library.own_decisions if _place(each) == _place(decision))
         defaults = {str(variant) for each in own for variant in each.variants}
         twins = [twin for twin, original in self._code.originals.items() if original == signature.entry]
         built = [variant_in(twin) or "" for twin in twins if bench.handle(twin)]
-        # The hook numbers a kernel's twins in the order in which they were forced.
-        order = list(map(str, self._library.forced))
+        # The hook numbers a kernel's twins in the order in which they were forced. One that was not is pinned.
+        order = list(map(str, library.forced))
         built.sort(key=lambda variant: order.index(variant) if variant in order else 0)
-        wanted = {*defaults, *map(str, self._library.everywhere)}
-        report.twins = [TwinReport(each, each in defaults) for each in built if each in wanted or each not in order]
+        wanted = {*defaults, *map(str, library.everywhere), *(built if len(built) == 1 else ())}
+        report.twins = [TwinReport(each, each in defaults) for each in built if each in wanted]
         if report.twins:
             report.has_twins, report.reason = True, None
-        verifier = KernelVerifier(bench, self._code.program, signature, built, self._library.unoptimised)
+        verifier = KernelVerifier(bench, self._code.program, signature, built, library.unoptimised)
         try:
             return isolated(partial(verifier.verify, given, report))
         except Ended as error:
             report.reason = report.reason or f"the emulator could not run it: {one_line(str(error))}"
             return report
+
+
+def _place(decision: Decision) -> tuple[str, int, str]:
+    return os.path.abspath(decision.file), decision.line, decision.name

@@ -92,8 +92,10 @@ class Bench:
             raise CannotEmulate("the buffers do not fit in the emulated GPU's memory")
         return pointer.value or 0
 
-    def free(self, address: int) -> None:
-        self._runtime.cudaFree(ctypes.c_void_p(address))
+    def image(self, address: int, extent: Dim, channels: int, *, is_float: bool, is_surface: bool) -> int:
+        """The handle of a new texture or surface over 32-bit channels in memory."""
+        shape = ctypes.byref(_Dim3(*extent))
+        return int(self._runtime.bench_image(ctypes.c_uint64(address), shape, channels, is_float, is_surface))
 
     def write(self, address: int, data: bytes) -> None:
         ctypes.memmove(address, data, len(data))

@@ -21,6 +21,7 @@ struct Shape {
 
 KERNEL(missing_barrier, __shared__ float tile[64]; tile[t] = i; __syncthreads(); out[i] = tile[63 - t];)
 KERNEL(unset_shared, __shared__ volatile float tile[64]; out[i] = tile[t]; tile[t] = i;)
+KERNEL(unset_counter, __shared__ unsigned count; atomicInc(&count, 9999); __syncthreads(); out[i] = count; __syncthreads();)
 KERNEL(shared_race, __shared__ float tile[64]; tile[t] = i; out[i] = tile[(t + 32) % 64]; __syncthreads();)
 KERNEL(warp_synchronous, __shared__ volatile float tile[64]; tile[t] = i; tile[t] += tile[t ^ 1]; out[i] = tile[t];)
 KERNEL(wrong_warp_synchronous, __shared__ volatile float tile[64]; tile[t] = i; out[i] = tile[t ^ (1 + is_twin)];)
@@ -43,7 +44,7 @@ int main(int count, char** names) {
   if (names[index] == std::string(#name)) cudaLaunchKernel((void*)name##_clangpass_block2, 2, 64, arguments);
     cudaMemset(out, 0, 256 * sizeof(float));
     RUN(missing_barrier) RUN(unset_shared) RUN(shared_race) RUN(warp_synchronous) RUN(wrong_warp_synchronous)
-    RUN(fused) RUN(swapping_sum) RUN(last_wins) RUN(overrun) RUN(endless_twin)
+    RUN(unset_counter) RUN(fused) RUN(swapping_sum) RUN(last_wins) RUN(overrun) RUN(endless_twin)
   }
   return cudaDeviceSynchronize() != cudaSuccess;
 }

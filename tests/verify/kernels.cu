@@ -83,6 +83,11 @@ __global__ void dynamic_shared(double* out, const double* in) {
   out[blockIdx.x * blockDim.x + threadIdx.x] = pairs[2 * (threadIdx.x ^ 1) + 1];
 }
 
+__global__ void resample(cudaSurfaceObject_t out, cudaTextureObject_t in, int width, int height) {
+  int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+  if (x < width && y < height) surf2Dwrite(tex2D<float>(in, x * 0.7f, y * 0.7f), out, 4 * x, y);
+}
+
 __global__ void writes_nothing(float* x, int n) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i < n && x[i] != x[i]) x[i] = 0;

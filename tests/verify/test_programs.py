@@ -10,6 +10,7 @@ pytestmark = pytest.mark.xdist_group("verify-programs")
 VERDICTS = {
     "missing_barrier": "differs",
     "unset_shared": "uninitialised",
+    "unset_counter": "uninitialised",
     "shared_race": "race",
     "warp_synchronous": "verified",
     "wrong_warp_synchronous": "differs",

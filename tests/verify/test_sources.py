@@ -19,7 +19,20 @@ def kernels(outcome):
 
 
 @pytest.mark.parametrize(
-    "name", ["saxpy", "transpose", "rows", "sparse", "never_launched<float, 128>", "float_sum", "greet", "counts_down"]
+    "name",
+    [
+        "saxpy",
+        "transpose",
+        "rows",
+        "sparse",
+        "never_launched<float, 128>",
+        "float_sum",
+        "greet",
+        "resample",
+        "fixed_tile",
+        "dynamic_shared",
+        "counts_down",
+    ],
 )
 def test_a_twin_is_verified_at_several_launches_and_every_store(kernels, name):
     kernel = kernels[name]

@@ -67,8 +67,9 @@ class Comparison {
     if (races_.spreads) return report_race();
     for (size_t order = 0; order < orders_; ++order) {
       if (originals[order].fault != Fault::kNone) return record_.text("message", originals[order].message), "fault";
-      if (!run_trial(original_, {kOrders[order], budget_, kOtherPoison}).has_same_result(originals[order]))
-        return report_any_difference(), "unset";
+      for (const int poison : kOtherPoisons)
+        if (!run_trial(original_, {kOrders[order], budget_, poison}).has_same_result(originals[order]))
+          return report_any_difference(), "unset";
     }
     for (const u32 site : originals[0].atomic_sites) swaps_ |= !!std::strstr(original_.site_text(site), ".cas");
     std::set<u64> unstable;

@@ -13,6 +13,7 @@ Trial compare(const Launch& original, const Launch& twin, u64 budget, Json& reco
 // Searches a launch that ended in both directions, since which thread comes first can hide a race.
 Races find_races(const Launch& launch, const Pages& stored, u64 budget);
 
-constexpr int kOtherPoison = 0x3C;
+// Bytes for unset memory: zero, and two that make small and large positive floats.
+constexpr int kOtherPoisons[] = {0x00, 0x3C, 0x7E};
 
 }  // namespace emulator

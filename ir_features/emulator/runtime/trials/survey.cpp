@@ -56,7 +56,7 @@ Json survey(const Launch& launch, u64 budget) {
   const Races races = find_races(launch, trial.pages, 2 * budget);
   if (races.spreads || !races.contested.empty()) return record.object("race", describe(launch, *races.example));
   const Order order = races.is_warp_synchronous ? Order::kLockstep : Order::kForward;
-  const Trial other = run_trial(launch, {order, 2 * budget, kOtherPoison});
+  const Trial other = run_trial(launch, {order, 2 * budget, kOtherPoisons[0]});
   const bool is_same = other.has_same_result(order == Order::kForward ? trial : run_trial(launch, {order, 2 * budget}));
   return record.flag("reads_unset", !is_same);
 }
