@@ -9,6 +9,7 @@ from tests.catalog import COMPARED, header
 from tests.support import CLANGPASS, FLAGS, WRAPPER, emulate, run
 
 VARIANTS = {"thread": "thread:4", "block": "block:4"}
+EMULATED = [name for name in COMPARED if "gpu" not in header(name, "needs")]
 
 
 def expected_refusals(name):
@@ -24,7 +25,7 @@ def twins_run(name, folder, variants):
     return {pair for done in runs for pair in re.findall(r"(\w+)<<<.*>>> ran (\S+): forced", done.stderr)}
 
 
-@pytest.mark.parametrize("name", COMPARED)
+@pytest.mark.parametrize("name", EMULATED)
 def test_twins_match_their_originals(name, tmp_path):
     assert twins_run(name, tmp_path, list(VARIANTS.values())) == {
         (kernel, variant)
@@ -35,7 +36,7 @@ def test_twins_match_their_originals(name, tmp_path):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("name", COMPARED)
+@pytest.mark.parametrize("name", EMULATED)
 def test_both_strategies_together(name, tmp_path):
     ran = twins_run(name, tmp_path, ["thread:2,block:2x2", "thread:4,block:16,strided"])
     assert {kernel for kernel, _ in ran} == {kernel for kernel, codes in expected_refusals(name).items() if not codes}
