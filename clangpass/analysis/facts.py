@@ -30,6 +30,8 @@ class Facts:
         """With `arguments` and `caller`, `kernel` stands for a helper."""
         self.kernel, self.reads, self.caller = kernel, reads, caller
         self._arguments = arguments or {}
+        self._has_barrier: dict[Function, bool] = {}
+        self._joint: dict[Node, bool] = {}
         self.effects = Effects(kernel.source)
 
     @cached_property
@@ -53,7 +55,16 @@ class Facts:
 
     def leads_to_barrier(self, node: Node) -> bool:
         callees = node.callees if isinstance(node, tree.Call) else []
-        return self.is_barrier(node) or any(self.is_barrier(each) for f in callees for each in self._in_reach(f))
+        for callee in (each for each in callees if each not in self._has_barrier):
+            self._has_barrier[callee] = any(map(self.is_barrier, self._in_reach(callee)))
+        return self.is_barrier(node) or any(self._has_barrier[each] for each in callees)
+
+    def is_joint(self, node: Node) -> bool:
+        """Whether it must stand once for all copies, as a barrier or a declaration of shared memory does."""
+        if node not in self._joint:
+            is_own = (isinstance(node, Variable) and node.is_shared) or self.leads_to_barrier(node)
+            self._joint[node] = is_own or any(map(self.is_joint, node.children))
+        return self._joint[node]
 
     def _in_reach(self, start: Function) -> list[Node]:
         return [node for function in reachable(start) for node in nodes_of(function)]

@@ -132,17 +132,11 @@ def _is_last(node: Node, body: tree.Block) -> bool:
     return all(isinstance(each, tree.Return) or flow.is_empty(each) for each in later)
 
 
-def is_joint(facts: Facts, node: Node) -> bool:
-    """Whether it must stand once for all copies."""
-    declares_shared = any(isinstance(each, tree.Variable) and each.is_shared for each in node.walk())
-    return declares_shared or any(map(facts.leads_to_barrier, node.walk()))
-
-
 def meeting_in(facts: Facts, expression: Expr) -> tree.Barrier | tree.Call:
     """Its one vote, or call that leads to a barrier. That must always happen, and before the rest does anything."""
     node = unparenthesized(expression)
     parts = tree.operands(node)
-    joint = [each for each in parts if is_joint(facts, each)]
+    joint = [each for each in parts if facts.is_joint(each)]
     if not joint and (isinstance(node, tree.Call) or (isinstance(node, tree.Barrier) and node.predicate)):
         return node
     if len(joint) == 1 and isinstance(node, tree.Unary | tree.Binary | tree.Cast | tree.Conditional):
@@ -163,6 +157,7 @@ def _can_wait(facts: Facts, operand: Expr, meeting: Expr) -> bool:
 class _Splitter:
     def __init__(self, facts: Facts) -> None:
         self._facts, self._uniformity = facts, facts.uniformity
+        self._is_joint = facts.is_joint
         self.departures = 0
 
     def steps(self, statements: list[Stmt], place: _Place) -> list[Step]:
@@ -183,9 +178,6 @@ class _Splitter:
             inner = place if not rest else _Place(False, False, place.break_ends_kernel)
             steps.append(self._step(statement, inner))
         return [*steps, Finish([])] if place.is_last else steps
-
-    def _is_joint(self, node: Node) -> bool:
-        return is_joint(self._facts, node)
 
     def _skips_rest(self, statement: Stmt, jumps: list[tree.Jump]) -> bool:
         return bool(flow.loop_jumps(statement)) and all(jump.keyword == "continue" for jump in jumps)

@@ -23,7 +23,6 @@ from clangpass.analysis.phases import (
     Private,
     Scope,
     Step,
-    is_joint,
     meeting_in,
 )
 from clangpass.analysis.ptx_cooperation import BARRIER_MARK
@@ -159,7 +158,7 @@ class PhasedWriter(Interleaver):
             self._code.extend(self._copier.lines(statement.start, statement.end, 0))
 
     def _meet_in(self, expression: Expr) -> None:
-        if is_joint(self._facts, expression):
+        if self._facts.is_joint(expression):
             self._meet(meeting_in(self._facts, expression))
 
     def _meet(self, meeting: tree.Barrier | tree.Call) -> None:

@@ -83,6 +83,13 @@ KERNELS = {
         "too-large",
         BOTH,
     ),
+    "deep": (
+        "__global__ void deep(int* p, int n) {"
+        + "for (int j = 0; j < n; ++j)" * 30
+        + "{ __syncthreads(); ++p[ID]; } }",
+        "too-large",
+        BOTH,
+    ),
     "retry": (
         "__global__ void retry(int* p) { int old = *p, want;\n"
         "  do { want = old; old = atomicCAS(p, want, want * 3 + ID); } while (old != want); }",

@@ -8,11 +8,14 @@ from dataclasses import dataclass, field
 
 from clangpass.analysis.effects import Effects
 from clangpass.analysis.index_reads import IndexReads
+from clangpass.analysis.refusals import Refusal, Refused
 from clangpass.analysis.uniformity import values
 from clangpass.analysis.uniformity.values import UNIFORM, VARYING, WARP_SIZE, Spread, Value, either, mix
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Kernel, Kind, Node, Stmt, Variable, unparenthesized
 
+MAX_VISITS = 100_000
+"""Of statements. Each level of loops doubles them."""
 _State = dict[Variable, Value]
 _INTEGER = re.compile(r"(0|[1-9][0-9]*|0[xX][0-9a-fA-F]+)[uUlL]*")
 _RACING = Value(Spread.BLOCK_UNLESS_RACING)
@@ -31,6 +34,7 @@ class Uniformity:
     def __init__(self, kernel: Kernel, effects: Effects, reads: IndexReads, arguments: dict[Variable, Spread]) -> None:
         self._effects, self._reads = effects, reads
         self._spreads: dict[Node, Spread] = {}
+        self._visits = 0
         self._controls: list[Spread] = []
         self._loops: list[_Jumps] = []
         self._state: _State = {each: Value(arguments.get(each, Spread.BLOCK)) for each in kernel.function.parameters}
@@ -52,6 +56,9 @@ class Uniformity:
         return self._spreads[node]
 
     def _run(self, statement: Stmt) -> None:
+        self._visits += 1
+        if self._visits > MAX_VISITS:
+            raise Refused(Refusal("too-large"))
         match statement:
             case tree.Block():
                 for each in statement.statements:
