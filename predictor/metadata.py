@@ -18,10 +18,11 @@ _Item = TypeVar("_Item")
 
 @dataclass(frozen=True)
 class Metadata:
-    labels: Labels
+    labels: Labels  # "measured" only if all of them were
     feature_names: tuple[str, ...]
     measured_sms: tuple[int, ...] = ()
     origin: str = ""
+    measured_gpus: tuple[str, ...] = ()  # as predictor/gpus.py names them; older files lack the entry
 
     def to_properties(self) -> dict[str, str]:
         fields = {
@@ -45,11 +46,13 @@ class Metadata:
         labels = _read(properties, "labels")
         if labels not in ("estimated", "measured"):
             raise ModelError(f"its labels are {labels!r}, neither 'estimated' nor 'measured'")
+        names_gpus = _PREFIX + "measured_gpus" in properties
         return cls(
             labels="measured" if labels == "measured" else "estimated",
             feature_names=tuple(_read_list(properties, "feature_names", str)),
             measured_sms=tuple(_read_list(properties, "measured_sms", int)),
             origin=str(_read(properties, "origin")),
+            measured_gpus=tuple(_read_list(properties, "measured_gpus", str)) if names_gpus else (),
         )
 
 

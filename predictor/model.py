@@ -8,6 +8,7 @@ import onnxruntime
 
 from predictor.candidates import CANDIDATES, factors_of
 from predictor.errors import ModelError
+from predictor.gpus import Gpu
 from predictor.metadata import Labels, Metadata
 from predictor.query import LAUNCH_WIDTH, Query, feature_vector, feature_width, launch_vector
 from predictor.tokens import SEQUENCE_LENGTH, encode
@@ -27,6 +28,7 @@ class Model:
         self.path = path
         self.labels: Labels = metadata.labels
         self.measured_sms = frozenset(metadata.measured_sms)
+        self.measured_gpus = metadata.measured_gpus
         self.feature_names = metadata.feature_names
         self.origin = metadata.origin
         self.candidates = CANDIDATES
@@ -43,6 +45,10 @@ class Model:
         except ModelError as error:
             raise ModelError(f"cannot use the model {path}: {error}") from None
         return cls(path, session, metadata)
+
+    def labels_for(self, gpu: Gpu) -> Labels:
+        """What its predictions for this card were learnt from."""
+        return "measured" if gpu.name in self.measured_gpus else self.labels
 
     def predict(self, source: str, queries: Sequence[Query]) -> list[dict[str, float]]:
         """For each query, each candidate's predicted speedup. `source` is one kernel definition."""

@@ -22,6 +22,7 @@ class Checkpoint:
     feature_names: tuple[str, ...]
     weights: dict[str, Any]
     optimizer: dict[str, Any]
+    measured_gpus: tuple[str, ...] = ()
 
     def save(self, path: Path) -> None:
         buffer = io.BytesIO()

@@ -36,7 +36,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="clangpass-train",
-        description="Trains the model that chooses variants. Its labels are estimated by a cost model, not measured.",
+        description="Trains the model that chooses variants. What no GPU measured, a cost model estimates.",
     )
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
 
@@ -51,12 +51,20 @@ def _parser() -> argparse.ArgumentParser:
     seed = _option("--seed", int, SEED, "decides every random choice")
     output = _option("--model", Path, Path("model.onnx"), "the model file to write")
     model = _option("--model", Path, None, "the model file to judge, if not the shipped one")
-    add(commands.rebuild, "generate, train, export and evaluate; resumes", work, kernels, epochs, seed, output)
+    times = argparse.ArgumentParser(add_help=False)
+    times.add_argument(
+        "--measurements",
+        type=Path,
+        nargs="*",
+        metavar="FILE",
+        help="results of `measure` (default: those of the clone)",
+    )
+    add(commands.rebuild, "generate, train, export and evaluate; resumes", work, kernels, epochs, seed, output, times)
     add(commands.generate, "generate kernels, and count their work on the emulator", work, kernels, seed)
     add(commands.measure, "time the kernels' twins on this machine's GPU; resumes", kernels, seed, _measuring())
-    add(commands.train, "train on the corpus's estimated labels", work, epochs, seed)
+    add(commands.train, "train on the corpus's measured and estimated labels", work, epochs, seed, times)
     add(commands.export, "write the checkpoint as an ONNX model", work, output)
-    add(commands.evaluate, "compare a model with simple rules on held-out kernels", work, model)
+    add(commands.evaluate, "compare a model with simple rules on held-out kernels", work, model, times)
     add(commands.check_derivation, "compare derived counts with those of really built twins", sample, seed)
     return parser
 

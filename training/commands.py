@@ -4,8 +4,15 @@ from argparse import Namespace
 from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from training.errors import TrainingError
+
+if TYPE_CHECKING:
+    from training.observations import Observations
+    from training.sample import Sample
+
+_COMMITTED_CAMPAIGNS = Path(__file__).parents[1] / "measurements" / "campaign"
 
 
 def generate(options: Namespace) -> None:
@@ -39,7 +46,8 @@ def train(options: Namespace) -> None:
     # Sums in another order give another model, and a network this small gains little from more threads.
     torch.set_num_threads(1)
     training, _ = split(load_corpus(_corpus(options)))
-    fit(training, options.epochs, options.seed, _checkpoint(options), _report)
+    observations = _observations(options, training)
+    fit(training, options.epochs, options.seed, _checkpoint(options), _report, observations)
 
 
 def export(options: Namespace) -> None:
@@ -48,18 +56,31 @@ def export(options: Namespace) -> None:
     from training.export import export
 
     checkpoint = Checkpoint.load(_checkpoint(options))
-    export(checkpoint.network(), options.model, checkpoint.origin)
+    export(checkpoint.network(), options.model, checkpoint.origin, checkpoint.measured_gpus)
     _report(f"wrote {options.model} ({checkpoint.origin})")
 
 
 def evaluate(options: Namespace) -> None:
     from predictor.model import Model
+    from training.calibration import calibrate
     from training.corpus import load_corpus
+    from training.dataset import split
     from training.evaluate import evaluate, score_table
+    from training.evaluate_measured import measured_report
+    from training.observations import cards_in
 
-    scores = evaluate(Model.load(options.model), load_corpus(_corpus(options)))
-    _report("Held-out kernels. Every speedup is estimated by the cost model; none is measured.\n")
-    _report(score_table(scores))
+    model, samples = Model.load(options.model), load_corpus(_corpus(options))
+    observations, (training, held_out) = _observations(options, samples), split(samples)
+    constants = calibrate(training, observations)
+    scores = evaluate(model, samples, constants)
+    _report("Held-out kernels on all GPUs. Every speedup in this table is estimated by the cost model.\n")
+    _report(score_table(scores, "estimated"))
+    if observations:
+        _report(
+            "\nCalibrated constants: " + ", ".join(f"{name} {value:g}" for name, value in constants._asdict().items())
+        )
+    for gpu in cards_in(observations):
+        _report("\n" + measured_report(model, gpu, held_out, observations, constants))
 
 
 def rebuild(options: Namespace) -> None:
@@ -78,6 +99,18 @@ def check_derivation(options: Namespace) -> None:
 def _require_extra() -> None:
     if missing := [package for package in ("torch", "onnx") if find_spec(package) is None]:
         raise TrainingError(f"this needs {' and '.join(missing)}; in a clone, run: pip install '.[train]'")
+
+
+def _observations(options: Namespace, samples: list["Sample"]) -> "Observations":
+    """Those that the user names, or else those of the clone. An installed package has none."""
+    from training.observations import load_observations
+
+    is_named = options.measurements is not None
+    paths = options.measurements if is_named else sorted(_COMMITTED_CAMPAIGNS.glob("*.json.gz"))
+    observations = load_observations(paths, samples)
+    if paths and is_named and not observations:
+        raise TrainingError(f"{paths[0]} has none of the corpus's kernels; measure with the corpus's --seed")
+    return observations
 
 
 def _corpus(options: Namespace) -> Path:

@@ -3,15 +3,17 @@
 Model and labels both come from the cost model: a good score shows that the model learned it, and no more.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from predictor.candidates import CANDIDATES
+from predictor.metadata import Labels
 from predictor.model import Model
 from predictor.query import Query
+from training.constants import Constants
 from training.dataset import LabelledKernel, label, split
 from training.errors import TrainingError
 from training.sample import Sample
@@ -20,7 +22,7 @@ MARGIN = 1.10
 _SLOWED = 0.97
 _LAUNCHES_PER_KERNEL = 64
 _MOST_KERNELS_FOR_RULES = 400
-_SEVERAL_WAVES = 8
+SEVERAL_WAVES = 8
 _SEED = 0
 
 _Speedups = NDArray[np.float32]  # [launches, candidates]
@@ -34,44 +36,51 @@ class Score(NamedTuple):
     slowed: float
 
 
-def evaluate(model: Model, samples: Sequence[Sample]) -> list[Score]:
+def evaluate(model: Model, samples: Sequence[Sample], constants: Constants) -> list[Score]:
     training, held_out = split(samples)
     if not training or not held_out:
         raise TrainingError(f"{len(samples)} kernels are too few to hold some out; generate more")
-    kernels, seen = _labelled(held_out), _labelled(training[:_MOST_KERNELS_FOR_RULES])
+    kernels, seen = _labelled(held_out, constants), _labelled(training[:_MOST_KERNELS_FOR_RULES], constants)
     labels = _speedups(kernels)
-    from_tokens = np.concatenate([_predict(model, each, each.queries) for each in kernels])
-    from_all = np.concatenate([_predict(model, each, each.queries_with_features()) for each in kernels])
+    from_tokens = np.concatenate([predict(model, each.sample, each.queries) for each in kernels])
+    from_all = np.concatenate([predict(model, each.sample, each.queries_with_features()) for each in kernels])
     fixed = int(np.log(_speedups(seen)).mean(0).argmax())
     fixed_if_large = int(np.log(_speedups(seen)[_is_large(seen)]).mean(0).argmax())
     outcomes = {
-        "The best candidate for each launch": _follow(labels, labels, 1.0),
-        f"The same, where it gains {MARGIN:.2f}": _follow(labels, labels, MARGIN),
+        "The best candidate for each launch": follow(labels, labels, 1.0),
+        f"The same, where it gains {MARGIN:.2f}": follow(labels, labels, MARGIN),
         "Never coarsen": np.full(len(labels), np.nan),
         f"Always `{CANDIDATES[fixed]}`": labels[:, fixed],
-        f"`{CANDIDATES[fixed_if_large]}` from {_SEVERAL_WAVES} waves on": np.where(
+        f"`{CANDIDATES[fixed_if_large]}` from {SEVERAL_WAVES} waves on": np.where(
             _is_large(kernels), labels[:, fixed_if_large], np.nan
         ),
-        "Model, tokens only": _follow(from_tokens, labels, 1.0),
-        "Model, with IR features": _follow(from_all, labels, 1.0),
-        f"Model, tokens only, margin {MARGIN:.2f}": _follow(from_tokens, labels, MARGIN),
-        f"Model, with IR features, margin {MARGIN:.2f}": _follow(from_all, labels, MARGIN),
+        "Model, tokens only": follow(from_tokens, labels, 1.0),
+        "Model, with IR features": follow(from_all, labels, 1.0),
+        f"Model, tokens only, margin {MARGIN:.2f}": follow(from_tokens, labels, MARGIN),
+        f"Model, with IR features, margin {MARGIN:.2f}": follow(from_all, labels, MARGIN),
     }
-    best = _geometric_mean(np.maximum(labels.max(1), 1.0))
+    return scores_of(outcomes)
+
+
+def scores_of(outcomes: Mapping[str, NDArray[np.floating]]) -> list[Score]:
+    """Each rule's speedup at each launch, NaN where it keeps the original. The first rule is the best possible."""
+    best = _geometric_mean(np.nan_to_num(next(iter(outcomes.values())), nan=1.0))
     return [_score(rule, outcome, best) for rule, outcome in outcomes.items()]
 
 
-def score_table(scores: Sequence[Score]) -> str:
+def score_table(scores: Sequence[Score], labels: Labels) -> str:
     rows = [
         f"| {each.rule} | {each.speedup:.3f} | {each.lost:.1%} | {each.coarsened:.0%} | {each.slowed:.2%} |"
         for each in scores
     ]
-    head = "| Choice | Estimated speedup | Lost against the best | Launches coarsened | Slowed by over 3% |"
+    head = (
+        f"| Choice | {labels.capitalize()} speedup | Lost against the best | Launches coarsened | Slowed by over 3% |"
+    )
     return "\n".join([head, "|---|---|---|---|---|", *rows])
 
 
-def _labelled(samples: Sequence[Sample]) -> list[LabelledKernel]:
-    return [label(sample, _LAUNCHES_PER_KERNEL, _SEED, as_written=True) for sample in samples]
+def _labelled(samples: Sequence[Sample], constants: Constants) -> list[LabelledKernel]:
+    return [label(sample, _LAUNCHES_PER_KERNEL, _SEED, constants, as_written=True) for sample in samples]
 
 
 def _speedups(kernels: Sequence[LabelledKernel]) -> _Speedups:
@@ -79,14 +88,14 @@ def _speedups(kernels: Sequence[LabelledKernel]) -> _Speedups:
 
 
 def _is_large(kernels: Sequence[LabelledKernel]) -> NDArray[np.bool_]:
-    return np.array([query.waves >= _SEVERAL_WAVES for kernel in kernels for query in kernel.queries])
+    return np.array([query.waves >= SEVERAL_WAVES for kernel in kernels for query in kernel.queries])
 
 
-def _predict(model: Model, kernel: LabelledKernel, queries: Sequence[Query]) -> _Speedups:
-    return np.array([list(scores.values()) for scores in model.predict(kernel.sample.source, queries)], np.float32)
+def predict(model: Model, sample: Sample, queries: Sequence[Query]) -> _Speedups:
+    return np.array([list(scores.values()) for scores in model.predict(sample.source, queries)], np.float32)
 
 
-def _follow(scores: _Speedups, labels: _Speedups, margin: float) -> NDArray[np.floating]:
+def follow(scores: _Speedups, labels: _Speedups, margin: float) -> NDArray[np.floating]:
     """The label of the best-scoring candidate, or NaN where the original stays."""
     return np.where(scores.max(1) > margin, labels[np.arange(len(labels)), scores.argmax(1)], np.nan)
 

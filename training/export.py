@@ -3,7 +3,7 @@
 import io
 import math
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import onnx
@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from predictor.candidates import CANDIDATES
+from predictor.gpus import GPUS
 from predictor.metadata import Metadata
 from predictor.model import INPUT_NAMES, OUTPUT_NAME
 from predictor.query import LAUNCH_WIDTH, feature_width
@@ -33,8 +34,8 @@ class _OneKernel(nn.Module):
         return log_speedups.reshape(-1, len(CANDIDATES))
 
 
-def export(network: SpeedupNetwork, path: Path, origin: str) -> None:
-    """Exports a network that was trained on estimated labels. `origin` tells a reader of the file how."""
+def export(network: SpeedupNetwork, path: Path, origin: str, measured: Sequence[str] = ()) -> None:
+    """Its labels were estimated, except for the cards named in `measured`. `origin` tells a reader of the file more."""
     example = (
         torch.ones(1, SEQUENCE_LENGTH, dtype=torch.int64),
         torch.zeros(2, LAUNCH_WIDTH),
@@ -55,7 +56,9 @@ def export(network: SpeedupNetwork, path: Path, origin: str) -> None:
             dynamo=False,
         )
     model = onnx.load_from_string(buffer.getvalue())
-    onnx.helper.set_model_props(model, Metadata("estimated", network.feature_names, origin=origin).to_properties())
+    sms = tuple(sorted({gpu.sm for gpu in GPUS if gpu.name in measured}))
+    metadata = Metadata("estimated", network.feature_names, sms, origin, tuple(measured))
+    onnx.helper.set_model_props(model, metadata.to_properties())
     write_atomically(path, model.SerializeToString())
 
 

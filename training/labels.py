@@ -4,12 +4,14 @@ import math
 from collections.abc import Mapping
 from random import Random
 
+import numpy as np
+
 from predictor.candidates import CANDIDATES, Factors, factors_of
 from predictor.gpus import COMMON, GPUS, resident_blocks
 from predictor.query import Query
-from training.cost_model import Demand, demand_of, estimated_ns
+from training.constants import UNCALIBRATED, Constants
+from training.cost_model import Demands, demand_of, estimated_ns
 from training.derivation import at_row_width, can_launch, derive
-from training.generator.kernel import Shape
 from training.sample import ORIGINAL, Sample
 from training.work import Counts
 
@@ -29,36 +31,35 @@ _LOG2_DECISIVE_WAVES = (0.0, 7.0)
 class Estimator:
     """Gives one sample's labels. `built` holds counts that were taken at the queries' block, to use as they are."""
 
-    def __init__(self, sample: Sample, built: Mapping[str, Counts] | None = None) -> None:
-        self._sample = sample
+    def __init__(
+        self, sample: Sample, built: Mapping[str, Counts] | None = None, constants: Constants = UNCALIBRATED
+    ) -> None:
+        self._sample, self._constants = sample, constants
         self._counts = {candidate: derive(sample, factors) for candidate, factors in _FACTORS.items()}
         self._built = built or {}
-        self._demands: dict[Shape, tuple[Demand, list[Demand | None]]] = {}
 
     def speedups(self, query: Query) -> list[float]:
         """In the order of CANDIDATES."""
-        gpu, block = query.gpu, query.block
-        if block not in self._demands:
-            self._demands[block] = self._demands_at(block)
-        original, twins = self._demands[block]
-        blocks = max(1.0, query.waves * gpu.sm_count * resident_blocks(gpu, block[0] * block[1]))
-        before = estimated_ns(gpu, original, blocks)
-        times = [twin and estimated_ns(gpu, twin, blocks) for twin in twins]
-        return [max(before / after, SLOWEST) if before and after else SLOWEST for after in times]
+        rows = self.demands(query)
+        times = estimated_ns(query.gpu, Demands.of(list(rows.values())), logical_blocks(query), self._constants)
+        speedups = dict(zip(rows, np.fmax(times[0] / times, SLOWEST).tolist(), strict=True))
+        return [speedups.get(candidate, SLOWEST) for candidate in CANDIDATES]
 
-    def _demands_at(self, block: Shape) -> tuple[Demand, list[Demand | None]]:
-        sample = self._sample
+    def demands(self, query: Query) -> dict[str, tuple[float, ...]]:
+        """Of the original, then of each twin that can be launched."""
+        sample, gpu, block = self._sample, query.gpu, query.block
         original = at_row_width(sample, sample.counts[ORIGINAL], block[0])
+        rows = {ORIGINAL: demand_of(gpu, original.work, original, Factors(), block)}
         # The counts of a 1D kernel say nothing about a 2D launch of it, so no gain is claimed there.
-        is_known = sample.is_2d or block[1] == 1
-        twins: list[Demand | None] = []
-        for candidate, factors in _FACTORS.items():
-            if is_known and can_launch(sample, factors, block):
+        for candidate, factors in _FACTORS.items() if sample.is_2d or block[1] == 1 else ():
+            if can_launch(sample, factors, block):
                 derived = at_row_width(sample, self._counts[candidate], block[0] // factors.thread_x)
-                twins.append(demand_of(original.work, self._built.get(candidate, derived), factors, block))
-            else:
-                twins.append(None)
-        return demand_of(original.work, original, Factors(), block), twins
+                rows[candidate] = demand_of(gpu, original.work, self._built.get(candidate, derived), factors, block)
+        return rows
+
+
+def logical_blocks(query: Query) -> float:
+    return max(1.0, query.waves * query.gpu.sm_count * resident_blocks(query.gpu, query.block[0] * query.block[1]))
 
 
 def draw_query(random: Random, is_2d: bool, as_written: bool = False) -> Query:

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -6,21 +7,25 @@ import sys
 import pytest
 import torch
 
-from predictor.gpus import gpu_for
+from predictor.gpus import GPUS, gpu_for
 from predictor.model import Model, Query
 from training import fit as fitting
 from training.checkpoint import Checkpoint
 from training.cli import main
+from training.constants import Constants
 from training.corpus import load_corpus
+from training.cost_model import Demands, estimated_ns
 from training.dataset import split
+from training.labels import Estimator
+from training.measuring.results import Campaign, KernelTimes, LaunchTimes, digest
+from training.observations import load_observations
 
 KERNELS = "24"
 
 
-def rebuild(work):
-    return main(
-        ["rebuild", "--work", str(work), "--kernels", KERNELS, "--epochs", "3", "--model", str(work / "m.onnx")]
-    )
+def rebuild(work, *measurements):
+    options = ["--work", work, "--kernels", KERNELS, "--epochs", 3, "--model", work / "m.onnx"]
+    return main(["rebuild", *map(str, [*options, "--measurements", *measurements])])
 
 
 @pytest.fixture(scope="module")
@@ -77,6 +82,67 @@ def test_interrupted_training_resumes_to_the_same_weights(built, tmp_path):
     assert [message[:7] for message in messages[1:]] == ["epoch 2", "epoch 3"]
     resumed, whole = (Checkpoint.load(folder / "checkpoint.pt").weights for folder in (tmp_path, built))
     assert all(torch.equal(resumed[name], whole[name]) for name in whole)
+
+
+def invented_campaign(samples, constants, gpu="NVIDIA H100 80GB HBM3"):
+    """Times that a cost model with other constants gives."""
+    campaign, card = Campaign(gpu, 90, 132, seed=1), gpu_for(90)
+    for sample in samples:
+        kernel = campaign.kernels[sample.name] = KernelTimes(sample.name, digest(sample.source))
+        block, estimator = (32, 8) if sample.is_2d else (256, 1), Estimator(sample)
+        for waves in (2, 8, 32, 128):
+            rows, blocks = estimator.demands(Query(card, block, waves)), waves * 132 * 8
+            times = estimated_ns(card, Demands.of(list(rows.values())), blocks, constants)
+            ns = {name: round(time) for name, time in zip(rows, times, strict=True) if time > 0}
+            original = ns.pop("original")
+            kernel.launches.append(LaunchTimes((blocks, 1), block, original, original, ns))
+    return campaign
+
+
+def test_measurements_calibrate_the_cost_model_and_the_model_names_their_gpu(work, capsys):
+    samples, truth = load_corpus(work / "corpus"), Constants(block_turnover_ns=150, dram_efficiency=0.7, l2_share=0.4)
+    invented_campaign(samples, truth).save(work / "times.json.gz")
+    assert rebuild(work, work / "times.json.gz") == 0
+    output = capsys.readouterr().out
+    before, after = (float(re.search(rf"\| {row} \| ([0-9.]+)%", output)[1]) for row in ("Uncalibrated", "Calibrated"))
+    assert after < 2 < 10 < before
+    assert "measured on H100 SXM" in output
+    assert "| Measured speedup |" in output
+    model = Model.load(work / "m.onnx")
+    assert (model.labels, model.measured_sms) == ("estimated", {90})
+    assert [gpu.name for gpu in GPUS if model.labels_for(gpu) == "measured"] == ["H100 SXM"]
+    assert f"measured on H100 SXM ({4 * len(split(samples)[0])} launches" in model.origin
+
+
+def test_only_steady_times_of_the_same_and_sound_kernels_become_labels(built, tmp_path):
+    samples = load_corpus(built / "corpus")[:5]
+    campaign = invented_campaign(samples, Constants(), gpu="NVIDIA H200")
+    changed, wrong, unchecked, noisy, fused = campaign.kernels.values()
+    changed.digest = "other"
+    wrong.differing = wrong.differing_unfused = unchecked.differing = fused.differing = ["block:2"]
+    fused.differing_unfused = []
+    noisy.launches[0] = noisy.launches[0]._replace(original_again_ns=1)
+    campaign.save(tmp_path / "times.json.gz")
+    found = load_observations([tmp_path / "times.json.gz"], samples)
+    assert {name: [each.query.waves for each in launches] for name, launches in found.items()} == {
+        noisy.name: [8, 32, 128],
+        fused.name: [2, 8, 32, 128],
+    }
+    assert found[fused.name][0].query.gpu.name == "H200"
+
+
+@pytest.mark.parametrize(
+    ("gpu", "kernels", "cause"),
+    [
+        ("clangpass emulator sm_90", 3, "is a rehearsal"),
+        ("NVIDIA Z1", 3, "NVIDIA Z1 with 132 SMs is not in predictor/gpus.py"),
+        ("NVIDIA H200", 0, "has none of the corpus's kernels"),
+    ],
+)
+def test_measurements_that_cannot_be_used_are_refused(work, capsys, gpu, kernels, cause):
+    invented_campaign(load_corpus(work / "corpus")[:kernels], Constants(), gpu).save(work / "times.json.gz")
+    assert rebuild(work, work / "times.json.gz") == 1
+    assert cause in capsys.readouterr().err
 
 
 def test_claiming_too_much_costs_more_than_claiming_too_little():

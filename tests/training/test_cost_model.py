@@ -7,7 +7,8 @@ import pytest
 from predictor.candidates import CANDIDATES, Factors, factors_of
 from predictor.gpus import GPUS, resident_blocks
 from predictor.query import Query
-from training.cost_model import demand_of, estimated_ns
+from training.constants import UNCALIBRATED
+from training.cost_model import Demands, demand_of, estimated_ns
 from training.derivation import at_row_width, derive
 from training.labels import SLOWEST, Estimator
 from training.sample import ORIGINAL, PROBES_1D, PROBES_2D, Sample
@@ -33,6 +34,11 @@ def streaming(inputs, width, flops=1, twin_rounds=0.25, twin_registers=24):
     return Sample("k", "streaming", "", False, {}, {ORIGINAL: Counts(work, 12), **dict.fromkeys(PROBES_1D, twin)}, [])
 
 
+def time_ns(gpu, original, counts, factors, threads, elements):
+    demands = Demands.of([demand_of(gpu, original.work, counts, factors, (threads, 1))])
+    return estimated_ns(gpu, demands, elements / threads, UNCALIBRATED)[0]
+
+
 def speedups(sample, gpu=H100, threads=256, elements=2**25):
     waves = elements / threads / gpu.sm_count / resident_blocks(gpu, threads)
     return dict(zip(CANDIDATES, Estimator(sample).speedups(Query(gpu, (threads, 1), waves)), strict=True))
@@ -51,7 +57,7 @@ def speedups(sample, gpu=H100, threads=256, elements=2**25):
 )
 def test_babelstream_rates_are_near_the_published_ones(card, inputs, width, published_gb_s):
     original, elements = streaming(inputs, width).counts[ORIGINAL], 2**25
-    time = estimated_ns(CARDS[card], demand_of(original.work, original, Factors(), (1024, 1)), elements / 1024)
+    time = time_ns(CARDS[card], original, original, Factors(), 1024, elements)
     assert elements * (inputs + 1) * width / time == pytest.approx(published_gb_s, rel=0.06)
 
 
@@ -81,8 +87,8 @@ def test_a_card_that_is_short_of_bandwidth_gains_nothing():
 def test_no_twin_beats_the_bandwidth():
     sample, elements = streaming(2, 4), 2**25
     for gpu in GPUS:
-        demand = demand_of(sample.counts[ORIGINAL].work, sample.counts["block:4"], Factors(block_x=4), (256, 1))
-        assert elements * 12 / estimated_ns(gpu, demand, elements / 256) < gpu.bandwidth_gb_s
+        time = time_ns(gpu, sample.counts[ORIGINAL], sample.counts["block:4"], Factors(block_x=4), 256, elements)
+        assert elements * 12 / time < gpu.bandwidth_gb_s
 
 
 def test_only_block_coarsening_helps_a_dispatch_bound_launch():
