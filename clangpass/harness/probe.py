@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from clangpass.harness.contents import contents
 from clangpass.harness.harness import Buffer, Launch
-from clangpass.harness.layout import Signature
+from clangpass.harness.layout import Layout, Signature
 from clangpass.harness.placement import element_layouts, fill_image, images_of, make_image, set_inputs
 from ir_features.emulator.bench import OVER_BUDGET, Bench, Survey
 
@@ -78,6 +78,11 @@ class Prober:
             touched = self._touched(survey)
             if not sum(self._fill(path, launch, span) for path, span in touched.items()):
                 return self._judge(launch, survey, touched)
+
+    def buffer_at(self, start: int) -> tuple[int, Layout] | None:
+        """For an allocation: the address of its element 0, and an element's layout."""
+        pointer = start + _ROOM_BEFORE
+        return next(((pointer, each) for path, each in self._layouts.items() if self._pointers[path] == pointer), None)
 
     def _make_room(self, launch: Launch) -> None:
         for path, layout in self._layouts.items():

@@ -27,7 +27,7 @@ from ir_features.errors import CannotEmulate
 
 ONE_OF_EACH_STRATEGY = (Variant(thread=(4, 1)), Variant(block=(4, 1)))
 _REPLACED = ("--fmad", "--library", "--linker-options", "--optimize")
-_LIBRARY_FLAGS = ("-fmad=false", "-lineinfo", "-w", "-shared", "-Xcompiler=-fPIC", "-cudart=none")
+_LIBRARY_FLAGS = ("-fmad=false", "-lineinfo", "-w", "-shared", "-Xcompiler=-fPIC", "-cudart=shared")
 _OUR_LINE = re.compile(r"instances\.cu\((\d+)\)|line (\d+) of .*instances\.cu")
 _TEMPLATE_GUESSES = (("float", "128"), ("int", "16"), ("float", "1"))
 
@@ -79,7 +79,6 @@ class _Builder:
         kept = (each for each in split_arguments(self._flags) if not each.option or each.option.long not in _REPLACED)
         flags = [word for each in kept for word in each.words]
         source = self._with_instances(instances, folder)
-        # The bench loads the emulator first, so no runtime is linked.
         flags = list(_settings_only(without(for_emulator(self._command(flags, source)), Role.RUNTIME)))
         flags += _LIBRARY_FLAGS
         command = self._command([*flags, "--keep", f"--keep-dir={folder}", "-o", str(folder / "k.so")], source)

@@ -125,6 +125,10 @@ def _side(side: Record, slot: Slot, offset: int) -> Side:
     return Side(value, bits, _access(side["store"]) if "store" in side else None)
 
 
+def plain_bytes(place: Record) -> tuple[int, Layout]:
+    return place["start"], Layout(1, 1, (Slot(f"(bytes of {demangle(place.get('variable', 'memory'))})[]", "uint8"),))
+
+
 def untyped_buffer(record: Record, place: Record, access: Record | None) -> tuple[int, Layout]:
     """With no source at hand, a buffer goes by the argument that points into it, and has the type of an access."""
     origin, name = place["start"], f"{_MEMORY_KINDS.get(place['kind'], 'allocation')} {place['number']}"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from clangpass.harness.calling import host_argument
+from clangpass.harness.calling import arrived_intact, host_arguments
 from clangpass.harness.harness import Harness, Launch
 from clangpass.harness.infer import STEPS_PER_GIVEN_LAUNCH, infer, store_lines
 from clangpass.harness.layout import Layout, Signature
@@ -15,9 +15,18 @@ from clangpass.harness.probe import Probe, Prober
 from clangpass.harness.search import STEPS_PER_LAUNCH
 from clangpass.harness.side_file import as_table
 from clangpass.variant import Variant
-from clangpass.verify.findings import Record, finding_of, launch_text, one_line, short_path, untyped_buffer
+from clangpass.verify.findings import (
+    Record,
+    finding_of,
+    launch_text,
+    one_line,
+    plain_bytes,
+    race_of,
+    short_path,
+    untyped_buffer,
+)
 from clangpass.verify.isolation import Ended, isolated, printed
-from clangpass.verify.report import Finding, KernelReport, Verdict
+from clangpass.verify.report import Finding, KernelReport, Race, Verdict
 from ir_features.emulator.bench import Bench
 from ir_features.emulator.twins import variant_in
 from ir_features.lift.program import Program
@@ -58,8 +67,8 @@ class KernelVerifier:
         for probe in probes:
             self.bench.set_budget(4 * probe.survey.steps + STEPS_PER_LAUNCH)
             finding = self._compare(probe.launch, variant)
-            if finding.verdict is Verdict.DIFFERS and finding.message:
-                finding = self._after_fault(probe, variant, finding)
+            if finding.verdict is Verdict.DIFFERS:
+                finding = self._check_source(probe, variant, finding)
             findings.append(finding)
             if finding.verdict is Verdict.DIFFERS:
                 break
@@ -68,14 +77,16 @@ class KernelVerifier:
     def _compare(self, launch: Launch, variant: str) -> Finding:
         signature = self.signature
         placed = place(self.bench, signature, launch)
-        pairs = zip(signature.parameters, placed.arguments, strict=True)
-        arguments = [host_argument(parameter.layout, data) for parameter, data in pairs]
+        arguments = host_arguments(signature, placed.arguments)
         record = self.bench.compare(signature.entry, launch.grid, launch.block, launch.shared_bytes, arguments)
         if "twin" not in record:
             why = printed().rpartition("ran the original: ")[2].partition("\n")[0] or "it gave no reason"
             return Finding(Verdict.NOT_EXERCISED, _describe(launch), message=f"the hook ran the original: {why}")
         if variant_in(record["twin"]) != variant:
             raise Ended(f"the hook ran {variant_in(record['twin'])} instead of {variant}")
+        received = bytes.fromhex(record["parameters"])
+        if not arrived_intact(signature, placed.arguments, received, record["parameter_offsets"]):
+            raise Ended("its arguments cannot be passed to it from outside C++; verify a program that launches it")
 
         def namer(spot: Record, access: Record | None) -> tuple[int, Layout]:
             return placed.regions.get(spot["start"]) or untyped_buffer(record, spot, access)
@@ -84,20 +95,27 @@ class KernelVerifier:
         # These builds fuse nothing, so a twin's multiply-adds must be the original's.
         return replace(finding, verdict=Verdict.DIFFERS) if finding.verdict is Verdict.CONTRACTION else finding
 
-    def _after_fault(self, probe: Probe, variant: str, finding: Finding) -> Finding:
-        """nvcc drops loads that it finds unused, so a twin may rightly make one that the original does not."""
+    def _check_source(self, probe: Probe, variant: str, finding: Finding) -> Finding:
+        """nvcc drops loads from the original that a twin may keep, so only its source can show that it is sound."""
         try:
-            literal = isolated(partial(self._probe_as_written, probe.asked))
+            literal, race = isolated(partial(self._probe_as_written, probe.asked))
         except Ended:
             return finding
         if literal.survey.fault > 0:
             return Finding(Verdict.FAULTS, finding.launch, message=f"built with -G: {one_line(literal.survey.message)}")
+        if race or literal.survey.reads_unset:
+            return replace(finding, verdict=Verdict.RACE if race else Verdict.UNINITIALISED, race=race)
         is_wider = not literal.survey.fault and literal.launch != probe.launch
-        return self._compare(literal.launch, variant) if is_wider else finding
+        return self._compare(literal.launch, variant) if is_wider and finding.message else finding
 
-    def _probe_as_written(self, launch: Launch) -> Probe:
+    def _probe_as_written(self, launch: Launch) -> tuple[Probe, Race | None]:
         self.bench.load(self.unoptimised())
-        return Prober(self.bench, self.signature).probe(launch, STEPS_PER_GIVEN_LAUNCH)
+        prober = Prober(self.bench, self.signature)
+        probe = prober.probe(launch, STEPS_PER_GIVEN_LAUNCH)
+        race = probe.survey.race if probe.survey.race_spreads else None
+        return probe, race_of(
+            race, lambda spot, _: prober.buffer_at(spot["start"]) or plain_bytes(spot)
+        ) if race else None
 
 
 def _failure(probe: Probe) -> str:

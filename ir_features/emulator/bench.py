@@ -45,6 +45,8 @@ class Survey:
     """For each allocation that was touched: its start, the lowest address, and the end of the highest."""
     stores: list[str] = field(default_factory=list)
     race: dict[str, Any] | None = None
+    race_spreads: bool = False
+    """Some thread reads what the race decides."""
     reads_unset: bool = False
 
 

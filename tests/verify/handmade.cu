@@ -31,6 +31,7 @@ KERNEL(swapping_sum, unsigned seen, now = __float_as_uint(*out); do {
   now = atomicCAS((unsigned*)out, seen, __float_as_uint(__uint_as_float(seen) + 1.f / (i + 3)));
 } while (now != seen);)
 KERNEL(last_wins, atomicExch(out, i + 1.f);)
+KERNEL(cleared_too_late, if (!i) *out = 0; atomicAdd(out, 1.f);)
 KERNEL(overrun, out[i + 1] = 1;)
 KERNEL(endless_twin, while (is_twin && ((volatile float*)out)[i] == 0) {} out[i] = 1;)
 
@@ -44,7 +45,7 @@ int main(int count, char** names) {
   if (names[index] == std::string(#name)) cudaLaunchKernel((void*)name##_clangpass_block2, 2, 64, arguments);
     cudaMemset(out, 0, 256 * sizeof(float));
     RUN(missing_barrier) RUN(unset_shared) RUN(shared_race) RUN(warp_synchronous) RUN(wrong_warp_synchronous)
-    RUN(unset_counter) RUN(fused) RUN(swapping_sum) RUN(last_wins) RUN(overrun) RUN(endless_twin)
+    RUN(unset_counter) RUN(fused) RUN(swapping_sum) RUN(last_wins) RUN(cleared_too_late) RUN(overrun) RUN(endless_twin)
   }
   return cudaDeviceSynchronize() != cudaSuccess;
 }

@@ -52,7 +52,9 @@ def test_atomics_and_unrelated_races_excuse_nothing(twins, name, buffer):
     assert (twins[name]["verdict"], twins[name]["difference"]["buffer"]) == ("differs", buffer)
 
 
-@pytest.mark.parametrize(("name", "element"), [("blocks_race", "total[0]"), ("shifts_in_place", "x[1]")])
+@pytest.mark.parametrize(
+    ("name", "element"), [("blocks_race", "total[0]"), ("reads_back", "scratch[0]"), ("shifts_in_place", "x[1]")]
+)
 def test_a_race_is_the_users(twins, name, element):
     race = twins[name]["race"]
     assert (twins[name]["verdict"], race["element"]) == ("race", element)

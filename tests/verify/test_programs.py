@@ -17,6 +17,7 @@ VERDICTS = {
     "fused": "contraction",
     "swapping_sum": "verified",
     "last_wins": "order-dependent",
+    "cleared_too_late": "race",
     "endless_twin": "differs",
     "overrun": "faults",
 }

@@ -4,6 +4,7 @@ import pytest
 
 from clangpass.harness.expressions import evaluate
 from clangpass.harness.harness import names_at
+from tests import support
 
 pytestmark = pytest.mark.xdist_group("verify-sources")
 
@@ -82,3 +83,13 @@ def test_a_run_that_wrote_nothing_is_not_exercised(outcome):
 def test_a_kernel_without_a_twin_is_not_called_verified(kernels):
     assert kernels["excluded"]["verdict"] == "no-twin"
     assert "[excluded]" in kernels["excluded"]["reason"]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    "flags", ["-arch=sm_90 -dc", "-gencode=arch=compute_80,code=sm_80 -O3 --use_fast_math -lcublas"]
+)
+def test_parameters_of_every_kind_in_other_builds(flags):
+    arguments = ["verify", "--variant=block:2", "parameters.cu", "--", "--extended-lambda", *flags.split()]
+    done = support.run([support.CLANGPASS, *arguments], cwd=support.ROOT / "tests" / "verify")
+    assert done.stdout.endswith("Kernels: 11\n     11  verified\n")

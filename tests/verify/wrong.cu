@@ -1,4 +1,4 @@
-// planting.py adds one to the numbers 7001 to 7009 in twins, and only there. Two kernels are wrong by themselves.
+// planting.py adds one to the numbers 7001 to 7009 in twins, and only there. Others are wrong by themselves.
 #include <cstdio>
 
 struct Pair {
@@ -52,4 +52,11 @@ __global__ void lazy_load(float* out, const float* rare, int n) {
   if (i >= n) return;
   float value = rare[i];
   if (i < 3) out[i] = value;
+}
+
+// nvcc keeps `index` in a register in the original, so only the source shows that it is read.
+__global__ void reads_back(int* scratch, float* out) {
+  *scratch = blockIdx.x * blockDim.x + threadIdx.x;
+  int index = *scratch;
+  out[index] = index;
 }

@@ -54,6 +54,11 @@ Fault run_comparing(const KernelCall& call) {
   }
   const KernelCall original = original_of(call, *kernel);
   Json record = describe_call(original).text("twin", call.kernel->name);
+  if (bench_budget) {
+    std::string bytes;
+    for (const char byte : original.parameters) bytes += format("%02x", byte & 0xff);
+    record.text("parameters", bytes);
+  }
   const Trial kept =
       compare(original.describe(spaces[0]), call.describe(spaces[1]), bench_budget.value_or(~u64{0}), record);
   write_record(record);

@@ -24,7 +24,7 @@ void RaceDetector::note(const Thread& thread, Stamp stamp, const char* pointer, 
     if (is_shared && (cell.write.kind ? cell.write : cell.read).block != stamp.block) cell = {};
     stamp.changed_value = before && std::memcmp(before + done, pointer + done, shadow.cell_bytes);
     const Visit visit{thread, stamp, is_shared ? 0 : address, shadow.cell_bytes};
-    before ? write(cell, visit) : read(cell, visit);
+    stamp.kind == Stamp::kStore ? write(cell, visit) : read(cell, visit);
     done += shadow.cell_bytes;
   }
 }
@@ -43,10 +43,10 @@ bool RaceDetector::is_concurrent(const Stamp& earlier, const Visit& visit) const
   return earlier.kind && !is_own && !is_past_barrier(earlier, visit);
 }
 
-// A load beside atomics is how a compare-and-swap loop begins. It sees their order, and is no race.
+// Atomics count as reads: they race with stores only. A load beside them is how a compare-and-swap loop begins.
 void RaceDetector::read(Cell& cell, const Visit& visit) {
   found_.spreads |= cell.is_contested;
-  if (cell.write.kind == Stamp::kStore && cell.write.changed_value && is_concurrent(cell.write, visit))
+  if ((cell.write.changed_value || visit.stamp.kind == Stamp::kAtomic) && is_concurrent(cell.write, visit))
     conflict(cell.write, visit);
   // Of the earlier readers, the one that is hardest to synchronise with is kept.
   const auto distance = [&](const Stamp& other) {
@@ -61,19 +61,14 @@ void RaceDetector::read(Cell& cell, const Visit& visit) {
 void RaceDetector::write(Cell& cell, const Visit& visit) {
   const Stamp &last = cell.write, &stamp = visit.stamp;
   const bool is_open = last.kind && !is_past_barrier(last, visit);
-  if (stamp.kind == Stamp::kStore && stamp.changed_value)
-    for (const Stamp& reader : {cell.read, cell.other_read})
-      if (is_concurrent(reader, visit)) conflict(reader, visit);
-  if (!is_open && !visit.address) cell.is_contested = false;
-  if (stamp.kind == Stamp::kAtomic) found_.spreads |= cell.is_contested;
-  if (is_concurrent(last, visit)) {
-    if (last.kind != stamp.kind) {
-      conflict(last, visit);
-    } else if (stamp.kind == Stamp::kStore && (stamp.changed_value || cell.has_varied)) {
-      cell.is_contested = true;
-      if (!found_.example) found_.example = {last, stamp, visit.address};
-      for (u32 byte = 0; visit.address && byte < visit.size; ++byte) found_.contested.insert(visit.address + byte);
-    }
+  for (const Stamp& reader : {cell.read, cell.other_read})
+    if ((stamp.changed_value || reader.kind == Stamp::kAtomic) && is_concurrent(reader, visit)) conflict(reader, visit);
+  if (is_concurrent(last, visit) && (stamp.changed_value || cell.has_varied)) {
+    // Shared memory is there to be read. Where nvcc kept the value in a register, a twin may not.
+    if (!visit.address) conflict(last, visit);
+    cell.is_contested = true;
+    if (!found_.example) found_.example = {last, stamp, visit.address};
+    for (u32 byte = 0; visit.address && byte < visit.size; ++byte) found_.contested.insert(visit.address + byte);
   }
   cell.has_varied = is_open && (cell.has_varied || stamp.changed_value);
   const bool has_changed = stamp.changed_value || (is_open && last.changed_value);

@@ -54,6 +54,7 @@ Json survey(const Launch& launch, u64 budget) {
   if (trial.fault != Fault::kNone || (trial.pages.empty() && trial.printed.empty())) return record;
 
   const Races races = find_races(launch, trial.pages, 2 * budget);
+  record.flag("race_spreads", races.spreads);
   if (races.spreads || !races.contested.empty()) return record.object("race", describe(launch, *races.example));
   const Order order = races.is_warp_synchronous ? Order::kLockstep : Order::kForward;
   const Trial other = run_trial(launch, {order, 2 * budget, kOtherPoisons[0]});
