@@ -238,7 +238,13 @@ GUARD = Node(
 )
 TAILS = [
     *[Node("if (id < limit) $b", Kind.TAIL, THREAD)] * 2,
-    Node("for (unsigned turn = 0; turn < id % 3 + $v % 2; ++turn) $b", Kind.TAIL_LOOP, THREAD, targets=("continue",)),
+    # Unrolled, it would have a remainder loop, and lanes would wait at different barriers.
+    Node(
+        "#pragma unroll 1\nfor (unsigned turn = 0; turn < id % 3 + $v % 2; ++turn) $b",
+        Kind.TAIL_LOOP,
+        THREAD,
+        targets=("continue",),
+    ),
 ]
 
 COMPOUNDS = {
