@@ -35,12 +35,12 @@ static __device__ __forceinline__ auto if_live(bool is_live, Compute compute) ->
   return decltype(compute())();
 }
 
-// For `decltype`: a helper's result is no lvalue.
+// A helper's result is no lvalue.
 template <class T>
-__device__ __forceinline__ T value_of(T* results) { return *results; }
+__device__ __forceinline__ T value_of(T& result) { return result; }
 
 // A voting barrier takes an int, so 0.5 counts as no.
-static __device__ __forceinline__ bool is_yes(int vote) { return vote != 0; }
+__device__ __forceinline__ bool is_yes(int vote) { return vote != 0; }
 
 enum Layout { strided, adjacent };
 

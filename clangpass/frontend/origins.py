@@ -66,7 +66,7 @@ class Origins:
             if self._source.spelling(end, semicolon) or self._follows_comma(name_offset):
                 return None
             end = semicolon + 1
-        return Declarator(start, name_offset, end)
+        return Declarator(start, name_offset, end, namespaces_of(cursor.lexical_parent))
 
     def _follows_comma(self, offset: int) -> bool:
         return self._source.text[max(offset - 200, 0) : offset].rstrip(" \t\r\n*&").endswith(",")

@@ -105,6 +105,8 @@ class Declarator:
     start: int
     name_offset: int
     end: int
+    namespaces: list[str]
+    """Those that it stands in, which for `void a::f() {}` are not the function's."""
 
 
 @dataclass(frozen=True)

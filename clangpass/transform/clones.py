@@ -242,7 +242,7 @@ class Cloner:
         lines = text.lines(declarator.start, declarator.end, edits)
         if function.is_constructor and not lines[0].text.startswith("template"):
             lines.insert(0, Line("__attribute__((always_inline))"))
-        return Clone(declarator.end, lines, origin.namespaces)
+        return Clone(declarator.end, lines, None if origin.namespaces is None else declarator.namespaces)
 
     def _construct_aggregate(self, call: tree.Call, constructor: Function, redirects: Redirects) -> bool:
         """A constructor would end its being an aggregate, so a static member makes the object."""

@@ -38,3 +38,7 @@ class Code:
         yield
         self._depth -= 1
         self.add("}")
+
+
+def within(scopes: list[str], lines: list[Line]) -> list[Line]:
+    return [*(Line(f"{scope} {{") for scope in scopes), *lines, *(Line("}") for _ in scopes)]

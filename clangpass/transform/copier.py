@@ -40,7 +40,7 @@ class Copier:
                 self._accounted.append(start + len(variable.name))
                 if variable in sharing.per_copy and variable.name:
                     self._rename(variable, variable.name, start, start + len(variable.name))
-        self.indices = names.fresh_stem(names.indices) if redirects.templates else None
+        self.indices = names.fresh_stem("indices") if redirects.templates else None
         """The stem of what each copy hands to clones and lambdas."""
         for copy, edits in enumerate(self._edits):
             edits.update(redirects.edits(f"{self.indices}_{copy}"))

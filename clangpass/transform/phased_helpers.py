@@ -16,7 +16,7 @@ from clangpass.frontend import tree
 from clangpass.frontend.lexer import closing_index
 from clangpass.frontend.tree import Function, Kernel, Kind, Origin
 from clangpass.transform.clones import Clone, Cloner
-from clangpass.transform.code import Code, Line
+from clangpass.transform.code import Code, Line, within
 from clangpass.transform.copier import Copier
 from clangpass.transform.interleaved import Interleaver, interleave
 from clangpass.transform.phased import PhasedWriter
@@ -60,10 +60,7 @@ class PhasedHelpers:
             code.add(f"decltype({callee}{template_arguments}({first})) {results}[{copier.count}];", position)
         arguments = [copier.names.copies, results if has_result else "nullptr", *arguments]
         code.add(f"{helper.name}{template_arguments}({', '.join(arguments)});", position)
-        return [
-            f"decltype(::clangpass::value_of({results}))({results}[{copy}])" if has_result else "void()"
-            for copy in copies
-        ]
+        return [f"::clangpass::value_of({results}[{copy}])" if has_result else "void()" for copy in copies]
 
     def _origin(self, facts: Facts, call: tree.Call) -> Origin:
         origin = call.callees[0].find_origin() if len(call.callees) == 1 else None
@@ -104,7 +101,8 @@ class PhasedHelpers:
         )
         if sees_own_name(source, body) or has_static:
             raise self._refused(call)
-        start = next(each.start for each in origin.declarators if each.name_offset == function.offset)
+        definition = next(each for each in origin.declarators if each.name_offset == function.offset)
+        start, unopened = definition.start, namespaces[len(definition.namespaces) :]
         unit = Kernel(
             source,
             function.name,
@@ -139,7 +137,10 @@ class PhasedHelpers:
             code.extend(self._head(unit, signature, copiers[-1], name, results))
             with code.block():
                 signature.add_for_numbers_only(code, interleaved.lines)
-        self.clones += [*self._cloner.needed_by(redirects)[0], Clone(body.end, code.lines, namespaces, name)]
+        clone = Clone(
+            body.end, within([f"namespace {each}" for each in unopened], code.lines), definition.namespaces, name
+        )
+        self.clones += [*self._cloner.needed_by(redirects)[0], clone]
         return _Helper("".join(f"::{each}" for each in [*namespaces, name] if each), spreads)
 
     def _head(self, unit: Kernel, signature: Signature, copier: Copier, name: str, results: str) -> list[Line]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from clangpass.frontend.source import Position, Source
 from clangpass.frontend.tree import Kernel
 from clangpass.transform.clones import Clone
-from clangpass.transform.code import Line
+from clangpass.transform.code import Line, within
 from clangpass.transform.twin import Twin
 from runtime_hook import DEVICE_HEADER
 
@@ -15,6 +15,7 @@ _SPECIFIERS = {
     "static __global__ ": "static __attribute__((global)) ",
     "__device__ __forceinline__ ": "__attribute__((device)) __inline__ __attribute__((always_inline)) ",
 }
+_ATTRIBUTE = re.compile(r"__attribute__\(\((device|host|shared)\)\)")
 _SPECIFIER = re.compile(r"^(\s*(?:static )?__device__ __forceinline__ |static __global__ )")
 
 
@@ -32,7 +33,8 @@ class Addition:
 
     @property
     def definitions(self) -> list[Line]:
-        return [*self.body_function, *(line for twin in self.twins for line in (Line(""), *twin.definition))]
+        body = self.body_function if any(twin.calls_body for twin in self.twins) else []
+        return [*body, *(line for twin in self.twins for line in (Line(""), *twin.definition))]
 
 
 @dataclass(frozen=True)
@@ -74,15 +76,15 @@ def listing(additions: list[Addition]) -> str:
             ]
         else:
             texts = [
-                line.text for line in _within([f"namespace {name}".strip() for name in clone.namespaces], clone.lines)
+                line.text for line in within([f"namespace {name}".strip() for name in clone.namespaces], clone.lines)
             ]
-        parts.append("\n".join([*texts, ""]))
+        parts.append(_ATTRIBUTE.sub(r"__\1__", "\n".join([*texts, ""])))
     for addition in additions:
         kernel = addition.kernel
         variants = ", ".join(str(twin.variant) for twin in addition.twins)
-        lines = _within([f"namespace {name}".strip() for name in kernel.namespaces], addition.definitions)
+        lines = within([f"namespace {name}".strip() for name in kernel.namespaces], addition.definitions)
         title = f"// {kernel.position.spelled_file}:{kernel.position.line}: {kernel.qualified_name} as {variants}"
-        parts.append("\n".join([title, *(line.text for line in lines), ""]))
+        parts.append("\n".join([title, *(_ATTRIBUTE.sub(r"__\1__", line.text) for line in lines), ""]))
     return "\n".join(parts)
 
 
@@ -96,14 +98,10 @@ def _insertions(addition: Addition) -> Iterator[tuple[int, list[Line]]]:
     kernel = addition.kernel
     scopes = [f"namespace {name}" for name in kernel.namespaces_to_open]
     if kernel.template:
-        yield kernel.start, _within(scopes, [line for twin in addition.twins for line in twin.declaration])
+        yield kernel.start, within(scopes, [line for twin in addition.twins for line in twin.declaration])
         yield from ((offset, [Line(name)]) for offset, name in addition.given_names)
         yield kernel.body.start + 1, [Line(twin.mention) for twin in addition.twins]
-    yield kernel.body.end, _within(['extern "C++"', *scopes], addition.definitions)
-
-
-def _within(scopes: list[str], lines: list[Line]) -> list[Line]:
-    return [*(Line(f"{scope} {{") for scope in scopes), *lines, *(Line("}") for _ in scopes)]
+    yield kernel.body.end, within(['extern "C++"', *scopes], addition.definitions)
 
 
 def _marked(lines: list[Line], position: Position) -> str:

@@ -47,6 +47,7 @@ class Twin:
     declaration: list[Line]
     """A template's twin is declared before the original, whose body then mentions it to instantiate it."""
     mention: str
+    calls_body: bool
 
 
 class TwinWriter:
@@ -115,7 +116,17 @@ class TwinWriter:
         is_interleaved = bool(interleaved) and (not facts.shares_with_block or "thread" in variant.strategies)
         clones = helpers.clones if interleaved else []
         return Twin(
-            kernel, variant, name, form, is_interleaved, overlaps_loads, code.lines, clones, declaration, mention
+            kernel=kernel,
+            variant=variant,
+            name=name,
+            form=form,
+            is_interleaved=is_interleaved,
+            overlaps_loads=overlaps_loads,
+            definition=code.lines,
+            helpers=clones,
+            declaration=declaration,
+            mention=mention,
+            calls_body=not (interleaved and facts.shares_with_block),
         )
 
     def _interleaved(self, variant: Variant) -> Interleaved | None:

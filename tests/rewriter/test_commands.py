@@ -20,6 +20,18 @@ def test_a_listing_compiles_when_appended_to_its_file(case, tmp_path):
     run(["nvcc", "-c", "both.cu"], cwd=tmp_path)
 
 
+def test_a_listing_holds_the_clones_of_helpers(tmp_path):
+    (tmp_path / "a.cu").write_text("""namespace grid { __device__ unsigned id(void); __device__ int mirror(int); }
+__device__ int grid::mirror(int v) { __shared__ int s[64]; s[threadIdx.x] = v; __syncthreads(); return s[7]; }
+__global__ void k(int* p) { int v = grid::mirror(p[grid::id()]); p[grid::id()] = v; }
+__device__ unsigned grid::id(void) { return blockIdx.x * blockDim.x + threadIdx.x; }
+""")
+    listing = run([CLANGPASS, "rewrite", "a.cu"], cwd=tmp_path, force="thread:2").stdout
+    assert "coarsened as thread:2" in listing
+    (tmp_path / "both.cu").write_text(f'#include "a.cu"\n{listing}')
+    run(["nvcc", "-c", "both.cu"], cwd=tmp_path)
+
+
 def test_analyze_takes_folders_and_goes_on_after_a_bad_file(tmp_path):
     (tmp_path / "deep").mkdir()
     (tmp_path / "bad.cu").write_text("int broken(")
