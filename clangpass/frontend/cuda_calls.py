@@ -7,6 +7,7 @@ from clangpass.frontend.source import Source
 from clangpass.frontend.tree import GROUP_QUERIES, Expr, Function, unparenthesized
 
 _BARRIER = re.compile(r"__syncthreads(?:_(count|and|or))?")
+_INT, _VOID = tree.Type(tree.Kind.NUMBER, is_wide_integer=True), tree.Type(tree.Kind.VOID)
 _WARP = re.compile(r"__(shfl|ballot|match|reduce)\w*|__(all|any|uni)(_sync)?|__syncwarp|__activemask")
 
 
@@ -19,14 +20,13 @@ def with_cuda_meaning(source: Source, call: Expr) -> Expr:
         return call
     name, arguments = call.callees[0].name, call.arguments
     if (barrier := _BARRIER.fullmatch(name)) and len(arguments) == bool(barrier[1]):
-        return tree.Barrier(
-            call.start, call.end, call.children, call.type, barrier[1] or "", next(iter(arguments), None)
-        )
+        vote, predicate = barrier[1] or "", next(iter(arguments), None)
+        return tree.Barrier(call.start, call.end, call.children, _INT if vote else _VOID, vote, predicate)
     handles = [*([call.receiver] if call.receiver else []), *arguments]
     if len(handles) != 1 or not _is_plain_handle(source, handles[0]):
         return call
     if name == "sync":
-        return tree.Barrier(call.start, call.end, call.children, tree.Type(tree.Kind.VOID), "", None)
+        return tree.Barrier(call.start, call.end, call.children, _VOID, "", None)
     if name in GROUP_QUERIES and call.receiver:
         return tree.GroupQuery(call.start, call.end, call.children, call.type, name)
     return call

@@ -181,7 +181,7 @@ class ExpressionConverter(ABC):
         """`T(x)`, `T()` and `int()`."""
         start, end = span(cursor)
         operands = [self.expression(child) for child in written]
-        if len(operands) == 1 and result.kind is Kind.GENERIC:
+        if len(operands) == 1 and result.kind in (Kind.GENERIC, Kind.NUMBER):
             return tree.Cast(
                 start, end, list(operands), result, operands[0], self._casts_to_reference(cursor, operands[0])
             )

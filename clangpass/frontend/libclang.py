@@ -7,6 +7,7 @@ from typing import Any
 
 from clang import cindex
 
+from clangpass.frontend.lexer import closing_index
 from clangpass.frontend.source import Source
 
 Cursor = Any
@@ -18,6 +19,7 @@ _ARGUMENTS = ["-x", "c++", "--target=nvptx64-nvidia-cuda", "-undef", "-nostdinc"
 _LENIENCE = ["-fno-spell-checking", "-fexceptions", "-fcxx-exceptions", "-Wno-everything"]
 _NVCC_KEYWORDS = ["-D__noinline__=", "-D__inline_hint__=", "-D__nv_pure__="]
 _CUDA_HEADER = re.compile(r"(crt/\w+|cuda_(fp|bf)[0-9]+|(vector|sm|device|math|texture|surface)_\w+|cuComplex)\.h(pp)?")
+_LATE_ALIGNAS = re.compile(r"__attribute__\(\(shared\)\)\s+(alignas)\s*(?=\()")
 _C_HEADER = re.compile(r"/((math|mathcalls|std_abs|stdlib|stdio|assert)\.h|cmath)$")
 
 
@@ -25,7 +27,7 @@ class Unit:
     def __init__(self, source: Source, standard: str) -> None:
         self.source = source
         arguments = [*_ARGUMENTS, *_LENIENCE, *_NVCC_KEYWORDS, f"-std={standard.replace('c++', 'gnu++')}"]
-        contents = [("unit.cpp", source.text.encode("latin-1"))]
+        contents = [("unit.cpp", _without_late_alignas(source).encode("latin-1"))]
         self._unit = cindex.Index.create().parse("unit.cpp", arguments, contents)
         self.root: Cursor = self._unit.cursor
         errors = (found for found in self._unit.diagnostics if found.severity >= cindex.Diagnostic.Error)
@@ -44,6 +46,17 @@ class Unit:
             return self.source.in_toolkit(offset)
         # Other libraries have headers of these names too, but `cuda_runtime.h` does not include them.
         return offset < (self.source.runtime_header_end or 0) and bool(_C_HEADER.search(file))
+
+
+def _without_late_alignas(source: Source) -> str:
+    """nvcc takes `__shared__ alignas(16) float s[4]`, and clang does not. Offsets stay as they are."""
+    parts, done = [], 0
+    for match in _LATE_ALIGNAS.finditer(source.text):
+        tokens = source.tokens(match.end(), source.text.find(";", match.end()))
+        end = tokens[closing_index(tokens, 0)].end
+        parts += [source.text[done : match.start(1)], re.sub(r"[^\n]", " ", source.text[match.start(1) : end])]
+        done = end
+    return "".join([*parts, source.text[done:]])
 
 
 def kind_of(cursor: Cursor) -> str:

@@ -133,11 +133,12 @@ __global__ void in_template(PARAMETERS) {
   Number v = in[ID];
   if (kRounds > 1) ROTATE(v);
   if constexpr (kRounds > 2) ROTATE(v);
+  if (unsigned(__syncthreads_or(v > 750) != 0)) ROTATE(v);
   out[ID] = v;
 }
 
 __global__ void two_dimensions(PARAMETERS) {
-  __shared__ unsigned s[8][(2 + 2) * 4 + 1];
+  __shared__ alignas(alignof(uint4)) unsigned s[8][(2 + 2) * 4 + 1];
   if (threadIdx.y == 7) return;
   const unsigned own = blockIdx.x * kThreads + threadIdx.y * 16 + T;
   s[threadIdx.y][T] = in[own];
