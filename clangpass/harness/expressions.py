@@ -29,7 +29,9 @@ def evaluate(formula: Formula, names: Mapping[str, int]) -> float:
     if not isinstance(formula, str):
         return formula
     try:
-        return _value(_parse(formula), names)
+        value = _value(_parse(formula), names)
+        float(value)  # an integer may be too large for any type
+        return value
     except (SyntaxError, ValueError, TypeError, ArithmeticError) as error:
         cause = "it does not parse" if isinstance(error, SyntaxError) else error
         raise UsageError(f"bad formula {formula[:_MAX_LENGTH]!r}: {cause}") from None

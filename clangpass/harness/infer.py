@@ -41,7 +41,7 @@ def infer(bench: Bench, program: Program, signature: Signature, given: Harness, 
         probes = list(_Widening(prober, candidate, given).probes(least_grid))
         sizes = tuple(dict.fromkeys(each.launch.size for each in probes))
         blocks = tuple(dict.fromkeys(each.launch.block for each in probes))
-        launches = [each.launch for each in probes]
+        launches = [each.launch for each in probes if each.does_work]
         buffers = {path: _fit(path, buffer, launches) for path, buffer in candidate.harness.buffers.items()}
         proven.append(Proven(replace(candidate.harness, sizes=sizes, blocks=blocks, buffers=buffers), probes))
     return proven
@@ -99,7 +99,7 @@ class _Widening:
         return None
 
     def _probe(self, size: int, block: Dim, budget: int) -> Probe:
-        return self._prober.probe(self._found.harness.at(size, block), budget)
+        return self._prober.probe_at(self._found.harness, size, block, budget)
 
     def _as_good(self, size: int, block: Dim) -> Probe | None:
         found = self._found.probe
@@ -118,7 +118,7 @@ def _other_blocks(block: Dim) -> list[Dim]:
 
 
 def _fit(path: str, given: Buffer, launches: list[Launch]) -> Buffer:
-    if given.count is not None:
+    if given.count is not None or not launches:
         return given
     counts = [int(launch.buffers[path].count or 0) for launch in launches]
     befores = [int(launch.buffers[path].before) for launch in launches]

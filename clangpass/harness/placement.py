@@ -9,6 +9,7 @@ from clangpass.harness.images import channels_of
 from clangpass.harness.layout import Image, Layout, Signature
 
 _ALIGNMENT = 256
+_CHUNK_BYTES = 2**20
 
 
 class Device(Protocol):
@@ -62,11 +63,20 @@ def place(device: Device, signature: Signature, launch: Launch) -> Placement:
         regions[address] = (address, channels_of(f"{path}[]", image)[0])
     for path, layout in layouts.items():
         before, count = int(launch.buffers[path].before), int(launch.buffers[path].count or 0)
-        device.write(pointers[path] - before * layout.size, contents(layout, launch, pointers, -before, before + count))
+        write_elements(device, path, layout, launch, pointers, range(-before, count))
     for variable in signature.variables:
         address = device.variable(signature.entry, variable.symbol)
         regions[address] = (address, variable.layout)
     return Placement(set_inputs(device, signature, launch, pointers), regions)
+
+
+def write_elements(
+    device: Device, path: str, layout: Layout, launch: Launch, pointers: dict[str, int], indices: range
+) -> None:
+    step = max(_CHUNK_BYTES // layout.size, 1)
+    for first in indices[::step]:
+        data = contents(layout, launch, pointers, first, min(step, indices.stop - first))
+        device.write(pointers[path] + first * layout.size, data)
 
 
 def set_inputs(device: Device, signature: Signature, launch: Launch, pointers: dict[str, int]) -> list[bytes]:

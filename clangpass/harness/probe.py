@@ -3,17 +3,18 @@
 import re
 from dataclasses import dataclass, replace
 
-from clangpass.harness.contents import contents
-from clangpass.harness.harness import Buffer, Launch
+from clangpass.errors import UsageError
+from clangpass.harness.harness import Buffer, Dim, Harness, Launch
 from clangpass.harness.layout import Layout, Signature
-from clangpass.harness.placement import element_layouts, fill_image, images_of, make_image, set_inputs
+from clangpass.harness.placement import element_layouts, fill_image, images_of, make_image, set_inputs, write_elements
 from ir_features.emulator.bench import OVER_BUDGET, Bench, Survey
 
 MAX_BUFFER_BYTES = 32 * 2**20
+MAX_GIVEN_BUFFER_BYTES = 2**30
 _ROOM_BEFORE = 2**20
 _FIRST_FILL_BYTES = 2**15
 _DEFAULT_SHARED_LIMIT = 48 * 1024
-_OUT_OF_BOUNDS = 700
+_INVALID, _OUT_OF_BOUNDS = 1, 700
 _LINE = re.compile(r" \((.*):([0-9]+)\)$")
 
 
@@ -56,6 +57,14 @@ class Prober:
             self._texels[path], self._pointers[path] = make_image(bench, path, image)
         self.spent_steps = 0
 
+    def probe_at(self, harness: Harness, size: int, block: Dim, budget: int) -> Probe:
+        """A user's formula, such as `size / 128`, may hold at some sizes only."""
+        try:
+            return self.probe(harness.at(size, block), budget)
+        except UsageError as error:
+            launch = Launch(size, (1, 1, 1), block, 0, {}, {})
+            return Probe(launch, launch, Survey(_INVALID, str(error)))
+
     def probe(self, launch: Launch, budget: int) -> Probe:
         """Untouched pages cost nothing, so buffers are filled only as far as a run has reached."""
         if launch.threads > budget:
@@ -87,6 +96,8 @@ class Prober:
     def _make_room(self, launch: Launch) -> None:
         for path, layout in self._layouts.items():
             room = max(MAX_BUFFER_BYTES, int(launch.buffers[path].count or 0) * layout.size)
+            if room > MAX_GIVEN_BUFFER_BYTES or int(launch.buffers[path].before) * layout.size > _ROOM_BEFORE:
+                raise UsageError(f"{path} is past the limit of 1 GiB, or of 1 MiB before its start")
             if room > self._rooms.get(path, 0):
                 self._pointers[path] = self._bench.allocate(_ROOM_BEFORE + room) + _ROOM_BEFORE
                 self._rooms[path] = room
@@ -104,8 +115,7 @@ class Prober:
         start = min(filled.start, max(2 * span.start, first))
         stop = min(span.stop * 5 // 4, last) if span.stop > filled.stop else filled.stop
         for part in (range(start, filled.start), range(filled.stop, stop)):
-            data = contents(layout, launch, self._pointers, part.start, len(part))
-            self._bench.write(self._pointers[path] + part.start * layout.size, data)
+            write_elements(self._bench, path, layout, launch, self._pointers, part)
             self.spent_steps += len(part)
         self._filled[path] = recipe, range(start, stop)
         return True

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from clangpass.harness.expressions import evaluate
 from clangpass.harness.guesses import AXES, Guesses
-from clangpass.harness.harness import Buffer, Dim, Harness
+from clangpass.harness.harness import Buffer, Dim, Harness, names_at
 from clangpass.harness.probe import Probe, Prober
 from ir_features.emulator.bench import OVER_BUDGET
 
@@ -152,7 +153,7 @@ class Search:
         key = tuple(state.values())
         if key not in self._tried:
             harness = self._harness(state)
-            self._tried[key] = Candidate(harness, self._prober.probe(harness.at(*harness.shapes()[0]), self._limit()))
+            self._tried[key] = Candidate(harness, self._prober.probe_at(harness, *harness.shapes()[0], self._limit()))
         return self._tried[key]
 
     def _limit(self) -> int:
@@ -179,17 +180,16 @@ class Search:
 
 def size_for(harness: Harness, block: Dim, least_grid: Dim, most_threads: int) -> int:
     """The first ragged size with that many blocks along each axis that grows, or the last with few enough threads."""
-    shape = Harness(grid=harness.grid)
-    smallest, largest = (shape.at(RAGGED_SIZES[index], block).grid for index in (0, -1))
+    grids = {size: [evaluate(each, names_at(size, block)) for each in harness.grid or ()] for size in RAGGED_SIZES}
+    smallest, largest = grids[RAGGED_SIZES[0]], grids[RAGGED_SIZES[-1]]
     wanted = [least if high > low else 0 for least, low, high in zip(least_grid, smallest, largest, strict=True)]
     least_size = _LEAST_SIZE if any(wanted) else max(_LEAST_SIZE, max(block) * 3 // 4)
     chosen = RAGGED_SIZES[0]
-    for size in RAGGED_SIZES:
-        launch = shape.at(size, block)
-        if launch.threads > most_threads:
+    for size, grid in grids.items():
+        if math.prod(grid) * math.prod(block) > most_threads:
             break
         chosen = size
-        if size >= least_size and all(have >= want for have, want in zip(launch.grid, wanted, strict=True)):
+        if size >= least_size and all(have >= want for have, want in zip(grid, wanted, strict=True)):
             break
     return chosen
 

@@ -23,7 +23,8 @@ __global__ void saxpy(int n, float a, const float* x, float* y) {
 
 extern "C" __global__ void transpose(const Matrix in, Matrix out, float2 scale, short shift) {
   int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
-  if (x < in.width && y < in.height) out.data[x * out.width + y] = in.data[y * in.width + x] * scale.x + scale.y * shift;
+  if (x < in.width && y < in.height)
+    out.data[x * out.width + y] = in.data[y * in.width + x] * scale.x + scale.y * shift;
 }
 
 namespace {

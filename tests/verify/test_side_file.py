@@ -49,12 +49,16 @@ def test_a_side_file_supplies_what_no_search_finds_for_the_default_twins(verify,
     assert kernels["keyed"]["twins"][0]["launch"] == "<<<13, 64>>> at size 777"
 
 
-def test_a_buffer_that_is_too_small_is_not_verified(verify, tmp_path):
+def test_only_launches_that_are_in_bounds_and_whole_are_compared(verify, tmp_path):
     (tmp_path / "keyed.cu").write_text(SOURCE)
-    (tmp_path / "small.toml").write_text(SIDE_FILE + 'values.n = "size"\ngrid = 13\nbuffers.x = "size - 1"\n')
-    status, kernels = verify("keyed.cu", "--harness=small.toml", "--variant=block:2", cwd=tmp_path)
-    assert (status, kernels["keyed"]["verdict"]) == (3, "not-exercised")
-    assert "x[776], which has 776 elements" in kernels["keyed"]["reason"]
+    too_small = SIDE_FILE + 'values.n = "size"\ngrid = 13\nbuffers.x = "size - 1"\n'
+    whole_only = '[[kernel]]\nname = "keyed"\nvalues.key = 0xC6A1F0B7\ngrid = "size / block_x"\n'
+    (tmp_path / "small.toml").write_text(too_small + whole_only)
+    kernel = verify("keyed.cu", "--harness=small.toml", "--variant=block:2", cwd=tmp_path)[1]["keyed"]
+    (note,), (harness,) = kernel["notes"], kernel["harnesses"]
+    assert note.startswith("not compared")
+    assert "x[776], which has 776 elements" in note
+    assert [size % harness["blocks"][0][0] for size in harness["sizes"]] == [0, 0]
 
 
 @pytest.mark.full

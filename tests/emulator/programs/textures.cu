@@ -112,7 +112,8 @@ SCENARIO(formats) {
   const auto unit = [](cudaResourceDesc resource) {
     return texture_of(resource, cudaFilterModePoint, cudaAddressModeClamp, false, cudaReadModeNormalizedFloat);
   };
-  const auto bytes = texture_of(colour), unit_bytes = unit(colour), words = texture_of(narrow), unit_words = unit(narrow);
+  const auto bytes = texture_of(colour), unit_bytes = unit(colour), words = texture_of(narrow),
+             unit_words = unit(narrow);
   const auto half = texture_of(resource_of(array_of(halves, {1, 0, 0}, 0, cudaCreateChannelDescHalf())));
   EXPECT(FETCH(tex1D<uchar4>(bytes, 0).w) == 7 && FETCH(tex1D<float4>(unit_bytes, 0).z) == 0.2f);
   EXPECT(FETCH(tex1D<short>(words, 1)) == -3 && FETCH(tex1D<float>(unit_words, 0)) == -1);

@@ -42,7 +42,14 @@ Grid::Grid(const Launch& launch) : launch(launch) {
 }
 
 Fault Grid::run() {
-  std::vector<std::unique_ptr<Block>> blocks;  // the resident ones first
+  Blocks blocks;
+  run_blocks(blocks);
+  if (observer) observer->finish();  // while the threads still exist
+  return fault;
+}
+
+// The resident blocks come first.
+void Grid::run_blocks(Blocks& blocks) {
   size_t resident = 0;
   u64 started = 0, idle_rounds = 0;
   while (resident || started < launch.blocks()) {
@@ -52,21 +59,18 @@ Fault Grid::run() {
       if (resident == blocks.size()) blocks.push_back(std::make_unique<Block>(*this));
       blocks[resident++]->start(order == Order::kReverse ? launch.blocks() - 1 - started : started);
     }
-    if (!admitted && idle_rounds >= kIdleRoundsOfDeadlock && idle_waits >= kIdleWaitsOfDeadlock) {
-      blocks[0]->report_deadlock();
-      return fault;
-    }
+    if (!admitted && idle_rounds >= kIdleRoundsOfDeadlock && idle_waits >= kIdleWaitsOfDeadlock)
+      return blocks[0]->report_deadlock();
 
     const bool was_idle = idle_waits >= kIdleWaitsOfDeadlock;
     size_t unfinished = 0;
     for (size_t index = 0; index < resident; ++index) {
       if (!blocks[index]->run()) std::swap(blocks[unfinished++], blocks[index]);
-      if (fault != Fault::kNone) return fault;
+      if (fault != Fault::kNone) return;
     }
     resident = unfinished;
     idle_rounds = was_idle && idle_waits >= kIdleWaitsOfDeadlock ? idle_rounds + 1 : 0;
   }
-  return Fault::kNone;
 }
 
 const char* Launch::site_text(u32 site) const {

@@ -2,6 +2,7 @@
 #pragma once
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "arena.h"
 #include "counters.h"
@@ -21,6 +22,7 @@ class Observer {
   virtual void start(Block& block) = 0;
   virtual void synchronised(Block& block) = 0;
   virtual void synchronised(Warp& warp) = 0;
+  virtual void finish() = 0;
   virtual void print(std::string text) = 0;
   virtual void report(const std::string& fault) = 0;
 
@@ -46,6 +48,10 @@ struct Grid {
   std::unique_ptr<Counters> counters;
   Fault fault = Fault::kNone;
   u64 idle_waits = 0;  // spin-waits that gave way since anything happened that could end one
+
+ private:
+  using Blocks = std::vector<std::unique_ptr<Block>>;
+  void run_blocks(Blocks& blocks);
 };
 
 }  // namespace emulator

@@ -40,9 +40,9 @@ EXPORT void ptx_invalid_call(Thread& thread, u64 address, u32 site) {
 
 EXPORT void ptx_unsupported(Thread& thread, u32 site) {
   const Grid& grid = thread.block->grid;
-  thread.block->halt(
-      thread, Fault::kUnsupported,
-      format("unsupported PTX instruction %s\n  in kernel %s", grid.launch.site_text(site), grid.kernel_name().c_str()));
+  thread.block->halt(thread, Fault::kUnsupported,
+                     format("unsupported PTX instruction %s\n  in kernel %s", grid.launch.site_text(site),
+                            grid.kernel_name().c_str()));
 }
 
 }  // namespace emulator

@@ -71,7 +71,8 @@ Texel fetch(Thread& thread, const Image& image, u32 axes, std::array<long, 3> at
       return texel;
     }
   const u64 address = row_address(image, at[1], at[2]) + at[0] * image.texel_bytes();
-  const auto* data = static_cast<const char*>(ptx_access_global(thread, address, image.texel_bytes(), Access::kLoad, site));
+  const auto* data =
+      static_cast<const char*>(ptx_access_global(thread, address, image.texel_bytes(), Access::kLoad, site));
   for (u32 channel = 0; channel < image.channel_count; ++channel)
     texel[channel] = decode(image, data + channel * image.channel_bytes);
   return texel;

@@ -35,7 +35,8 @@ cudaError_t copy_run(cudaArray_const_t array, bool is_target, size_t x, size_t y
 bool is_supported(const cudaChannelFormatDesc& format) {
   if (format.f > cudaChannelFormatKindNone) stop("the emulator does not implement packed or compressed texel formats");
   const int bits = format.x;
-  const bool has_channels = format.z == format.w && (format.y == bits ? !format.z || format.z == bits : !format.y && !format.z);
+  const bool has_channels =
+      format.z == format.w && (format.y == bits ? !format.z || format.z == bits : !format.y && !format.z);
   return format.f != cudaChannelFormatKindNone && has_channels &&
          (bits == 32 || bits == 16 || (bits == 8 && format.f != cudaChannelFormatKindFloat));
 }
@@ -53,13 +54,14 @@ EXPORT cudaError_t cudaMalloc3DArray(cudaArray_t* result, const cudaChannelForma
     cudaArray array{*format, extent, flags};
     const size_t width = extent.width * array.texel_bytes(), height = std::max<size_t>(extent.height, 1);
     array.memory = {nullptr, (width + kRowAlignment - 1) / kRowAlignment * kRowAlignment, width, height};
-    const cudaError_t error = cudaMalloc(&array.memory.ptr, array.memory.pitch * height * std::max<size_t>(extent.depth, 1));
+    const cudaError_t error =
+        cudaMalloc(&array.memory.ptr, array.memory.pitch * height * std::max<size_t>(extent.depth, 1));
     return error ? error : answer(result, new cudaArray(array));
   });
 }
 
-EXPORT cudaError_t cudaMallocArray(cudaArray_t* result, const cudaChannelFormatDesc* format, size_t width, size_t height,
-                                   unsigned flags) {
+EXPORT cudaError_t cudaMallocArray(cudaArray_t* result, const cudaChannelFormatDesc* format, size_t width,
+                                   size_t height, unsigned flags) {
   return cudaMalloc3DArray(result, format, {width, height, 0}, flags);
 }
 

@@ -27,7 +27,8 @@ KernelCall original_of(const KernelCall& twin, Kernel& original) {
 
 Json describe_call(const KernelCall& call) {
   std::vector<std::string> offsets;
-  for (const Kernel::Parameter& parameter : call.kernel->parameters) offsets.push_back(std::to_string(parameter.offset));
+  for (const Kernel::Parameter& parameter : call.kernel->parameters)
+    offsets.push_back(std::to_string(parameter.offset));
   Json record;
   record.text("kernel", call.kernel->name).triple("grid", &call.grid.x).triple("block", &call.block.x);
   return record.list("parameter_offsets", offsets);
@@ -83,7 +84,8 @@ EXPORT void* bench_variable(const char* entry, const char* name) {
 }
 
 // JSON, valid until the next call.
-EXPORT const char* bench_survey(const char* entry, dim3* grid, dim3* block, size_t shared, void** arguments, u64 budget) {
+EXPORT const char* bench_survey(const char* entry, dim3* grid, dim3* block, size_t shared, void** arguments,
+                                u64 budget) {
   static ParameterSpace space;
   static std::string answer;
   KernelCall call;

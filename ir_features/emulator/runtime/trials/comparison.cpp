@@ -49,7 +49,8 @@ class Comparison {
     }
     if (twins_[0].fault == Fault::kUnsupported) return record_.text("message", twins_[0].message), "fault";
     const auto is_same = [&](const Trial& trial) { return trial.has_same_result(originals[0]); };
-    if (std::all_of(originals.begin() + 1, originals.end(), is_same) && std::all_of(twins_.begin(), twins_.end(), is_same))
+    if (std::all_of(originals.begin() + 1, originals.end(), is_same) &&
+        std::all_of(twins_.begin(), twins_.end(), is_same))
       return "same";
     return explain();
   }
@@ -84,8 +85,8 @@ class Comparison {
       }
       for (const auto& [buffer, address] : differences(originals[order], twins_[order])) {
         if (!unstable.count(buffer)) return report(order, address), is_contraction(order) ? "contraction" : "differs";
-        const bool is_permuted =
-            !originals[0].atomic_sites.empty() && values_of(originals[order], buffer) == values_of(twins_[order], buffer);
+        const bool is_permuted = !originals[0].atomic_sites.empty() &&
+                                 values_of(originals[order], buffer) == values_of(twins_[order], buffer);
         if (!is_permuted && !undecided_) undecided_ = {order, address};
         verdict = "reordered";
       }

@@ -35,7 +35,8 @@ void Recorder::access(Thread& thread, Space space, u64 address, u32 size, Access
   if (space == Space::kLocal || space == Space::kParameter) return;
   const bool is_shared = space == Space::kShared, stores = kind == Access::kStore || kind == Access::kAtomic;
   if (is_shared) check_shared(thread, address, size, site);
-  const bool is_searched = is_shared ? !!conditions.searched_for_races : note_global(thread, address, size, stores, site);
+  const bool is_searched =
+      is_shared ? !!conditions.searched_for_races : note_global(thread, address, size, stores, site);
   if (!stores && !is_searched) return;
 
   constexpr decltype(Stamp::kind) kinds[] = {Stamp::kLoad, Stamp::kStore, Stamp::kAtomic, Stamp::kVolatileLoad};

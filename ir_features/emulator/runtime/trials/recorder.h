@@ -11,7 +11,7 @@ namespace emulator {
 class Recorder final : public Observer {
  public:
   Recorder(const Launch& launch, const Conditions& conditions, Trial& trial);
-  void finish() { settle_store(); }
+  void finish() override { settle_store(); }
 
   void access(Thread& thread, Space space, u64 address, u32 size, Access kind, u32 site, void* pointer) override;
   void step(Thread& thread, u32 site) override;

@@ -15,7 +15,6 @@ Trial run_trial(const Launch& launch, const Conditions& conditions) {
   grid.poison = conditions.poison;
   grid.observer = &recorder;
   trial.fault = grid.run();
-  recorder.finish();
   for (auto& [start, page] : trial.pages) {
     char* const memory = reinterpret_cast<char*>(start);
     page.after.assign(memory, page.before.size());
