@@ -22,6 +22,11 @@ struct Indices {
   __device__ __forceinline__ dim3 dim_threads() const { return blockDim; }
 };
 
+// Marks a cloned constructor. It is deduced there, so no argument of the user's can select the clone.
+struct Clone {
+  typedef void clangpass_clone;
+};
+
 // Becomes an aggregate whose member initialisers read the indices.
 struct Made {
   Indices at;

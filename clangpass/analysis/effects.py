@@ -15,6 +15,7 @@ from clangpass.frontend.tree import Expr, Function, Kind, Node, Type, Variable, 
 
 _VALUES = (Kind.NUMBER, Kind.ENUM, Kind.POINTER, Kind.PLAIN_RECORD)
 _READ_ONLY_LOAD = "__ldg"
+_IMAGE_READS = ("tex", "surf")
 
 
 class _Storage(Enum):
@@ -103,12 +104,22 @@ class _Walker:
         is_lasting = variable.is_static or variable.is_shared
         if declared.kind is Kind.REFERENCE and value and _is_place(unparenthesized(value)):
             self._escape(value, certain)
+            if self._may_bind_copy(variable, unparenthesized(value)):
+                self._load(value, False)
             if self._types.of(value).kind not in (*_VALUES, Kind.ARRAY) or declared.innermost.kind not in _VALUES:
                 self.summary.effects.append(variable)
         elif element.kind not in _VALUES or is_lasting or (value and not self._converts(value, declared)):
             self._unknown(variable)
         elif value:
             self._value(value, certain)
+
+    def _may_bind_copy(self, reference: Variable, place: Expr) -> bool:
+        """As `const int& v` does for an element of another type."""
+        referent = reference.type.element
+        is_rvalue = "&&" in self._effects.source.text[reference.start : reference.name_offset]
+        is_same = referent and referent.number and referent.number == place.type.number
+        is_bitfield = isinstance(place, tree.Member) and place.is_bitfield
+        return (is_rvalue or not referent or referent.is_const) and (is_bitfield or not is_same)
 
     def _converts(self, value: Expr, target: Type) -> bool:
         """In a template, clang does not yet show the constructor or operator that a conversion will call."""
@@ -249,7 +260,8 @@ class _Walker:
         if is_intrinsic and call.callees[0].name == _READ_ONLY_LOAD:
             self._load(call, certain)
         elif is_library and callees and all(_is_pure_signature(each, call) for each in callees):
-            pass
+            if callees[0].name.startswith(_IMAGE_READS):
+                self._load(call, False)
         elif not is_library and callees and (body := self._effects.pure_body(callees[0])) is not None:
             if body.loads:
                 self._load(call, False)

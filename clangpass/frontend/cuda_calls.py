@@ -7,7 +7,7 @@ from clangpass.frontend.source import Source
 from clangpass.frontend.tree import GROUP_QUERIES, Expr, Function, unparenthesized
 
 _BARRIER = re.compile(r"__syncthreads(?:_(count|and|or))?")
-_INT, _VOID = tree.Type(tree.Kind.NUMBER, is_wide_integer=True), tree.Type(tree.Kind.VOID)
+_INT, _VOID = tree.Type(tree.Kind.NUMBER, number="INT"), tree.Type(tree.Kind.VOID)
 _WARP = re.compile(r"__(shfl|ballot|match|reduce)\w*|__(all|any|uni)(_sync)?|__syncwarp|__activemask")
 
 

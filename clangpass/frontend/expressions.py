@@ -52,7 +52,9 @@ class ExpressionConverter(ABC):
         if kind == "CALL_EXPR":
             return with_cuda_meaning(self.source, self._call(cursor, result))
         if kind == "LAMBDA_EXPR":
-            return tree.NestedScope(start, end, self.nodes(cursor), result, True)
+            # What `[=]` captures shows at the `=`, and again where the body uses it.
+            written = [each for each in self.nodes(cursor) if self.source.text[each.start] != "="]
+            return tree.NestedScope(start, end, written, result, True)
         children = self.nodes(cursor)
         operands = [child for child in children if isinstance(child, Expr)]
         if kind.endswith(("_LITERAL", "_LITERAL_EXPR")) and kind != "COMPOUND_LITERAL_EXPR":

@@ -19,6 +19,7 @@ _TYPE_NAMING = ("TYPEDEF_DECL", "TYPE_ALIAS_DECL", "ENUM_DECL", "STATIC_ASSERT",
 _NOT_IN_AGGREGATES = ("CONSTRUCTOR", "DESTRUCTOR", "CXX_BASE_SPECIFIER", "FUNCTION_TEMPLATE", *_CLASSES)
 _USING = ("USING_DIRECTIVE", "USING_DECLARATION")
 _CALL_SITE = ("__builtin_FUNCTION", "__builtin_LINE", "__builtin_COLUMN", "source_location")
+_PUBLIC = cindex.AccessSpecifier.PUBLIC
 _STATIC_STORAGE = (cindex.StorageClass.STATIC, cindex.StorageClass.EXTERN)
 
 
@@ -92,7 +93,12 @@ class _BodyConverter(ExpressionConverter):
         members = list(owner.get_children())
         fields = [self._field(each) for each in members if kind_of(each) == "FIELD_DECL"]
         constructor.body = Node(*span(owner), [each.value for each in fields if each.value])
-        if kind_of(owner) != "UNION_DECL" and not any(kind_of(each) in _NOT_IN_AGGREGATES for each in members):
+        is_open = all(each.access_specifier is _PUBLIC for each in members if kind_of(each) == "FIELD_DECL")
+        if (
+            is_open
+            and kind_of(owner) != "UNION_DECL"
+            and not any(kind_of(each) in _NOT_IN_AGGREGATES for each in members)
+        ):
             constructor.fields = fields
 
     def _field(self, cursor: Cursor) -> Variable:

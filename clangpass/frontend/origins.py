@@ -28,14 +28,20 @@ class Origins:
         if pattern.body is None or body is None or pattern.body.start != body.start:
             return None
         namesakes = self._by_name[_name(written)]
+        # Within a template, clang names the primary even where a specialisation will be called.
+        if any(self._source.spelling(*span(each)).startswith("template<>") for each in namesakes):
+            return None
         own = [each for each in namesakes if each.canonical == written.canonical]
         declarators = [found for each in own if (found := self._declarator(each))]
         if len(declarators) != len(own) or not any(each.name_offset == pattern.offset for each in declarators):
             return None
         is_member = kind_of(written.semantic_parent) not in _NAMESPACES
         is_only_one = len(own) == len(namesakes) and not self._is_in_library(written.spelling)
+        has_template = any(kind_of(each) == "FUNCTION_TEMPLATE" for each in namesakes)
         namespaces = None if is_member else namespaces_of(written.semantic_parent)
-        return Origin(pattern, declarators, namespaces, is_only_one, template_parameters(self._source, written))
+        return Origin(
+            pattern, declarators, namespaces, is_only_one, has_template, template_parameters(self._source, written)
+        )
 
     @cached_property
     def _by_name(self) -> dict[str, list[Cursor]]:

@@ -42,14 +42,19 @@ class Type:
     element: "Type | None" = None
     is_deduced: bool = False
     is_intrinsic: bool = False
-    is_wide_integer: bool = False
-    """Of 32 or 64 bits."""
+    number: str = ""
+    """Which one, as clang names it: `UINT`."""
     is_thread_block: bool = False
     """The handle of cooperative groups, which holds nothing."""
 
     @property
     def is_scalar(self) -> bool:
         return self.kind in (Kind.NUMBER, Kind.ENUM, Kind.POINTER)
+
+    @property
+    def is_wide_integer(self) -> bool:
+        """Of 32 or 64 bits."""
+        return self.number.removeprefix("U") in ("INT", "LONG", "LONGLONG")
 
     @property
     def innermost(self) -> "Type":
@@ -119,6 +124,8 @@ class Origin:
     namespaces: list[str] | None
     """None for a member."""
     is_only_one_of_its_name: bool
+    has_template_namesake: bool
+    """Itself included."""
     template: list["TemplateParameter"]
 
 

@@ -21,8 +21,7 @@ def convert_type(unit: Unit, clang_type: ClangType) -> Type:
     if kind == "VOID":
         return replace(base, kind=Kind.VOID)
     if kind == "ENUM" or _NUMBERS.fullmatch(kind):
-        is_wide = kind.removeprefix("U") in ("INT", "LONG", "LONGLONG")
-        return replace(base, kind=Kind.ENUM if kind == "ENUM" else Kind.NUMBER, is_wide_integer=is_wide)
+        return replace(base, kind=Kind.ENUM if kind == "ENUM" else Kind.NUMBER, number="" if kind == "ENUM" else kind)
     if kind in ("POINTER", "LVALUEREFERENCE", "RVALUEREFERENCE"):
         element = convert_type(unit, canonical.get_pointee())
         return replace(base, kind=Kind.POINTER if kind == "POINTER" else Kind.REFERENCE, element=element)

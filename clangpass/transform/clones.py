@@ -23,9 +23,11 @@ from clangpass.transform.text import Edits, Text
 
 _AT = "\0"
 _PARAMETER = "const ::clangpass::Indices"
+_TAG = "::clangpass::Clone{}, "
+_TAG_TEMPLATE = "template <class ClangpassTag, class = typename ClangpassTag::clangpass_clone>"
 _CALLED_IMPLICITLY = ("begin", "end", "get")
 _OPENERS = {")": "(", "}": "{"}
-_WORDS_ANYWHERE = re.compile(r"x|y|z|unsigned|signed|int|long|short|float|double|bool|static_cast|true|false|nullptr")
+_WORDS_ANYWHERE = re.compile(r"unsigned|signed|int|long|short|float|double|bool|static_cast|true|false|nullptr")
 
 
 @dataclass(frozen=True)
@@ -86,8 +88,10 @@ class Cloner:
                 redirects.templates[node.start] = (node.end, f"{_AT}.{node.name}()")
                 return
             case tree.NestedScope() if self.reads.within(node):
-                if not node.is_lambda:
+                if not node.is_lambda or self._is_constant(node):
                     redirects.stranded += [each for each in node.walk() if self.reads.of_node(each)]
+                    builtins = (each for each in node.walk() if isinstance(each, tree.Builtin))
+                    redirects.templates |= {each.start: (each.end, f" ::{each.name}") for each in builtins}
                     return
                 self._capture(node, redirects)
                 replaces_builtins = True
@@ -95,6 +99,11 @@ class Cloner:
                 redirects.stranded.append(node)
         for child in node.children:
             self._visit(child, redirects, replaces_builtins=replaces_builtins)
+
+    def _is_constant(self, scope: tree.NestedScope) -> bool:
+        """Whether it initialises a `constexpr` variable, and so can capture nothing."""
+        start = max(self._source.text.rfind(separator, 0, scope.start) for separator in ";{}")
+        return any(token.text == "constexpr" for token in self._source.tokens(start + 1, scope.start))
 
     def _capture(self, scope: tree.NestedScope, redirects: Redirects) -> None:
         """By value, since the lambda may outlive its function."""
@@ -117,7 +126,7 @@ class Cloner:
         opening = _argument_list(tokens, call)
         if opening is None and callee.is_constructor and not call.arguments and self._names_variable(call):
             following = self._source.tokens(call.end, call.end + 200)[0]
-            found.templates[following.start] = (following.end, f"({_AT}){following.text}")
+            found.templates[following.start] = (following.end, f"({_TAG}{_AT}){following.text}")
             is_done = not any(map(self.reads.within, omitted_defaults(call, callee)))
         else:
             is_done = opening is not None and self._edit_call(call, origin, tokens, opening, found)
@@ -140,7 +149,7 @@ class Cloner:
         (callee,) = call.callees
         is_cloned = bool(self.reads.of_function(callee))
         if is_cloned:
-            text = f"{tokens[opening].text}{_AT}{', ' * bool(call.arguments)}"
+            text = f"{tokens[opening].text}{_TAG * callee.is_constructor}{_AT}{', ' * bool(call.arguments)}"
             name = next((each for each in reversed(tokens[:opening]) if each.text == callee.name), None)
             if callee.is_constructor:
                 pass
@@ -157,6 +166,10 @@ class Cloner:
         defaults = omitted_defaults(call, callee)
         while defaults and not self.reads.within(defaults[-1]):
             defaults.pop()
+        # Written out, they would take part in deduction and in the choice of an overload.
+        is_fixed = origin.is_only_one_of_its_name or (is_cloned and not callee.is_constructor)
+        if defaults and (origin.template or not is_fixed):
+            return False
         written = [self._write_out(each, found) for each in defaults]
         if written:
             leading = ", " * (is_cloned or bool(call.arguments))
@@ -168,10 +181,16 @@ class Cloner:
         """None unless it means the same in any scope."""
         inner = Redirects()
         self._visit(default, inner, replaces_builtins=True)
-        for token in self._source.tokens(default.start, default.end):
+        tokens = self._source.tokens(default.start, default.end)
+        for before, token in zip([None, *tokens], tokens, strict=False):
             is_edited = any(start <= token.start < end for start, (end, _) in inner.templates.items())
-            if token.kind == "word" and not is_edited and not _WORDS_ANYWHERE.fullmatch(token.text):
+            is_free = token.kind == "word" and not (before and before.text == ".")
+            if is_free and not is_edited and not _WORDS_ANYWHERE.fullmatch(token.text):
                 return None
+        if any(
+            isinstance(each, tree.Call | tree.OtherExpr) and not self.reads.of_node(each) for each in default.walk()
+        ):
+            return None
         found.callees += inner.callees
         text = Text(self._source, default.start, default.end, "")
         return None if inner.stranded else text.inline(default.start, default.end, inner.templates)
@@ -185,12 +204,12 @@ class Cloner:
         assert function.body is not None
         start, end = origin.declarators[0].start, function.body.end
         if function not in self._clones:
-            # A constructor keeps its name, so only inlining keeps its clones apart.
-            is_in_class = len(origin.declarators) == 1
             is_named = function.name == "operator()" or not re.match(r"operator\b", function.name)
             if function.error or sees_own_name(self._source, function.body) or not is_named:
                 return False
-            if not self._storage_stays_single(origin) or (function.is_constructor and not is_in_class):
+            if not self._storage_stays_single(origin) or (
+                function.is_constructor and not _is_plain_constructor(origin)
+            ):
                 return False
             redirects = self._redirects[function] = Redirects()
             self._clones[function] = []
@@ -237,11 +256,13 @@ class Cloner:
             edits[tokens[0].start] = (tokens[name_length - 1].end, self.name_of(function))
         # `(void)` loses its `void`.
         last = opening if function.parameters else closing_index(tokens, opening) - 1
-        edits[tokens[opening].start] = (tokens[last].end, f"({_PARAMETER} {indices}{', ' * bool(function.parameters)}")
+        leading = f"{'ClangpassTag, ' * function.is_constructor}{_PARAMETER} {indices}"
+        edits[tokens[opening].start] = (tokens[last].end, f"({leading}{', ' * bool(function.parameters)}")
         text = Text(self._source, declarator.start, declarator.end, function.name)
         lines = text.lines(declarator.start, declarator.end, edits)
-        if function.is_constructor and not lines[0].text.startswith("template"):
-            lines.insert(0, Line("__attribute__((always_inline))"))
+        if function.is_constructor:
+            # It keeps its name, so only inlining keeps the clones of two files apart.
+            lines.insert(0, Line(f"{_TAG_TEMPLATE} __attribute__((always_inline))"))
         return Clone(declarator.end, lines, None if origin.namespaces is None else declarator.namespaces)
 
     def _construct_aggregate(self, call: tree.Call, constructor: Function, redirects: Redirects) -> bool:
@@ -283,6 +304,13 @@ def _argument_list(tokens: list[Token], call: tree.Call) -> int | None:
     found = next((index for index in openings if closing_index(tokens, index) == len(tokens) - 1), None)
     is_written = found is not None and all(each.start > tokens[found].start for each in call.arguments)
     return found if is_written and (call.receiver is None or call.receiver.end < tokens[-1].start) else None
+
+
+def _is_plain_constructor(origin: Origin) -> bool:
+    """One with a body, in its class. A template of the user's could take the clone's arguments."""
+    body = origin.pattern.body
+    has_body = body is not None and any(isinstance(each, tree.Block) for each in body.children)
+    return has_body and len(origin.declarators) == 1 and not origin.has_template_namesake
 
 
 def _is_plain_field(each: tree.Variable) -> bool:

@@ -35,16 +35,19 @@ def is_harmless(facts: Facts, node: Node) -> bool:
 
 
 def declare_if_live(copier: Copier, declaration: tree.Declaration, copy: int, live: str) -> Edits:
-    parts = (part for variable in declaration.variables for part in _parts_to_guard(copier.facts, variable))
+    parts = (
+        part for variable in declaration.variables for part in _parts_to_guard(copier.facts, declaration, variable)
+    )
     guard = "::clangpass::if_live({}, [&] {{ return {}; }})"
     return {part.start: (part.end, guard.format(live, copier.inline(part, copy))) for part in parts}
 
 
-def _parts_to_guard(facts: Facts, variable: Variable) -> Iterator[Expr]:
+def _parts_to_guard(facts: Facts, declaration: tree.Declaration, variable: Variable) -> Iterator[Expr]:
     value = variable.value
     if value is None or (is_harmless(facts, variable) and not facts.effects.of(variable).assigned):
         return
-    if isinstance(value, tree.NestedScope) or (variable.type.is_thread_block and not value.children):
+    is_constant = "constexpr" in facts.kernel.source.text[declaration.start : declaration.variables[0].name_offset]
+    if is_constant or isinstance(value, tree.NestedScope) or (variable.type.is_thread_block and not value.children):
         return
     if variable.type.kind is Kind.REFERENCE or "decltype" in facts.kernel.source.text[variable.start : value.start]:
         raise _refused(facts, variable)
@@ -74,7 +77,8 @@ def _may_misbehave(node: Node) -> bool:
         case tree.Call():
             return not all(each.is_intrinsic or each.is_trivial for each in node.callees)
         case tree.Subscript():
-            return node.base.type.kind is Kind.ARRAY and not _is_in_memory(node.base)
+            is_local = node.base.type.kind is Kind.ARRAY and not _is_in_memory(node.base)
+            return is_local and not isinstance(node.index, tree.Literal)
     return isinstance(node, tree.Loop | tree.DoLoop)
 
 

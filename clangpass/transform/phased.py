@@ -57,7 +57,10 @@ class PhasedWriter(Interleaver):
             self._meet_in(result)
             self._sharing.run_per_copy([result])
             for copy in self._copies:
-                self._code.add(f"{self._results}[{copy}] = {self._copier.inline(result, copy)};", self._at(result))
+                value = self._copier.inline(result, copy)
+                value = value if value.startswith("{") else f"({value})"
+                is_void = self._facts.kernel.function.result.kind is tree.Kind.VOID
+                self._code.add(f"{value};" if is_void else f"{self._results}[{copy}] = {value};", self._at(result))
 
     def _steps(self, steps: list[Step]) -> None:
         for step in steps:

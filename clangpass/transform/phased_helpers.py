@@ -75,6 +75,9 @@ class PhasedHelpers:
         is_whole = len(call.arguments) == len(function.parameters) and not any(each.is_pack for each in origin.template)
         if not is_plain or has_objects or not is_whole or function.error or function.offset > facts.kernel.start:
             raise self._refused(call)
+        # The type of the results is written with `decltype`, which takes no lambda.
+        if any(isinstance(node, tree.NestedScope) for node in call.walk()):
+            raise self._refused(call)
         if not function.name.isidentifier() or function.result.is_const or function.result.is_volatile:
             raise self._refused(call)
         return origin

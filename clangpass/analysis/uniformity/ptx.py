@@ -113,10 +113,10 @@ class PtxUniformity:
             return operands[0]
         if opcode == "mad":
             return operate("+", operate("*", operands[0], operands[1]), operands[2])
-        if opcode == "shr" and "s32" in instruction.modifiers and operands[0].is_index and operands[1].constant == 31:
-            return values.constant(0)  # the sign, with which a signed division begins
-        if opcode == "shr" and operands[0].constant == 0:
+        if opcode == "shr" and operands[0].is_sign:
             return operands[0]
+        if opcode == "shr" and operands[0].counts_lanes and operands[0].is_index and operands[1].constant == 31:
+            return Value(Spread.WARP, is_index=True, is_aligned=True, is_sign=True)
         operator = _COMPARISONS.get(instruction.modifiers[0]) if opcode == "setp" else _OPERATORS.get(opcode)
         return operate(operator, *operands) if operator and len(operands) == 2 else None
 

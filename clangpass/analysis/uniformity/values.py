@@ -8,6 +8,7 @@ from enum import IntEnum
 
 WARP_SIZE = 32
 _LANE_BITS = 5
+_MAX_INDEX_FACTOR = 2**16
 _MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
 
 
@@ -25,10 +26,12 @@ class Spread(IntEnum):
 class Value:
     spread: Spread
     is_index: bool = False
-    """A sum of products of built-ins and natural numbers, and so never negative."""
+    """A sum of products of built-ins and small natural numbers, taken not to overflow and so never negative."""
     is_aligned: bool = False
     """A multiple of 32 that is the same in a warp; if the spread is THREAD, plus the lane."""
     constant: int | None = None
+    is_sign: bool = False
+    """Of an index that counts lanes: what a signed division adds first, which is zero."""
 
     @property
     def counts_lanes(self) -> bool:
@@ -44,7 +47,7 @@ VARYING = Value(Spread.THREAD)
 
 
 def constant(number: int) -> Value:
-    return Value(Spread.BLOCK, 0 <= number < 2**30, number % WARP_SIZE == 0, number)
+    return Value(Spread.BLOCK, 0 <= number <= _MAX_INDEX_FACTOR, number % WARP_SIZE == 0, number)
 
 
 def builtin(name: str, axis: str | None) -> Value:

@@ -21,6 +21,14 @@ __global__ void writes_surface(PARAMETERS) {
   out[ID] = surf2Dread<unsigned>(surface, 4 * (threadIdx.x ^ 33), blockIdx.x);
 }
 
+__global__ void ended_copies_fetch_nothing(PARAMETERS) {
+  if (threadIdx.x >= 100) return;
+  const cudaSurfaceObject_t own = surface;
+  const unsigned v = surf2Dread<unsigned>(own, 4 * (threadIdx.x + 28), blockIdx.x, cudaBoundaryModeTrap);
+  __syncthreads();
+  out[ID] = v;
+}
+
 __global__ void calls_library(PARAMETERS) {
   __shared__ __half2 halves[kThreads];
   __shared__ uint4 totals;
@@ -51,6 +59,7 @@ int main() {
   CHECK(cudaMemcpyToSymbol(surface, &writer, sizeof(writer)));
   COMPARE(writes_surface);
   COMPARE(fetches);
+  COMPARE(ended_copies_fetch_nothing);
   COMPARE(calls_library);
   return finish();
 }
