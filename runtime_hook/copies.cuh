@@ -20,6 +20,15 @@ struct Indices {
   __device__ __forceinline__ dim3 group_index() const { return dim3(blockIdx.x, blockIdx.y, blockIdx.z); }
   __device__ __forceinline__ dim3 group_dim() const { return blockDim; }
   __device__ __forceinline__ dim3 dim_threads() const { return blockDim; }
+
+  typedef unsigned long long Count;
+  __device__ __forceinline__ Count grid_block_rank() const {
+    return (Count(blockIdx.z) * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
+  }
+  __device__ __forceinline__ Count grid_thread_rank() const { return grid_block_rank() * size() + thread_rank(); }
+  __device__ __forceinline__ Count grid_num_blocks() const { return Count(gridDim.x) * (gridDim.y * gridDim.z); }
+  __device__ __forceinline__ Count grid_size() const { return grid_num_blocks() * size(); }
+  __device__ __forceinline__ Count grid_num_threads() const { return grid_size(); }
 };
 
 // Marks a cloned constructor. It is deduced there, so no argument of the user's can select the clone.

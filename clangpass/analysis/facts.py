@@ -14,6 +14,8 @@ from clangpass.frontend.tree import Function, Kernel, Node, Variable
 
 _BARRIER_ASSEMBLY = re.compile(r"\bbar(rier)?(\.cta)?\.(sync|red)")
 _WARP_ASSEMBLY = re.compile(r"\b(shfl|vote|match|redux|activemask|bar\.warp)\b")
+_ASYNC_COPY = re.compile(r"cp\.async\.c[ag]")
+_FIRST_WITH_ASYNC_COPIES = 80
 _WARP_LIBRARIES = ("/cooperative_groups", "/cub/")
 
 
@@ -50,6 +52,15 @@ class Facts:
             return self.caller.needs_lanes_together
         return any(map(self._concerns_warp, self._in_reach(self.kernel.function)))
 
+    @cached_property
+    def copies_asynchronously(self) -> bool:
+        if self.kernel.source.architecture < _FIRST_WITH_ASYNC_COPIES:
+            return False
+        nodes = self._in_reach(self.kernel.function)
+        names = (each.name for node in nodes if isinstance(node, tree.Call) for each in node.callees)
+        by_library = any("memcpy_async" in name for name in names)
+        return by_library or any(self._is_assembly(node, _ASYNC_COPY) for node in nodes)
+
     def is_barrier(self, node: Node) -> bool:
         return isinstance(node, tree.Barrier) or self._is_assembly(node, _BARRIER_ASSEMBLY)
 
@@ -70,7 +81,7 @@ class Facts:
         return [node for function in reachable(start) for node in nodes_of(function)]
 
     def _concerns_warp(self, node: Node) -> bool:
-        if isinstance(node, tree.Call) and not node.type.is_thread_block:
+        if isinstance(node, tree.Call) and not node.type.group:
             return any(is_warp_operation(each) or self._is_in_warp_library(each) for each in node.callees)
         return (isinstance(node, tree.Expr) and node.type.is_volatile) or self._is_assembly(node, _WARP_ASSEMBLY)
 

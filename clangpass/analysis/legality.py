@@ -21,7 +21,7 @@ STRATEGY_OF: dict[str, Strategy] = {
 }
 
 _CLOCKS = ("clock", "clock64")
-_LAUNCH_ATTRIBUTES = ("cluster_dims", "block_size", "grid_constant")
+_LAUNCH_ATTRIBUTES = ("cluster_dims", "block_size")
 
 
 def source_refusals(kernel: Kernel) -> Refusals:

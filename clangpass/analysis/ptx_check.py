@@ -4,7 +4,14 @@ import re
 from collections.abc import Iterator
 
 from clangpass.analysis.assembly import blocks_in, stands_alone
-from clangpass.analysis.ptx_operands import call_tree, instructions, is_barrier, is_warp_operation, mentioned
+from clangpass.analysis.ptx_operands import (
+    call_tree,
+    instructions,
+    is_async_copy,
+    is_barrier,
+    is_warp_operation,
+    mentioned,
+)
 from clangpass.analysis.ptx_waits import may_wait
 from clangpass.analysis.refusals import Refusal
 from clangpass.variant import Variant
@@ -77,8 +84,11 @@ def _variables(module: Module, functions: list[Function]) -> set[str]:
 
 def _instruction_findings(module: Module, instruction: Instruction) -> Iterator[Refusal]:
     opcode, names = instruction.opcode, mentioned(instruction)
-    if opcode not in _PRIVATE and not is_barrier(instruction) and not is_warp_operation(instruction):
+    is_checked_apart = is_barrier(instruction) or is_warp_operation(instruction) or is_async_copy(instruction)
+    if opcode not in _PRIVATE and not is_checked_apart:
         yield Refusal(_CODE_OF.get(opcode, "unknown-instruction"), instruction.mnemonic)
+    if opcode == "cvta" and "param" in instruction.modifiers:
+        yield Refusal("launch-attribute", "the address of a __grid_constant__ parameter")
     if opcode == "call" and not any(name in module.functions or name in module.aliases for name in names):
         yield Refusal("unknown-callee", "through a pointer")
 

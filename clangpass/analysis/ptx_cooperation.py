@@ -4,7 +4,15 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from clangpass.analysis.ptx_operands import call_tree, callees, instructions, is_barrier, is_warp_operation, mentioned
+from clangpass.analysis.ptx_operands import (
+    call_tree,
+    callees,
+    instructions,
+    is_async_copy,
+    is_barrier,
+    is_warp_operation,
+    mentioned,
+)
 from clangpass.analysis.refusals import Refusal, Refused
 from clangpass.analysis.uniformity.ptx import PtxUniformity
 from clangpass.analysis.uniformity.values import Spread
@@ -26,6 +34,8 @@ class Form:
     """The block's copies run one after the other, and the threads' copies phase by phase."""
     keeps_lanes_together: bool = False
     assumes_whole_warps: bool = False
+    awaits_async_copies: bool = False
+    """Before a block's next copy starts."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +89,9 @@ def _check_block(module: Module, original: Function, twin: Function, merges_thre
         raise Refused(Refusal("barrier"))
     if (twin_sizes and not form.separates_blocks) or sum(twin_sizes) > sum(own):
         raise Refused(Refusal("shared-memory"))
+    # A thread waits for its groups by count, which would mix those of its copies.
+    if any(map(is_async_copy, instructions(*originals))) and (merges_threads or not form.awaits_async_copies):
+        raise Refused(Refusal("unknown-instruction", "cp.async"))
     if named := next((each for each in barriers if not _is_of_whole_block(each)), None):
         raise Refused(Refusal("barrier", str(named)))
     if merges_threads and not all(_barriers_are_ours(each) for each in twins if each.has_body):

@@ -8,6 +8,7 @@ from ir_features.ptx import Function, Instruction, Module
 
 _NAME = re.compile(r"(?<![\w.$%])[%A-Za-z_$][\w$]*(?:\.[xyz]\b)?")
 _NO_RESULT = ("st", "sust", "red", "sured", "bra", "brx", "prefetch", "prefetchu")
+_ASYNC_COPIES = ("ca", "cg", "commit_group", "wait_group", "wait_all")
 _WARP = ("activemask", "elect", "ldmatrix", "match", "mma", "movmatrix", "redux", "shfl", "stmatrix", "vote", "wmma")
 
 
@@ -55,6 +56,11 @@ def is_barrier(instruction: Instruction) -> bool:
 
 def is_warp_operation(instruction: Instruction) -> bool:
     return instruction.opcode in _WARP or (instruction.opcode == "bar" and "warp" in instruction.modifiers)
+
+
+def is_async_copy(instruction: Instruction) -> bool:
+    """One of those that a thread waits for by itself, in groups."""
+    return instruction.opcode == "cp" and instruction.modifiers[:2] in {("async", each) for each in _ASYNC_COPIES}
 
 
 def instructions(*functions: Function) -> Iterator[Instruction]:

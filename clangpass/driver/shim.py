@@ -15,20 +15,21 @@ from clangpass.driver.command_line import FLAG_VARIABLES, CommandLine, without
 from clangpass.driver.nvcc_options import Role
 
 _SCRIPT = """#!/bin/sh
-stage= previous= architectures=
+stage= previous= architectures= target=0
 for word; do
   case $previous:$word in
     -o:*.cpp1.ii) stage=preprocessed file=$word ;;
     -o:*) ;;
     *.cudafe1.cpp) stage=host file=$word ;;
     *:-D__CUDA_ARCH_LIST__=*) architectures=${{word#*=}} ;;
+    *:-D__CUDA_ARCH__=*) target=${{word#*=}} ;;
   esac
   previous=$word
 done
 [ -n "$stage" ] || exec {compiler} "$@"
 [ $stage = host ] || {compiler} "$@" || exit
 call={folder}/call.$$
-printf '%s\\n%s\\n%s' $stage "$architectures" "$file" > "$call" && mkfifo "$call.reply" || exit
+printf '%s\\n%s\\n%s\\n%s' $stage "$target" "$architectures" "$file" > "$call" && mkfifo "$call.reply" || exit
 echo $$ > {folder}/calls
 read -r reply < "$call.reply" && [ "$reply" = done ] || exit 1
 [ $stage = preprocessed ] || exec {compiler} "$@"
@@ -39,6 +40,8 @@ _OPTION_IN_TEXT = re.compile(r'(?<!\S)(-ccbin|--compiler-bindir)(=|\s+)("[^"]*"|
 @dataclass(frozen=True)
 class Call:
     is_host_compile: bool
+    target: int
+    """The one of `architectures` that the file is for."""
     architectures: list[int]
     file: Path
     reply_pipe: Path
@@ -78,9 +81,11 @@ class Shim:
         with open(os.open(self._folder / "calls", os.O_RDWR)) as pipe:
             for line in pipe:
                 request = self._folder / f"call.{line.strip()}"
-                stage, architectures, file = os.fsdecode(request.read_bytes()).split("\n", 2)
+                stage, target, architectures, file = os.fsdecode(request.read_bytes()).split("\n", 3)
                 numbers = [int(each) // 10 for each in re.findall("[0-9]+", architectures)]
-                yield Call(stage == "host", numbers, Path(file), request.with_name(f"{request.name}.reply"))
+                yield Call(
+                    stage == "host", int(target) // 10, numbers, Path(file), request.with_name(f"{request.name}.reply")
+                )
 
     def hide_in(self, output: bytes) -> bytes:
         """`nvcc -v` shows the host compiler, and CMake reads it there."""

@@ -60,7 +60,7 @@ class Worker:
                 _ = self._job.advisor
 
     def _after_preprocessing(self, call: Call) -> None:
-        device_pass = add_twins(self._job, call.file, self._gpus(call.architectures))
+        device_pass = add_twins(self._job, call.file, call.target, self._gpus(call.architectures))
         self._passes[stem_of(call.file)].append(device_pass)
         self._outcome.split_lines.update(device_pass.split_lines)
         for plan in device_pass.plans:

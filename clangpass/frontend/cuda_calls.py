@@ -25,6 +25,7 @@ def with_cuda_meaning(source: Source, call: Expr) -> Expr:
     handles = [*([call.receiver] if call.receiver else []), *arguments]
     if len(handles) != 1 or not _is_plain_handle(source, handles[0]):
         return call
+    name = f"grid_{name}" if handles[0].type.group == "grid_group" else name
     if name == "sync":
         return tree.Barrier(call.start, call.end, call.children, _VOID, "", None)
     if name in GROUP_QUERIES and call.receiver:
@@ -37,8 +38,8 @@ def _is_plain_handle(source: Source, expression: Expr) -> bool:
     node = unparenthesized(expression)
     if isinstance(node, tree.Call):
         is_plain = node.callees and all(_is_toolkits(source, each) for each in node.callees) and not node.children
-        return bool(is_plain) and node.type.is_thread_block
-    return isinstance(node, tree.Name) and node.type.is_thread_block
+        return bool(is_plain) and bool(node.type.group)
+    return isinstance(node, tree.Name) and bool(node.type.group)
 
 
 def _is_toolkits(source: Source, function: Function) -> bool:

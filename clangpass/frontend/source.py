@@ -29,8 +29,10 @@ class Position:
 
 
 class Source:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, architecture: int = 0) -> None:
         self.text = text
+        self.architecture = architecture
+        """What it was preprocessed for, such as 90."""
         self.runtime_header_end: int | None = None
         """Where the `cuda_runtime.h` that nvcc includes first has ended."""
         self._offsets = [0]
@@ -40,8 +42,8 @@ class Source:
         self._read_markers()
 
     @classmethod
-    def read(cls, path: Path) -> "Source":
-        return cls(path.read_bytes().decode("latin-1"))
+    def read(cls, path: Path, architecture: int = 0) -> "Source":
+        return cls(path.read_bytes().decode("latin-1"), architecture)
 
     def _read_markers(self) -> None:
         open_files: list[str] = []

@@ -16,6 +16,10 @@ GROUP_QUERIES = {
     "thread_index": ("threadIdx",),
     "group_index": ("blockIdx",),
     **dict.fromkeys(("size", "num_threads", "group_dim", "dim_threads"), ("blockDim",)),
+    "grid_thread_rank": BUILTINS,
+    "grid_block_rank": ("blockIdx", "gridDim"),
+    "grid_num_blocks": ("gridDim",),
+    **dict.fromkeys(("grid_size", "grid_num_threads"), ("blockDim", "gridDim")),
 }
 
 
@@ -44,8 +48,8 @@ class Type:
     is_intrinsic: bool = False
     number: str = ""
     """Which one, as clang names it: `UINT`."""
-    is_thread_block: bool = False
-    """The handle of cooperative groups, which holds nothing."""
+    group: str = ""
+    """`thread_block` or `grid_group`: handles of cooperative groups, which hold nothing of a thread's own."""
 
     @property
     def is_scalar(self) -> bool:
@@ -246,7 +250,7 @@ class Barrier(Expr):
 
 @dataclass(eq=False)
 class GroupQuery(Expr):
-    """A member of a thread block's handle that only reads built-ins, such as `thread_rank()`."""
+    """A member of a group's handle that only reads built-ins, such as `thread_rank()`. The grid's are prefixed."""
 
     name: str
 

@@ -9,6 +9,7 @@ from clangpass.frontend.tree import Kind, Type
 _NUMBERS = re.compile(r"BOOL|CHAR.*|[US]CHAR|WCHAR|U?(SHORT|INT|LONG|LONGLONG|INT128)|FLOAT|(LONG)?DOUBLE|NULLPTR")
 _TYPE_PARAMETER = re.compile(r"(const |volatile )*type-parameter-0-[0-9]+")
 _DEDUCED = re.compile(r"(const |volatile )*(auto|<dependent type>)")
+_GROUPS = ("thread_block", "grid_group")
 _ARRAYS = ("CONSTANTARRAY", "INCOMPLETEARRAY", "DEPENDENTSIZEDARRAY")
 
 
@@ -43,8 +44,8 @@ def _record(unit: Unit, record: ClangType, base: Type) -> Type:
         return base
     if unit.is_intrinsic(declaration):
         return replace(base, kind=Kind.PLAIN_RECORD, size=size, is_intrinsic=True)
-    if declaration.spelling == "thread_block" and unit.source.in_toolkit(declaration.location.offset):
-        return replace(base, is_thread_block=True)
+    if declaration.spelling in _GROUPS and unit.source.in_toolkit(declaration.location.offset):
+        return replace(base, group=declaration.spelling)
     # A constructor template can win against the trivial copy, even in a POD.
     written = template_of(declaration) or declaration
     has_templates = any(

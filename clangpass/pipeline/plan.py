@@ -64,8 +64,8 @@ class DevicePass:
     split_lines: list[tuple[str, int]]
 
 
-def add_twins(job: Job, preprocessed: Path, gpus: tuple[Gpu, ...]) -> DevicePass:
-    source = Source.read(preprocessed)
+def add_twins(job: Job, preprocessed: Path, architecture: int, gpus: tuple[Gpu, ...]) -> DevicePass:
+    source = Source.read(preprocessed, architecture)
     kernels = [each for each in find_kernels(source, job.standard) if NAME_MARK not in each.name]
     cloner = Cloner(source, [each for each in kernels if isinstance(each, Kernel)])
     plans = [_plan(job, kernel, cloner, gpus) for kernel in kernels]

@@ -24,7 +24,7 @@ def require_plain(facts: Facts, declaration: tree.Declaration) -> None:
         binds_temporary = declared.kind is Kind.REFERENCE and variable in facts.effects.of(variable).effects
         is_lambda = isinstance(variable.value, tree.NestedScope) and not _copies_objects(facts, variable.value)
         is_object = element.kind not in (*_VALUES, Kind.REFERENCE) or binds_temporary
-        if is_object and not is_lambda and not declared.is_thread_block:
+        if is_object and not is_lambda and not declared.group:
             raise _refused(facts, variable)
 
 
@@ -47,7 +47,7 @@ def _parts_to_guard(facts: Facts, declaration: tree.Declaration, variable: Varia
     if value is None or (is_harmless(facts, variable) and not facts.effects.of(variable).assigned):
         return
     is_constant = "constexpr" in facts.kernel.source.text[declaration.start : declaration.variables[0].name_offset]
-    if is_constant or isinstance(value, tree.NestedScope) or (variable.type.is_thread_block and not value.children):
+    if is_constant or isinstance(value, tree.NestedScope) or (variable.type.group and not value.children):
         return
     if variable.type.kind is Kind.REFERENCE or "decltype" in facts.kernel.source.text[variable.start : value.start]:
         raise _refused(facts, variable)

@@ -69,9 +69,7 @@ class PhasedHelpers:
         function = origin.pattern
         is_plain = function.result.kind in (Kind.VOID, Kind.NUMBER, Kind.POINTER, Kind.PLAIN_RECORD, Kind.GENERIC)
         # Objects passed by value would be made and destroyed in another order.
-        has_objects = any(
-            each.type.kind is Kind.OPAQUE and not each.type.is_thread_block for each in function.parameters
-        )
+        has_objects = any(each.type.kind is Kind.OPAQUE and not each.type.group for each in function.parameters)
         is_whole = len(call.arguments) == len(function.parameters) and not any(each.is_pack for each in origin.template)
         if not is_plain or has_objects or not is_whole or function.error or function.offset > facts.kernel.start:
             raise self._refused(call)

@@ -1,6 +1,7 @@
 """Writes the heads of functions that take a kernel's or a helper's own parameters."""
 
 from clangpass.analysis.ptx_check import CLASS_MARK
+from clangpass.frontend.lexer import attributes
 from clangpass.frontend.tree import Kernel, TemplateParameter, Variable
 from clangpass.transform.code import Code, Line
 from clangpass.transform.names import Names
@@ -33,9 +34,12 @@ class Signature:
         """The parameter as written, with this name and without a default."""
         offset, after = parameter.name_offset, parameter.name_offset + len(parameter.name)
         end = self._kernel.source.declarator_end(offset, max(parameter.end, offset))
+        # Each copy has its own parameters. The check in PTX refuses a kernel that could tell.
+        found = attributes(self._kernel.source.tokens(parameter.start, end))
+        edits = {each[0].start: (each[-1].end, "") for word, each in found if word == "grid_constant"}
         if parameter.name:
-            return self.text.inline(parameter.start, end, {offset: (after, name)})
-        return f"{self.text.inline(parameter.start, offset, {})} {name}{self.text.inline(offset, end, {})}"
+            return self.text.inline(parameter.start, end, edits | {offset: (after, name)})
+        return f"{self.text.inline(parameter.start, offset, edits)} {name}{self.text.inline(offset, end, {})}"
 
     def arguments(self, parameters: list[Variable] | None = None, form: str = "{}") -> list[str]:
         chosen = self._kernel.function.parameters if parameters is None else parameters

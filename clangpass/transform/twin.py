@@ -111,7 +111,8 @@ class TwinWriter:
         declaration = [*head[:-1], Line(f"{head[-1].text};")] if kernel.template else []
         mention = f"(void)&{name}{self._signature.template_arguments};" if kernel.template else ""
         assumes_whole_warps = bool(interleaved and (interleaved.assumes_whole_warps or helpers.assumes_whole_warps))
-        form = Form(facts.shares_with_block, facts.needs_lanes_together, assumes_whole_warps)
+        awaits_copies = facts.shares_with_block and facts.copies_asynchronously
+        form = Form(facts.shares_with_block, facts.needs_lanes_together, assumes_whole_warps, awaits_copies)
         overlaps_loads = bool(interleaved and interleaved.overlaps_loads)
         is_interleaved = bool(interleaved) and (not facts.shares_with_block or "thread" in variant.strategies)
         clones = helpers.clones if interleaved else []
@@ -181,6 +182,8 @@ class TwinWriter:
         with code.block(loop, self._kernel.position), code.block(f"if ({copies}.has_block({counter}))"):
             call = f"{function}({', '.join([f'{copies}.at_block({counter})', *arguments])});"
             code.add(call if is_phased else self._call_body(counter))
+            if self.facts.copies_asynchronously:
+                code.add('asm volatile("cp.async.wait_all;" ::: "memory");')
             code.add(f"{MARK} __syncthreads();")
 
     def _name(self, suffix: str) -> str:

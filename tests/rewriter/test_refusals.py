@@ -3,7 +3,7 @@
 import pytest
 
 from clangpass.analysis.refusals import CAUSES
-from tests.support import analyze
+from tests.support import WRAPPER, analyze, run
 
 BOTH = ("thread", "block")
 
@@ -90,6 +90,16 @@ KERNELS = {
         "too-large",
         BOTH,
     ),
+    "constant_address": (
+        "__global__ void constant_address(const __grid_constant__ Two two, const Two** p) { p[ID] = &two; }",
+        "launch-attribute",
+        BOTH,
+    ),
+    "grid_constant": (
+        "__global__ void grid_constant(const __grid_constant__ Two two, int* p) { p[ID] = two.b; }",
+        None,
+        (),
+    ),
     "retry": (
         "__global__ void retry(int* p) { int old = *p, want;\n"
         "  do { want = old; old = atomicCAS(p, want, want * 3 + ID); } while (old != want); }",
@@ -162,3 +172,12 @@ __global__ void plain(int* p) { p[threadIdx.x] = 1; }"""
     kernels = analyze(tmp_path, text, force="block:2")
     assert (kernels["moved"]["variant"], kernels["moved"]["refusals"]["block"]) == (None, "twin-failed")
     assert kernels["plain"]["variant"] == "block:2"
+
+
+@pytest.mark.parametrize(("architecture", "waits"), [("sm_75", 0), ("sm_80", 1)])
+def test_a_block_twin_awaits_asynchronous_copies_where_there_are_any(architecture, waits, tmp_path):
+    (tmp_path / "a.cu").write_text("""#include <cuda_pipeline_primitives.h>
+__global__ void k(int* p) { __shared__ int s[64]; __pipeline_memcpy_async(s + threadIdx.x, p, 4); *p = s[1]; }""")
+    command = [WRAPPER, f"-arch={architecture}", "-c", "--keep", "a.cu"]
+    assert "coarsened as block:2" in run(command, cwd=tmp_path, force="block:2", log=1).stderr
+    assert (tmp_path / "a.ptx").read_text().count("cp.async.wait_all") == waits

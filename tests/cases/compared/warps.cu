@@ -2,6 +2,7 @@
 // order: lockstep
 #include <cooperative_groups.h>
 #include <cooperative_groups/reduce.h>
+#include <cuda_pipeline_primitives.h>
 
 #include "compare.h"
 
@@ -68,6 +69,22 @@ __global__ void block_handle(PARAMETERS) {
   cg::this_thread_block().sync();
 }
 
+__global__ void grid_handle(PARAMETERS) {
+  const cg::grid_group grid = cg::this_grid();
+  for (auto i = grid.thread_rank(); i < 3 * n; i += grid.size()) out[i] += grid.block_rank() * grid.num_blocks();
+}
+
+__global__ void copies_asynchronously(PARAMETERS) {
+  __shared__ unsigned s[2][kThreads];
+  __pipeline_memcpy_async(&s[0][threadIdx.x], in + ID, 4);
+  __pipeline_commit();
+  __pipeline_memcpy_async(&s[1][threadIdx.x], in, 4);  // never awaited
+  __pipeline_commit();
+  __pipeline_wait_prior(1);
+  __syncthreads();
+  out[ID] = s[0][threadIdx.x ^ 37];
+}
+
 __global__ void tiles(PARAMETERS) {
   const auto tile = cg::tiled_partition<16>(cg::this_thread_block());
   out[ID] = cg::reduce(tile, in[ID], cg::plus<unsigned>()) + tile.shfl_down(in[ID], 1);
@@ -91,7 +108,9 @@ int main() {
   COMPARE(volatile_tail);
   COMPARE(volatile_global);
   COMPARE(block_handle);
+  COMPARE(grid_handle);
   COMPARE(tiles);
+  COMPARE(copies_asynchronously);        // refused: thread=unknown-instruction
   COMPARE(lanes_that_left);              // refused: thread=warp-operation block=warp-operation
   COMPARE(ballot_of_another_condition);  // refused: thread=warp-operation block=warp-operation
   return finish();
