@@ -299,6 +299,10 @@ class _Walker:
 
     def _unknown(self, node: Node) -> None:
         self.summary.effects.append(node)
+        # A lambda may return a reference to what it has captured.
+        for inner in node.walk() if isinstance(node, tree.NestedScope) else ():
+            if isinstance(inner, tree.Return) and inner.value:
+                self._escape(inner.value, False)
         for child in node.children:
             if isinstance(child, Expr):
                 self._escape(child, False)

@@ -11,7 +11,7 @@ from clangpass.analysis.facts import Facts
 from clangpass.analysis.refusals import Refusal, Refused
 from clangpass.analysis.uniformity.values import Spread
 from clangpass.frontend import tree
-from clangpass.frontend.tree import Expr, Node, Stmt, unparenthesized
+from clangpass.frontend.tree import Expr, Kind, Node, Stmt, unparenthesized
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,8 @@ def meeting_in(facts: Facts, expression: Expr) -> tree.Barrier | tree.Call:
     node = unparenthesized(expression)
     parts = tree.operands(node)
     joint = [each for each in parts if facts.is_joint(each)]
-    if not joint and (isinstance(node, tree.Call) or (isinstance(node, tree.Barrier) and node.predicate)):
+    has_result = not isinstance(node, tree.Barrier) or node.vote
+    if isinstance(node, tree.Call | tree.Barrier) and has_result and not joint and not _makes_temporary(facts, node):
         return node
     if len(joint) == 1 and isinstance(node, tree.Unary | tree.Binary | tree.Cast | tree.Conditional):
         earlier = parts[: parts.index(joint[0])]
@@ -145,6 +146,23 @@ def meeting_in(facts: Facts, expression: Expr) -> tree.Barrier | tree.Call:
         if not (earlier and is_sequenced) and all(_can_wait(facts, each, joint[0]) for each in earlier):
             return meeting_in(facts, joint[0])
     raise Refused(Refusal("barrier", "", facts.kernel.source.position(node.start)))
+
+
+def _makes_temporary(facts: Facts, meeting: Expr) -> bool:
+    """It would be destroyed before the rest of its statement has run."""
+    types = facts.effects.types
+    inner = (each for part in meeting.children for each in part.walk_own() if isinstance(each, Expr))
+    made = (each for each in inner if not isinstance(each, tree.Name | tree.Member | tree.Subscript | tree.Global))
+    if any(types.of(each).kind is Kind.OPAQUE and not each.type.group for each in made):
+        return True
+    callees, arguments = (meeting.callees, meeting.arguments) if isinstance(meeting, tree.Call) else ([], [])
+    pairs = (pair for callee in callees for pair in zip(callee.parameters, arguments, strict=False))
+    return any(
+        parameter.type.kind is Kind.REFERENCE
+        and parameter.type.innermost.kind is Kind.OPAQUE
+        and types.of(argument).innermost.kind is not Kind.OPAQUE
+        for parameter, argument in pairs
+    )
 
 
 def _can_wait(facts: Facts, operand: Expr, meeting: Expr) -> bool:

@@ -157,8 +157,8 @@ def _names_only_present_lanes(uniformity: PtxUniformity, block: int, operation: 
     (maker,) = makers
     graph = uniformity.graph
     home = next(number for number, each in enumerate(graph.blocks) if any(one is maker for one in each))
-    parting = {each for each in uniformity.deciders[block] if uniformity.decision(each) > Spread.WARP}
-    parting -= uniformity.deciders[home]
+    divergent = {each for each in uniformity.deciders[block] if uniformity.decision(each) > Spread.WARP}
+    parting = divergent & graph.between(home, block)
     if maker.opcode == "activemask":
         return not parting
     if "ballot" not in maker.modifiers or len(parting) != 1:

@@ -53,6 +53,12 @@ class Graph:
         edges = {block: [each for each in after if each != EXIT] for block, after in enumerate(self.successors)}
         return goal in _postorder(edges, start, {avoiding})
 
+    def between(self, start: int, goal: int) -> set[int]:
+        """The blocks whose final jump can come after the last run of `start` and before a run of `goal`."""
+        edges = {block: [each for each in after if each != EXIT] for block, after in enumerate(self.successors)}
+        later = _postorder(edges, start, set()) if start != goal else ()
+        return {block for block in later if any(self.reaches(each, goal, start) for each in edges[block])}
+
     def loops(self) -> Iterator["Loop"]:
         """Outer loops first. An inner loop is a cycle that remains without the edges to the outer one's head."""
         pending: list[tuple[set[int], set[Edge]]] = [(set(range(len(self.blocks))), set())]

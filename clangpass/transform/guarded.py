@@ -51,6 +51,10 @@ def _parts_to_guard(facts: Facts, declaration: tree.Declaration, variable: Varia
         return
     if variable.type.kind is Kind.REFERENCE or "decltype" in facts.kernel.source.text[variable.start : value.start]:
         raise _refused(facts, variable)
+    # These stand for a conversion that the tree does not show, and that a guard on its operand would not cover.
+    effects = facts.effects.of(variable).effects
+    if variable in effects or any(isinstance(each, tree.InitializerList) for each in effects):
+        raise _refused(facts, variable)
     pending = [value]
     while pending:
         part = pending.pop()
@@ -73,13 +77,19 @@ def _parts_to_guard(facts: Facts, declaration: tree.Declaration, variable: Varia
 def _may_misbehave(node: Node) -> bool:
     match node:
         case tree.Binary(operator="/" | "%", right=divisor) | tree.Assign(operator="/=" | "%=", value=divisor):
-            return not isinstance(divisor, tree.Literal)
+            return not _is_constant(divisor)
         case tree.Call():
             return not all(each.is_intrinsic or each.is_trivial for each in node.callees)
         case tree.Subscript():
             is_local = node.base.type.kind is Kind.ARRAY and not _is_in_memory(node.base)
             return is_local and not isinstance(node.index, tree.Literal)
     return isinstance(node, tree.Loop | tree.DoLoop)
+
+
+def _is_constant(value: Expr | None) -> bool:
+    if isinstance(value, tree.Name):
+        return value.type.is_const and isinstance(value.variable.value, tree.Literal)
+    return isinstance(value, tree.Literal) or (isinstance(value, tree.Global) and value.type.is_const)
 
 
 def _is_in_memory(array: Expr) -> bool:
@@ -90,9 +100,10 @@ def _is_in_memory(array: Expr) -> bool:
 
 
 def _copies_objects(facts: Facts, scope: tree.NestedScope) -> bool:
-    """Whether a lambda's captures could run code."""
+    """Whether a lambda's captures could run code, or load through a reference."""
     introducer = facts.kernel.source.spelling(scope.start, scope.end).partition("]")[0]
-    objects = (each for each in scope.walk() if isinstance(each, tree.Name) and each.type.kind is Kind.OPAQUE)
+    kinds = (facts.effects.types.of(each.variable).kind for each in scope.walk() if isinstance(each, tree.Name))
+    objects = (kind in (Kind.OPAQUE, Kind.REFERENCE) for kind in kinds)
     return introducer not in ("[", "[&") and (introducer != "[=" or any(objects))
 
 

@@ -29,6 +29,13 @@ __global__ void under_its_own_ballot(PARAMETERS) {
   }
 }
 
+__global__ void counts_active_lanes(PARAMETERS) {
+  if (in[ID] % 3) return;
+  const unsigned mask = __activemask();
+  if (ID % 32 == __ffs(mask) - 1) atomicAdd(out + blockIdx.x, __popc(mask));
+  __syncwarp(mask);
+}
+
 __global__ void loop_until_warp_agrees(PARAMETERS) {
   unsigned v = in[ID], rounds = 0;
   while (__any_sync(~0u, v > 0)) v /= 3, ++rounds;
@@ -104,6 +111,7 @@ int main() {
   COMPARE(warp_per_row);
   COMPARE(shuffle_in_condition);
   COMPARE(under_its_own_ballot);
+  COMPARE(counts_active_lanes);
   COMPARE(loop_until_warp_agrees);
   COMPARE(volatile_tail);
   COMPARE(volatile_global);
