@@ -67,6 +67,8 @@ class KernelVerifier:
         for probe in probes:
             self.bench.set_budget(4 * probe.survey.steps + STEPS_PER_LAUNCH)
             finding = self._compare(probe.launch, variant)
+            if finding.verdict is Verdict.FAULTS:
+                finding = self._compare(_with_slack(probe), variant)
             if finding.verdict is Verdict.DIFFERS:
                 finding = self._check_source(probe, variant, finding)
             findings.append(finding)
@@ -116,6 +118,15 @@ class KernelVerifier:
         return probe, race_of(
             race, lambda spot, _: prober.buffer_at(spot["start"]) or plain_bytes(spot)
         ) if race else None
+
+
+def _with_slack(probe: Probe) -> Launch:
+    """Counts were measured in one order of threads. In another, the original may reach further."""
+    measured = {path: each for path, each in probe.launch.buffers.items() if probe.asked.buffers[path].count is None}
+    wider = {
+        path: replace(each, count=2 * int(each.count or 0) + probe.launch.threads) for path, each in measured.items()
+    }
+    return replace(probe.launch, buffers={**probe.launch.buffers, **wider})
 
 
 def _failure(probe: Probe) -> str:

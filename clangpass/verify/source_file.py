@@ -102,6 +102,9 @@ class _Kernels:
 
     def verify(self, bench: Bench, decision: Decision, signature: Signature, given: list[Harness]) -> KernelReport:
         library, report = self._library, _without_twins(signature.name, decision)
+        if not bench.handle(signature.entry):  # this also loads the module, once for all children
+            report.reason = "the host code does not register it"
+            return report
         own = (each for each in library.own_decisions if _place(each) == _place(decision))
         defaults = {str(variant) for each in own for variant in each.variants}
         twins = [twin for twin, original in self._code.originals.items() if original == signature.entry]

@@ -16,6 +16,11 @@ int defined_elsewhere(int);
 extern int also_elsewhere;
 int host_code() { return defined_elsewhere(also_elsewhere); }
 
+__global__ void excluded(float* x) {
+  static_assert(true, "clangpass: off");
+  x[threadIdx.x] = bias;
+}
+
 __global__ void saxpy(int n, float a, const float* x, float* y) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i < n) y[i] = a * x[i] + y[i];
@@ -92,9 +97,4 @@ __global__ void resample(cudaSurfaceObject_t out, cudaTextureObject_t in, int wi
 __global__ void writes_nothing(float* x, int n) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i < n && x[i] != x[i]) x[i] = 0;
-}
-
-__global__ void excluded(float* x) {
-  static_assert(true, "clangpass: off");
-  x[threadIdx.x] = 1;
 }

@@ -63,3 +63,7 @@ def test_a_race_is_the_users(twins, name, element):
 
 def test_a_load_that_nvcc_drops_from_the_original_is_not_ours(twins):
     assert twins["lazy_load"]["verdict"] == "verified"
+
+
+def test_a_buffer_that_is_too_small_for_another_order_is_not_the_users_fault(twins):
+    assert twins["first_block_reads"]["verdict"] in ("verified", "order-dependent")

@@ -60,3 +60,8 @@ __global__ void reads_back(int* scratch, float* out) {
   int index = *scratch;
   out[index] = index;
 }
+
+// Right, but how far it reads depends on which block comes first.
+__global__ void first_block_reads(int* ticket, float* out, const float* in) {
+  if (atomicExch(ticket, -1) != -1) *out = in[blockIdx.x];
+}
