@@ -40,7 +40,7 @@ def _reports(records: Iterable[Record]) -> list[KernelReport]:
     for record in records:
         entry = record["kernel"]
         report = reports.setdefault(entry, KernelReport(split_name(entry)[0], has_twins=False))
-        report.has_twins |= "twin" in record or record["has_twins"]
+        report.has_twins |= "twin" in record or record["has_twins"] or bool(variant_in(entry))
         launches[entry] += 1
         if "twin" not in record:
             declined[entry] += 1
@@ -54,6 +54,8 @@ def _reports(records: Iterable[Record]) -> list[KernelReport]:
         report = reports[entry]
         if report.twins:
             report.notes.append(f"the hook ran the original at {count} of its {launches[entry]} launches")
+        elif variant_in(entry):
+            report.reason = "it is a twin, and it takes a build with -lineinfo to tell of which specialisation"
         else:
             report.reason = _DECLINED if report.has_twins else "the build gave it none"
     return list(reports.values())

@@ -67,14 +67,18 @@ def _verify_library(library: Library, request: Request, overrides: list[Override
                 report = kernels.verify(bench, decision, signature, given[signature.entry] or [Harness()])
                 absent = [str(each) for each in request.variants if str(each) not in (t.variant for t in report.twins)]
                 report.notes += (
-                    [f"it has no twin {', '.join(absent)}: {decision.cause}"] if absent and report.twins else []
+                    [f"it has no twin {', '.join(absent)}: {_cause(decision)}"] if absent and report.twins else []
                 )
                 reports.append(report)
     return reports
 
 
 def _without_twins(name: str, decision: Decision) -> KernelReport:
-    return KernelReport(name, short_path(decision.file), decision.line, has_twins=False, reason=decision.cause)
+    return KernelReport(name, short_path(decision.file), decision.line, has_twins=False, reason=_cause(decision))
+
+
+def _cause(decision: Decision) -> str:
+    return "others were built, but not this one" if decision.variants and not decision.obstacle else decision.cause
 
 
 class _Kernels:

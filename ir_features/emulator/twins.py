@@ -2,11 +2,12 @@
 
 import re
 
-from ir_features.lift.program import Program
+from ir_features.lift.program import LinkedFunction, Program
 from ir_features.symbols import demangle
 
 _MARK = re.compile(r"_clangpass_(?:[0-9]+_)?((?:thread|block)[0-9]\w*)")
 _SHAPE = re.compile(r"\(clangpass::Shape(, )?")
+_FIRST_LINE = re.compile(r"\.loc\s+(\d+ \d+)")
 _BARE_NAME = re.compile(r"([\w$]+)_clangpass_")
 
 
@@ -17,9 +18,10 @@ def variant_in(entry: str) -> str | None:
 
 
 def originals_of_twins(program: Program) -> dict[str, str]:
+    """A twin whose original is in doubt is left out."""
     entries = [linked for linked in program.functions if linked.function.is_entry]
     by_signature = {(linked.module, demangle(linked.function.name)): linked.function.name for linked in entries}
-    originals = {}
+    originals, unmatched = {}, []
     for linked in entries:
         signature = demangle(linked.function.name)
         if _MARK.search(signature) and (bare := _BARE_NAME.search(signature)):
@@ -27,4 +29,24 @@ def originals_of_twins(program: Program) -> dict[str, str]:
             # An extern "C" kernel has neither namespace nor parameters in its name.
             if original := by_signature.get((linked.module, wanted)) or by_signature.get((linked.module, bare[1])):
                 originals[linked.function.name] = original
+            else:
+                unmatched.append((linked, wanted[: bare.end(1)]))
+    free = [linked for linked in entries if linked.function.name not in originals.values()]
+    for twin, name in unmatched:
+        if specialisation := _specialisation(twin, name, free):
+            originals[twin.function.name] = specialisation
     return originals
+
+
+def _specialisation(twin: LinkedFunction, name: str, entries: list[LinkedFunction]) -> str | None:
+    """An explicit specialisation's twin has no template arguments. Where there are several, its line tells."""
+    sizes = [each.size for each in twin.function.parameters[1:]]
+    found = [
+        each.function
+        for each in entries
+        if each.module is twin.module and demangle(each.function.name).startswith(f"void {name}<")
+        if [parameter.size for parameter in each.function.parameters] == sizes
+    ]
+    if line := _FIRST_LINE.findall(twin.function.text)[:1]:
+        found = [each for each in found if _FIRST_LINE.findall(each.text)[:1] == line]
+    return found[0].name if len(found) == 1 else None

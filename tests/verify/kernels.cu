@@ -53,6 +53,17 @@ __global__ void never_launched(T* out, const T* in) {
   out[blockIdx.x * kTile + threadIdx.x] = in[blockIdx.x * kTile + threadIdx.x] * 2;
 }
 
+template <int kTerm>
+__global__ void special(int* x);
+template <>
+__global__ void special<1>(int* x) {
+  x[blockIdx.x * blockDim.x + threadIdx.x] += 1;
+}
+template <>
+__global__ void special<2>(int* x) {
+  x[blockIdx.x * blockDim.x + threadIdx.x] *= 2;
+}
+
 __global__ void float_sum(float* sum, const float* x, int n) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i < n) atomicAdd(sum, x[i] * 1000.f), atomicAdd(sum, x[i]);

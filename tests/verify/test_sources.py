@@ -27,6 +27,8 @@ def kernels(outcome):
         "rows",
         "sparse",
         "never_launched<float, 128>",
+        "special<1>",
+        "special<2>",
         "float_sum",
         "greet",
         "resample",
