@@ -22,7 +22,7 @@ _INTEGER = re.compile(r"(-?(?:0|[1-9][0-9]*|0[xX][0-9a-fA-F]+))U?")
 
 
 class PtxUniformity:
-    """Registers are not told apart by time, which nvcc's nearly single assignments make precise enough."""
+    """A register's values are told apart only within a block, where nvcc may copy one zero into many variables."""
 
     def __init__(self, function: Function, *, has_whole_rows: bool) -> None:
         self._function, self._has_whole_rows = function, has_whole_rows
@@ -30,6 +30,8 @@ class PtxUniformity:
         self.deciders = self.graph.deciding_blocks()
         self._has_local_memory = any(each.space == "local" for each in function.variables.values())
         self._values: dict[str, Value] = {}
+        self._latest: dict[str, Value] = {}
+        """What the block that is being followed has written."""
         self.definitions: dict[str, list[Instruction]] = defaultdict(list)
         for instruction in (each for block in self.graph.blocks for each in block):
             for register in results(instruction):
@@ -56,7 +58,7 @@ class PtxUniformity:
         if number := _INTEGER.fullmatch(text):
             return values.constant(int(number[1], 0))
         if text in self.definitions:
-            return self._values.get(text, UNIFORM)
+            return self._latest.get(text) or self._values.get(text, UNIFORM)
         if text == "WARP_SZ":
             return values.constant(WARP_SIZE)
         name, _, axis = text.partition(".")
@@ -82,6 +84,8 @@ class PtxUniformity:
                     merged = either(self._values.get(register, value), value)
                     has_changed |= self._values.get(register) != merged
                     self._values[register] = merged
+                    self._latest[register] = merged if instruction.guard else value
+            self._latest.clear()
         return has_changed
 
     def _holds_for_all(self, instruction: Instruction, value: Value, choice: Spread) -> bool:

@@ -23,6 +23,18 @@ __global__ void reused_counter(PARAMETERS) {
   out[ID] = v + i;
 }
 
+__global__ void counter_and_sum_start_from_one_zero(PARAMETERS) {
+  __shared__ unsigned s[kThreads];
+  unsigned sum = 0;
+  for (unsigned k = 0; k < n % 11; ++k) {
+    s[T] = in[ID + k];
+    __syncthreads();
+    sum += s[T ^ 37];
+    __syncthreads();
+  }
+  out[ID] = sum;
+}
+
 __global__ void until_no_change(PARAMETERS) {
   __shared__ unsigned s[kThreads];
   __shared__ bool changed;
@@ -175,6 +187,7 @@ __global__ void barrier_in_switch(PARAMETERS) {
 int main() {
   COMPARE(loaded_trip_count);
   COMPARE(reused_counter);
+  COMPARE(counter_and_sum_start_from_one_zero);
   COMPARE(until_no_change);
   COMPARE(vote_in_condition);
   COMPARE(vote_without_those_that_left);
