@@ -9,6 +9,7 @@ CAUSES = {
     "barrier": "it has a barrier that its copies cannot share",
     "divergent-barrier": "not all threads of a block may reach one of its barriers",
     "shared-memory": "it uses shared memory that the rewriter could not trace",
+    "shared-race": "its threads all store to one shared variable, and each reads its own value back",
     "warp-operation": "one of its warp operations would meet other lanes",
     "index-outside-body": "a thread or block index is read in code that cannot be cloned",
     "special-register": "it reads a clock or a hardware register",

@@ -64,7 +64,7 @@ def rehearse(job: Compile) -> Outcome:
         contextlib.chdir(job.folder),
     ):
         try:
-            command = CommandLine([*_settings_only(job.flags), "-x", "cu", "-c", source, "-o", f"{scratch}/unused.o"])
+            command = CommandLine([*settings_only(job.flags), "-x", "cu", "-c", source, "-o", f"{scratch}/unused.o"])
         except Unreadable as error:
             raise UsageError(f"{job.source}: {error}") from None
         if command.obstacle:
@@ -102,7 +102,7 @@ def _try_rehearsing(job: Compile) -> Outcome | UsageError:
         return error
 
 
-def _settings_only(flags: list[str]) -> Iterator[str]:
+def settings_only(flags: list[str]) -> Iterator[str]:
     """Without inputs, outputs, and the choice of what to make."""
     for argument in split_arguments(flags):
         if argument.words[0] in _SEPARABLE:

@@ -1,7 +1,5 @@
 """What the device compiler made of one architecture's file."""
 
-import ctypes
-import functools
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -11,8 +9,8 @@ from clangpass.pipeline.files import siblings
 from clangpass.transform.twin import NAME_MARK, Twin
 from ir_features.cubin import Resources, kernel_resources
 from ir_features.ptx import Function, Instruction, parse_module
+from ir_features.symbols import demangle
 
-_INTERNAL_PREFIX = re.compile(r"__nv_static_([0-9]+)_")
 _SHAPE = re.compile(r"\(clangpass::Shape(, )?")
 _WIDTH = re.compile(r"[bsuf]([0-9]+)")
 
@@ -75,26 +73,3 @@ def narrowest_access(function: Function) -> int:
             lanes = next((int(word[1]) for word in each.modifiers if word in ("v2", "v4", "v8")), 1)
             widths += [lanes * int(match[1]) // 8 for word in each.modifiers if (match := _WIDTH.fullmatch(word))]
     return min(widths)
-
-
-@functools.cache
-def demangle(symbol: str) -> str:
-    if prefix := _INTERNAL_PREFIX.match(symbol):
-        symbol = symbol[prefix.end() + int(prefix[1]) + 1 :]
-    if not symbol.startswith("_Z"):
-        return symbol
-    library = _cxx_library()
-    address = library.__cxa_demangle(symbol.encode("latin-1"), None, None, None)
-    if not address:
-        return symbol
-    try:
-        return ctypes.string_at(address).decode("latin-1")
-    finally:
-        library.free(ctypes.c_void_p(address))
-
-
-@functools.cache
-def _cxx_library() -> ctypes.CDLL:
-    library = ctypes.CDLL("libstdc++.so.6")
-    library.__cxa_demangle.restype = ctypes.c_void_p
-    return library

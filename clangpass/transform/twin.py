@@ -15,6 +15,7 @@ from clangpass.analysis.legality import STRATEGY_OF
 from clangpass.analysis.phases import Phases, leaves_before_barrier, split_at_barriers
 from clangpass.analysis.ptx_cooperation import Form
 from clangpass.analysis.refusals import Refusal, Refusals, Refused
+from clangpass.analysis.shared_races import shared_race
 from clangpass.analysis.uniformity.values import Spread
 from clangpass.frontend import tree
 from clangpass.frontend.lexer import attributes
@@ -141,6 +142,8 @@ class TwinWriter:
     def _phased(self, variant: Variant, helpers: PhasedHelpers) -> Interleaved | None:
         """None where the body can run as it is."""
         merges_threads = "thread" in variant.strategies
+        if merges_threads and (race := shared_race(self.facts)):
+            raise Refused(race)
         leaving = [each for each in Spread if each > Spread.BLOCK and leaves_before_barrier(self.facts, each)]
         if not merges_threads and not leaving:
             return None

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from clangpass.commands.inputs import Compile, _settings_only
+from clangpass.commands.inputs import Compile, settings_only
 from clangpass.decide.decision import Decision
 from clangpass.driver.attempt import run_plain
 from clangpass.driver.build import build
@@ -68,7 +68,7 @@ class _Builder:
     def __init__(self, job: Compile, scratch: Path) -> None:
         self._job, self._scratch, self._nvcc = job, scratch, find_nvcc()
         self._source = os.path.join(".", job.source) if job.source.startswith("-") else job.source
-        self._flags = list(_settings_only(job.flags))
+        self._flags = list(settings_only(job.flags))
 
     def own_decisions(self) -> list[Decision]:
         command = self._command([*self._flags, "-c", "-o", str(self._scratch / "own.o")], self._source)
@@ -79,7 +79,7 @@ class _Builder:
         kept = (each for each in split_arguments(self._flags) if not each.option or each.option.long not in _REPLACED)
         flags = [word for each in kept for word in each.words]
         source = self._with_instances(instances, folder)
-        flags = list(_settings_only(without(for_emulator(self._command(flags, source)), Role.RUNTIME)))
+        flags = list(settings_only(without(for_emulator(self._command(flags, source)), Role.RUNTIME)))
         flags += _LIBRARY_FLAGS
         command = self._command([*flags, "--keep", f"--keep-dir={folder}", "-o", str(folder / "k.so")], source)
         decisions = self._build(command, Settings(forced))

@@ -11,7 +11,7 @@ ROWS = dict(re.findall(r"^\| `([a-z-]+)` \| .*? \| (.*?) \| ", PAGE, re.MULTILIN
 
 
 def code_of(kernel):
-    return kernel["refusals"].get("block") or kernel["reason"].rpartition("[")[2][:-1]
+    return next(iter(kernel["refusals"].values()), None) or kernel["reason"].rpartition("[")[2][:-1]
 
 
 def test_every_code_has_a_row():

@@ -100,6 +100,12 @@ KERNELS = {
         None,
         (),
     ),
+    "same_store": (
+        "__global__ void same_store(int* p, int n) { __shared__ int s, t;\n"
+        "  s = 2 * n; if (ID == 0) { t = ID + s; p[t] = 1; } }",
+        None,
+        (),
+    ),
     "retry": (
         "__global__ void retry(int* p) { int old = *p, want;\n"
         "  do { want = old; old = atomicCAS(p, want, want * 3 + ID); } while (old != want); }",

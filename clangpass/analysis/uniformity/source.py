@@ -45,7 +45,7 @@ class Uniformity:
         self._run(kernel.body)
 
     def spread(self, node: Node) -> Spread:
-        """Of a condition, an argument, or what a simple statement computes.
+        """Of a condition, an argument, an assigned value, or what a simple statement computes.
 
         For a `return` it is that of the choice to reach it, for an `if` of the path, and for a loop of when to leave.
         """
@@ -164,6 +164,8 @@ class Uniformity:
             self._evaluate(root.left)
             return self._note(expression, max(self.spread(root.left), self._evaluate(root.right)))
         self._note_arguments(root)
+        if isinstance(root, tree.Assign) and root.value:
+            self._note(root.value, self._value(root.value).spread)
         value = self._value(root)
         assigned = self._effects.of(expression).assigned
         if isinstance(root, tree.Assign) and list(assigned) == [root] and isinstance(root.target, tree.Name):
