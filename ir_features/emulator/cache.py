@@ -1,14 +1,14 @@
 """Where built runtimes and compiled kernels are kept."""
 
 import hashlib
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from ir_features.cache_root import cache_root
+
 
 def cache_folder() -> Path:
-    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return Path(os.environ.get("CLANGPASS_CACHE_DIR") or user_cache / "clangpass").absolute() / "emulator"
+    return cache_root() / "emulator"
 
 
 def digest(parts: Iterable[bytes]) -> str:

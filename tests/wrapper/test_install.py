@@ -29,8 +29,8 @@ def test_the_extra_cuda_is_a_whole_toolkit(tmp_path):
     binaries = tmp_path / "venv" / "bin"
     run([binaries / "pip", "install", f"{ROOT}[cuda]"])
     (nvcc,) = (tmp_path / "venv").glob("lib/*/site-packages/nvidia/cu13/bin/nvcc")
-    for emulates in (0, 1):
-        command = [binaries / "clangpass-nvcc", CASES / "speed" / "saxpy_float.cu"]
+    for emulates, flags in ((0, []), (1, []), (1, ["-rdc=true"])):
+        command = [binaries / "clangpass-nvcc", *flags, CASES / "speed" / "saxpy_float.cu"]
         run(command, cwd=tmp_path, nvcc=nvcc, force="block:4", emulate=emulates)
     done = run([binaries / "clangpass", "emulate", "./a.out"], cwd=tmp_path, nvcc=nvcc, log=1)
     assert (done.stdout, "ran block:4" in done.stderr) == ("PASS\n", True)
