@@ -46,9 +46,12 @@ class Needs:
     """The thread factors divide the block."""
     whole_warps: bool = False
     """Each row of the twin's block is whole warps."""
+    multiples: frozenset[tuple[int, int]] = frozenset()
+    """A parameter's index, and what its argument must be a multiple of for wide accesses. It concerns only speed."""
 
     def __or__(self, other: "Needs") -> "Needs":
-        return Needs(self.even_split or other.even_split, self.whole_warps or other.whole_warps)
+        multiples = self.multiples | other.multiples
+        return Needs(self.even_split or other.even_split, self.whole_warps or other.whole_warps, multiples)
 
 
 def cooperates(module: Module, kernel: Function) -> bool:
