@@ -29,10 +29,11 @@ def definition(name: str, addresses: Mapping[int, str], dispatches: Sequence[Dis
     lines = [
         f'extern "C" {{ __attribute__((unused)) static cudaError_t {name}(',
         "    const void* __kernel, dim3 __grid, dim3 __block, void** __given, size_t __bytes, cudaStream_t __stream) {",
-        "  const clangpass_hook::Launch __launch = {__grid, __block, __bytes, __stream};",
+        "  const clangpass_hook::Launch __launch = {",
+        "      {__grid.x, __grid.y, __grid.z}, {__block.x, __block.y, __block.z}, __bytes, __stream};",
     ]
     for number, address in addresses.items():
         hook = f"clangpass_hook::launch_by_address<{dispatches[number].parameter_count}>"
         lines.append(f"  if (__kernel == (const void*){address})")
         lines.append(f"    return {hook}({table_name(number)}, __kernel, __launch, __given);")
-    return "\n".join([*lines, "  return clangpass_hook::launch_original(__kernel, __launch, __given);", "} }"])
+    return "\n".join([*lines, "  return clangpass_hook::launch_kernel(__kernel, __launch, __given);", "} }"])

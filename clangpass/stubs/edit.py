@@ -3,7 +3,10 @@
 The host file knows nothing of the twins, so their stubs go, and each is registered under a handle of ours:
 
     __cudaRegisterEntry(module, (void (*)(...))twin, _Z4twin, (-1));    ->    ...(module, &states_0[0], _Z4twin, (-1));
-    __cudaLaunch((char*)kernel, 0U);    ->    if (clangpass_hook::launch_twin(kernel_0, ...)) return; __cudaLaunch(...);
+
+nvcc's launch macro fetches the configuration with `__cudaPopCallConfiguration`, and a local of that name is the hook:
+
+    __cudaLaunch(...);    ->    clangpass_hook::Pop __cudaPopCallConfiguration = {kernel_0, ...}; __cudaLaunch(...);
 """
 
 import re
@@ -94,7 +97,9 @@ def _hook_calls(text: str, item: list[Token], hooked: Mapping[str, int]) -> Iter
         if number is not None:
             original = text[function[0].start : function[-1].end]
             hook = (
-                f"if (clangpass_hook::launch_twin({table_name(number)}, {original}, __args_arr, __args_idx)) return;\n"
+                "void* __twin_arguments[sizeof __args_arr / sizeof(void*) + 1];\n"
+                "const clangpass_hook::Pop __cudaPopCallConfiguration = "
+                f"{{{table_name(number)}, {original}, __args_arr, __args_idx, __twin_arguments}};\n"
             )
             yield call[0].start, call[0].start, hook
 

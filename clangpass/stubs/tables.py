@@ -33,37 +33,45 @@ def twin_handle(number: int, twin: int) -> str:
 
 def tables(number: int, dispatch: Dispatch) -> str:
     variants = list(dispatch.twins)
-    lines = []
-    twins, rules = "nullptr, nullptr, 0", "nullptr, 0"
+    lines: list[str] = []
+
+    def array(kind: str, name: str, rows: list[str]) -> str:
+        """Defines it, and returns its address and length."""
+        if not rows:
+            return "nullptr, 0"
+        lines.append(f"const {kind} {name}[] = {{{', '.join(rows)}}};")
+        return f"{name}, {len(rows)}"
+
+    twins = []
+    for index, variant in enumerate(variants):
+        needs = dispatch.needs[variant]
+        multiples = array("Multiple", f"multiples_{number}_{index}", [_row(*each) for each in sorted(needs.multiples)])
+        factors = (*variant.thread, *variant.block)
+        twins.append(_row(_string(str(variant)), *factors, needs.even_split, needs.whole_warps, multiples))
+    targets = []
+    for sm in dict.fromkeys(rule.sm for rule in dispatch.rules if variants):
+        rules = [rule for rule in dispatch.rules if rule.sm == sm]
+        rows = array("Rule", f"rules_{number}_{sm}", [_rule(rule, variants) for rule in rules])
+        targets.append(_row(sm, rows, len({rule.variant for rule in rules} - {None}) == 1))
     if variants:
-        rows = ", ".join(_twin(each, dispatch.needs[each]) for each in variants)
-        lines += [f"const Twin twins_{number}[] = {{{rows}}};", f"TwinState states_{number}[{len(variants)}];"]
-        twins = f"twins_{number}, states_{number}, {len(variants)}"
-    if variants and dispatch.rules:
-        rows = ", ".join(_rule(rule, variants) for rule in dispatch.rules)
-        lines.append(f"const Rule rules_{number}[] = {{{rows}}};")
-        rules = f"rules_{number}, {len(dispatch.rules)}"
+        lines.append(f"TwinState states_{number}[{len(variants)}];")
     fields = (
         _string(dispatch.name),
         _string(dispatch.why_no_twin),
         dispatch.is_forced,
         dispatch.min_row,
         dispatch.single_axes,
-        twins,
-        rules,
-        0,
+        f"states_{number}" if variants else "nullptr",
+        array("Twin", f"twins_{number}", twins),
+        array("Target", f"targets_{number}", targets),
     )
-    lines.append(f"Kernel kernel_{number} = {_row(*fields)};")
+    lines.append(f"Kernel kernel_{number} = {_row(*fields, 0, 0)};")
     return "\n".join(["namespace { namespace clangpass_hook {", *lines, "} }"])
-
-
-def _twin(variant: Variant, needs: Needs) -> str:
-    return _row(_string(str(variant)), *variant.thread, *variant.block, needs.even_split, needs.whole_warps)
 
 
 def _rule(rule: Rule, variants: list[Variant]) -> str:
     twin = variants.index(rule.variant) if rule.variant else -1
-    return _row(rule.sm, rule.is_flat, rule.max_width, rule.max_threads, rule.min_waves, twin)
+    return _row(rule.is_flat, rule.max_width, rule.max_threads, rule.min_waves, twin)
 
 
 def _row(*fields: object) -> str:

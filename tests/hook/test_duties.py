@@ -82,8 +82,8 @@ def test_twins_use_the_builds_default_stream(stream, suffix, tmp_path):
     (tmp_path / "a.cu").write_text("int trace_cudaStreamIsCapturing_ptsz_v1;\n__global__ void k(int* p) { *p = 1; }")
     run([WRAPPER, "--default-stream", stream, "-c", "a.cu"], cwd=tmp_path, force="block:2")
     used = run(["nm", "--undefined-only", tmp_path / "a.o"]).stdout.split()
-    wanted = ("cudaLaunchKernel", "cudaStreamIsCapturing")
-    assert sorted(name for name in used if name.startswith(wanted)) == [name + suffix for name in wanted]
+    wanted = ("cudaLaunchKernel", "cudaLaunchKernelExC", "cudaStreamIsCapturing")
+    assert sorted(name for name in used if name.startswith(wanted)) == sorted(name + suffix for name in wanted)
 
 
 def test_disabling_at_run_time_runs_the_original(program):

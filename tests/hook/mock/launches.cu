@@ -1,0 +1,64 @@
+// Follows the steps on its command line, such as `device=1 launch=4096`. Each launch prints a line.
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+
+#include "runtime.h"
+
+__global__ void saxpy(int n, float a, const float* x, float* y) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) y[i] = a * x[i] + y[i];
+}
+
+static bool is_by_address;
+static size_t shared;
+static cudaStream_t stream;
+static float* data = reinterpret_cast<float*>(4096);
+
+static void launch(int blocks) {
+  int n = blocks * 256;
+  float a = 2;
+  void* arguments[] = {&n, &a, &data, &data};
+  if (is_by_address) cudaLaunchKernel((const void*)saxpy, blocks, 256, arguments, shared, stream);
+  else saxpy<<<blocks, 256, shared, stream>>>(n, a, data, data);
+}
+
+// The fastest of many short rounds, since others may use the processor too.
+static double nanoseconds_per_launch(int blocks) {
+  const int rounds = 300, launches = 2000;
+  double best = 1e9;
+  mock::records = false;
+  for (int round = 0; round < rounds; ++round) {
+    const auto start = std::chrono::steady_clock::now();
+    for (int i = 0; i < launches; ++i) launch(blocks + i % 8);
+    best = std::min(best, std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count());
+  }
+  mock::records = true;
+  return best / launches;
+}
+
+int main(int count, char** words) {
+  for (int i = 1; i < count; ++i) {
+    const std::string word = words[i], step = word.substr(0, word.find('='));
+    const long value = std::atol(word.c_str() + word.find('=') + 1);
+    mock::take_calls();
+    if (step == "launch") launch(value), std::puts(mock::take_calls().c_str());
+    else if (step == "time") std::printf("%.1f\n", nanoseconds_per_launch(value));
+    else if (step == "print_error") std::printf("error %d\n", cudaGetLastError());
+    else if (step == "print_carveout") std::printf("carveout %d\n", mock::launched_carveout);
+    else if (step == "by_address") is_by_address = true;
+    else if (step == "shared") shared = value;
+    else if (step == "stream") stream = reinterpret_cast<cudaStream_t>(value);
+    else if (step == "offset") data += value;
+    else if (step == "capture") cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+    else if (step == "device") cudaSetDevice(value);
+    else if (step == "reset") cudaDeviceReset();
+    else if (step == "max_shared") cudaFuncSetAttribute(saxpy, cudaFuncAttributeMaxDynamicSharedMemorySize, value);
+    else if (step == "carveout") cudaFuncSetAttribute(saxpy, cudaFuncAttributePreferredSharedMemoryCarveout, value);
+    else if (step == "cluster") cudaFuncSetAttribute(saxpy, cudaFuncAttributeRequiredClusterWidth, value);
+    else if (step == "twin_local") mock::twin_local_bytes = value;
+    else if (step == "refuse_twins") mock::refuses_twins = true;
+    else return std::fprintf(stderr, "unknown step '%s'\n", words[i]), 2;
+  }
+}

@@ -1,0 +1,16 @@
+// The controls of a CUDA runtime that runs nothing. MOCK_DEVICES lists its devices' SM counts, as in "132,132".
+#pragma once
+#include <string>
+
+namespace mock {
+
+// What was called since this was last asked, by name. A launch is "original" or "twin", a call that loads
+// a twin is "load", and a launch that has to load its twin is "load twin".
+std::string take_calls();
+
+extern bool records;
+extern bool refuses_twins;
+extern size_t twin_local_bytes;
+extern int launched_carveout;
+
+}  // namespace mock

@@ -1,0 +1,133 @@
+"""What the hook asks of the CUDA runtime, seen from a mock of it, and the duties that saving calls must not cost."""
+
+import pytest
+
+from tests.hook.mocked import LARGE, SMALL, build_launches, build_runtime, follow
+from tests.support import WRAPPER
+from training.export import export_constant
+
+ONE, ALIKE, UNLIKE = "132", "132,132", "132,8"
+STREAM = "stream=64"
+INVALID_VALUE, INVALID_DEVICE, INVALID_HANDLE = "error 1", "error 101", "error 400"
+pytestmark = pytest.mark.xdist_group("runtime_calls")
+
+
+@pytest.fixture(scope="module")
+def runtime(tmp_path_factory):
+    return build_runtime(tmp_path_factory.mktemp("mock"))
+
+
+def build_with_model(runtime, name, speedups):
+    export_constant(runtime.with_name("model.onnx"), speedups)
+    model = runtime.with_name("model.onnx")
+    return build_launches(WRAPPER, runtime, runtime.with_name(name), "-arch=sm_90", model=model)
+
+
+@pytest.fixture(scope="module")
+def program(runtime):
+    return build_with_model(runtime, "one_twin", {"block:2": 1.5})
+
+
+@pytest.fixture(scope="module")
+def two_twins(runtime):
+    """The better twin needs larger launches."""
+    return build_with_model(runtime, "two_twins", {"block:2": 1.8, "block:16": 3})
+
+
+def last_launch(program, steps, devices=ONE, **variables):
+    """Its calls, less the pair with which nvcc's own code passes the configuration."""
+    return follow(program, steps, devices, **variables)[-1].removeprefix("Push Pop ")
+
+
+@pytest.mark.parametrize("route", ["", "by_address"])
+def test_a_small_launch_makes_the_plain_builds_calls(program, runtime, route):
+    plain = runtime.with_name("plain")
+    if not plain.exists():
+        build_launches("nvcc", runtime, plain, "-arch=sm_90")
+    steps = f"{route} {STREAM} launch={SMALL} launch={SMALL}"
+    assert follow(program, steps)[1] == follow(plain, steps)[1] == ("original" if route else "Push Pop original")
+
+
+@pytest.mark.parametrize("route", ["", "by_address"])
+@pytest.mark.parametrize(
+    ("devices", "steps", "calls"),
+    [
+        (ONE, f"launch={LARGE}", "FuncGetAttributes twin"),
+        (ONE, f"stream=1 launch={LARGE}", "FuncGetAttributes twin"),
+        (ONE, f"stream=2 launch={LARGE}", "StreamIsCapturing FuncGetAttributes twin"),
+        (ONE, f"{STREAM} launch={LARGE}", "StreamIsCapturing FuncGetAttributes twin"),
+        (ONE, f"{STREAM} carveout=50 launch={LARGE}", "StreamIsCapturing FuncGetAttributes twin"),
+        (ONE, f"{STREAM} capture launch={LARGE}", "StreamIsCapturing original"),
+        (ONE, f"cluster=2 launch={LARGE}", "FuncGetAttributes original"),
+        (ONE, f"max_shared=60000 shared=60000 launch={LARGE}", "FuncGetAttributes FuncSetAttribute twin"),
+        (ALIKE, f"launch={SMALL}", "GetDevice original"),
+        (ALIKE, f"device=1 launch={SMALL} launch={SMALL}", "original"),
+        (ALIKE, f"{STREAM} launch={LARGE}", "StreamIsCapturing FuncGetAttributes twin"),
+        (UNLIKE, f"launch={SMALL}", "GetDevice original"),
+        (UNLIKE, f"launch={LARGE}", "GetDevice FuncGetAttributes twin"),
+    ],
+)
+def test_a_later_launch_makes_at_most_two_more_calls(program, route, devices, steps, calls):
+    assert last_launch(program, f"{route} launch={SMALL} {steps}", devices) == calls
+
+
+def test_a_kernel_that_is_only_ever_captured_loads_nothing(program):
+    launches = follow(program, f"{STREAM} capture launch={LARGE} launch={LARGE}", ALIKE)
+    assert "load" not in launches[0]
+    assert launches[1] == "Push Pop GetDevice StreamIsCapturing original"
+
+
+@pytest.mark.parametrize("devices", [ALIKE, UNLIKE])
+@pytest.mark.parametrize("first", [SMALL, LARGE])
+@pytest.mark.parametrize(("build", "twins"), [("program", 1), ("two_twins", 2)])
+def test_twins_load_at_the_first_launch_on_each_device(build, twins, first, devices, request):
+    on_a_device = f"launch={first} launch={SMALL} launch=10000 launch={LARGE}"
+    launches = follow(request.getfixturevalue(build), f"{on_a_device} device=1 {on_a_device}", devices)
+    assert [calls.count("load") for calls in launches] == [twins, 0, 0, 0] * 2
+
+
+def test_a_second_twin_costs_a_third_call_until_every_device_has_loaded_it(two_twins):
+    steps = f"{STREAM} launch={LARGE} launch={LARGE}"
+    assert last_launch(two_twins, steps, ALIKE) == "GetDevice StreamIsCapturing FuncGetAttributes twin"
+    assert last_launch(two_twins, f"{steps} device=1 {steps}", ALIKE) == "StreamIsCapturing FuncGetAttributes twin"
+
+
+def test_unlike_devices_each_get_their_own_decision(program):
+    launches = follow(program, "launch=2000 device=1 launch=2000 device=0 launch=2000 device=1 launch=2000", UNLIKE)
+    assert [calls.split()[-1] for calls in launches] == ["original", "twin"] * 2
+
+
+def test_a_carveout_follows_the_original_on_each_device_and_after_a_reset(program):
+    changes = ["", "carveout=50", "device=1", "carveout=0", "device=0", "reset carveout=50", "carveout=-1"]
+    lines = follow(program, " ".join(f"{change} launch={LARGE} print_carveout" for change in changes), ALIKE)
+    assert all(calls.endswith("twin") for calls in lines[::2])
+    assert lines[1::2] == [f"carveout {percent}" for percent in (-1, 50, -1, 0, 50, 50, -1)]
+
+
+def test_more_shared_memory_is_granted_again_after_a_reset(program):
+    steps = f"max_shared=60000 shared=60000 launch={LARGE} print_error"
+    lines = follow(program, f"{steps} reset {steps}")
+    assert [line.split()[-1] for line in lines] == ["twin", "0"] * 2
+
+
+@pytest.mark.parametrize("route", ["", "by_address"])
+@pytest.mark.parametrize(
+    ("steps", "ran", "error"),
+    [
+        ("device=5", "twin", INVALID_DEVICE),
+        ("shared=60000", "original", INVALID_VALUE),
+        ("stream=-1", "original", INVALID_HANDLE),
+        ("device=5 stream=-1", "original", INVALID_HANDLE),
+        ("refuse_twins", "original", "error 0"),
+    ],
+)
+def test_the_error_state_is_what_the_original_would_leave(program, route, steps, ran, error):
+    *_, calls, left = follow(program, f"{route} launch={LARGE} {steps} launch={LARGE} print_error")
+    assert (calls.split()[-1], left) == (ran, error)
+
+
+def test_a_twin_that_finds_no_local_memory_neither_makes_an_error_nor_hides_one(program):
+    launch = f"launch={LARGE} print_error"
+    lines = follow(program, f"twin_local=64 launch={LARGE} refuse_twins {launch} device=5 {launch}")
+    assert [calls.split()[-1] for calls in lines[1::2]] == ["original"] * 2
+    assert lines[2] == "error 0" != lines[4]
