@@ -17,7 +17,7 @@ OPTIMISATION = ("-O3", "-std=c++17")
 
 _INHERITED = ("CLANGPASS_CACHE_DIR", "CLANGPASS_MODEL", "CLANGPASS_NVCC")
 _FORCED_REMARK = re.compile(r"kernel '.*' (?:coarsened as (?P<twins>.*): forced|left alone: (?P<cause>.*))")
-_HARNESS = Path(__file__).with_name("harness") / "main.cpp"
+_HARNESS = Path(__file__).with_name("harness")
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,7 @@ class Compiler:
 
     @property
     def flags(self) -> list[str]:
-        """The emulator needs the PTX, and registers come from the cubin."""
-        numbers = (name.removeprefix("sm_") for name in self.architectures)
-        targets = (f"-gencode=arch=compute_{each},code=[sm_{each},compute_{each}]" for each in numbers)
-        return [*OPTIMISATION, *targets, f"-I{KERNELS}"]
+        return [*OPTIMISATION, *self._targets(), f"-I{KERNELS}"]
 
     def analyze(self, source: Path) -> dict[str, Any]:
         """The default build's decision about the file's kernel."""
@@ -59,11 +56,18 @@ class Compiler:
     def build_harness(self, program: Path) -> None:
         # An RPATH, unlike a RUNPATH, keeps another toolkit on LD_LIBRARY_PATH from replacing the folder's runtime.
         linking = ["-Xlinker", "--disable-new-dtags,-rpath,$ORIGIN,-s", "-ldl", *self._runtime_flags()]
-        _clangpass(["nvcc", "-O1", "-std=c++17", str(_HARNESS), *linking, "-o", str(program)], CLANGPASS_DISABLE="1")
+        sources = [str(_HARNESS / "main.cpp"), str(_HARNESS / "compare.cu")]
+        flags = ["-O1", "-std=c++17", *self._targets(), "-Xcompiler=-pthread"]
+        _clangpass(["nvcc", *flags, *sources, *linking, "-o", str(program)], CLANGPASS_DISABLE="1")
 
     def _library(self, source: Path, library: Path, **variables: str) -> str:
         linking = ["-shared", "-Xcompiler=-fPIC,-fvisibility=hidden", *self._runtime_flags()]
         return _clangpass(["nvcc", *self.flags, str(source), *linking, "-o", str(library)], **variables).stderr
+
+    def _targets(self) -> list[str]:
+        """The emulator needs the PTX, and registers come from the cubin."""
+        numbers = (name.removeprefix("sm_") for name in self.architectures)
+        return [f"-gencode=arch=compute_{each},code=[sm_{each},compute_{each}]" for each in numbers]
 
     def _runtime_flags(self) -> list[str]:
         return ["-cudart=none", f"-L{self.runtime.parent}", f"-l:{self.runtime.name}"]

@@ -17,6 +17,7 @@ COUNTS = {
     "sectors": "sectors",
     "load_rounds": "load rounds",
 }
+_HARNESS_NAMESPACE = "bench_harness"
 _TIMING_KEYS = ("median_us", "spread", "ratio", "samples_us")
 
 Record = dict[str, Any]
@@ -31,9 +32,10 @@ def count(folder: Path, architecture: str) -> Record:
         if run.fault or run.returncode not in (0, 1) or not checks.exists():
             raise UsageError(f"the benchmark failed on the emulator: {run.fault or run.stderr.strip()}")
         report: Record = json.loads(checks.read_bytes())
-    if len(run.launches) != sum(len(kernel["variants"]) for kernel in report["kernels"]):
+    subjects = [launch for launch in run.launches if _HARNESS_NAMESPACE not in launch["kernel"]]
+    if len(subjects) != sum(len(kernel["variants"]) for kernel in report["kernels"]):
         raise UsageError("counts need each benchmark to launch its kernel exactly once")
-    launches = iter(run.launches)
+    launches = iter(subjects)
     for kernel in report["kernels"]:
         del kernel["launches_per_sample"]
         _add_counts(kernel, [next(launches) for _ in kernel["variants"]])

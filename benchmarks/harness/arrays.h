@@ -1,86 +1,54 @@
 // A benchmark's arrays. All its variants run on the same addresses, and are checked from the same contents.
+// The first and the expected contents stay on the GPU too.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-
-#include "../kernels/benchmark.h"
-#include "support.h"
-
-// From best to worst.
-enum class Match { kIdentical, kRounding, kDiffers };
+#include "compare.h"
+#include "device_memory.h"
+#include "fill.h"
 
 class Arrays {
  public:
-  static constexpr float kTolerance = 1e-5f;
-
-  Arrays() = default;
-  Arrays(const Arrays&) = delete;
-  ~Arrays() {
-    for (const Array& array : arrays_) cudaFree(array.device);
+  // The first variant to ask for an array creates it.
+  void* get(size_t index, const Problem::Recipe& recipe) {
+    const size_t bytes = recipe.count * recipe.element_bytes;
+    if (index == arrays_.size()) {
+      arrays_.push_back({bytes, recipe.compare, allocate(bytes), allocate(bytes), allocate(bytes)});
+      fill_on_device(arrays_.back().initial.get(), recipe, index);
+    }
+    if (arrays_[index].bytes != bytes) throw Error("its builds disagree about the size of an array");
+    return arrays_[index].live.get();
   }
 
-  // The first variant to ask for an array creates it.
-  template <class Fill>
-  void* get(size_t index, size_t bytes, Compare compare, Fill fill) {
-    if (index == arrays_.size()) {
-      Array& array = arrays_.emplace_back(Array{nullptr, compare, std::vector<char>(bytes), {}});
-      require(cudaMalloc(&array.device, bytes), format("allocate %zu MiB on the GPU", bytes >> 20));
-      Random random(index + 1);
-      fill(array.initial.data(), random);
-    }
-    if (arrays_[index].initial.size() != bytes) throw Error("its builds disagree about the size of an array");
-    return arrays_[index].device;
+  Span<void> existing(size_t index, size_t element_bytes) const {
+    if (index >= arrays_.size()) throw Error("it asks for more arrays than the kernel has");
+    return {arrays_[index].live.get(), int(arrays_[index].bytes / element_bytes)};
   }
 
   void restore() const {
-    for (const Array& array : arrays_)
-      require(cudaMemcpy(array.device, array.initial.data(), array.initial.size(), cudaMemcpyHostToDevice), "upload");
+    for (const Array& array : arrays_) copy_on_device(array.live.get(), array.initial.get(), array.bytes);
   }
 
-  void keep_as_expected() {
-    bool has_changed = false;
-    for (Array& array : arrays_) {
-      download(array, array.expected);
-      has_changed |= array.expected != array.initial;
-    }
-    if (!has_changed) throw Error("the original changes no array, so there is nothing to check");
+  void keep_as_expected() const {
+    for (const Array& array : arrays_) copy_on_device(array.expected.get(), array.live.get(), array.bytes);
+    if (compare_with(&Array::initial) == Match::kIdentical)
+      throw Error("the original changes no array, so there is nothing to check");
   }
 
-  Match compare_with_expected() {
-    Match worst = Match::kIdentical;
-    for (const Array& array : arrays_) {
-      download(array, actual_);
-      if (actual_ == array.expected) continue;
-      const bool is_rounding = array.compare == Compare::kFloats && are_close(actual_, array.expected);
-      worst = std::max(worst, is_rounding ? Match::kRounding : Match::kDiffers);
-    }
-    return worst;
-  }
+  Match compare_with_expected() const { return compare_with(&Array::expected); }
 
  private:
   struct Array {
-    void* device;
+    size_t bytes;
     Compare compare;
-    std::vector<char> initial, expected;
+    DeviceMemory live, initial, expected;
   };
 
-  static void download(const Array& array, std::vector<char>& host) {
-    host.resize(array.initial.size());
-    require(cudaMemcpy(host.data(), array.device, host.size(), cudaMemcpyDeviceToHost), "download");
-  }
-
-  static bool are_close(const std::vector<char>& actual, const std::vector<char>& expected) {
-    for (size_t offset = 0; offset < actual.size(); offset += sizeof(float)) {
-      if (!std::memcmp(&actual[offset], &expected[offset], sizeof(float))) continue;
-      float got, wanted;
-      std::memcpy(&got, &actual[offset], sizeof got);
-      std::memcpy(&wanted, &expected[offset], sizeof wanted);
-      if (!std::isfinite(wanted) || !(std::fabs(got - wanted) <= kTolerance * std::fabs(wanted))) return false;
-    }
-    return true;
+  Match compare_with(DeviceMemory Array::*other) const {
+    Match worst = Match::kIdentical;
+    for (const Array& array : arrays_)
+      worst = std::max(worst, compare_on_device(array.live.get(), (array.*other).get(), array.bytes, array.compare));
+    return worst;
   }
 
   std::vector<Array> arrays_;
-  std::vector<char> actual_;
 };

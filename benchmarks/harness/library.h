@@ -34,20 +34,26 @@ class LoadedProblem final : public Problem {
   }
 
   size_t bytes() const { return bytes_; }
+  size_t streamed_bytes() const { return streamed_bytes_; }
   void enqueue() const { launch_(); }
 
  private:
   bool is_small() const override { return is_small_; }
   void set_launch(void (*launch)()) override { launch_ = launch; }
+  void streams(size_t bytes) override { streamed_bytes_ = bytes; }
 
-  void* add_array(size_t bytes, Compare compare, Fill fill, void* make) override {
-    bytes_ += bytes;
-    const auto fill_host = [&](void* host, Random& random) { fill(host, bytes, random, make); };
-    return arrays_ ? arrays_->get(array_count_++, bytes, compare, fill_host) : nullptr;
+  void* add_array(const Recipe& recipe) override {
+    bytes_ += recipe.count * recipe.element_bytes;
+    return arrays_ ? arrays_->get(array_count_++, recipe) : nullptr;
+  }
+
+  Span<void> next_array(size_t element_bytes) override {
+    if (!arrays_) throw Error("next() is only for an expert's twin or a library routine");
+    return arrays_->existing(array_count_++, element_bytes);
   }
 
   bool is_small_;
   Arrays* arrays_;
-  size_t array_count_ = 0, bytes_ = 0;
+  size_t array_count_ = 0, bytes_ = 0, streamed_bytes_ = 0;
   void (*launch_)() = nullptr;
 };

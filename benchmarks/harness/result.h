@@ -1,6 +1,7 @@
 // What was observed of each variant, and when that amounts to a speedup.
 #pragma once
 
+#include <cmath>
 #include <optional>
 
 #include "arrays.h"

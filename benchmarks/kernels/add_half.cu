@@ -16,5 +16,6 @@ void describe(Problem& problem) {
   const __half* a = problem.array<__half>(n, element);
   const __half* b = problem.array<__half>(n, element);
   __half* c = problem.array<__half>(n, element);
+  problem.streams(3 * sizeof(__half) * n);
   problem.launch([=] { add<<<blocks_for(n, 256), 256>>>(a, b, c, n); });
 }

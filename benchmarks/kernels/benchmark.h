@@ -19,31 +19,57 @@ class Random {
   unsigned long long state_;
 };
 
-// Fused multiply-adds may change the last bits of floats. Everything else must be equal bit for bit.
-enum class Compare { kBits, kFloats };
+// Fused multiply-adds may change the last bits of floats and doubles. Everything else must be equal bit for bit.
+enum class Compare { kBits, kFloats, kDoubles };
 template <class T>
 constexpr Compare kCompare = Compare::kBits;
 template <>
 inline constexpr Compare kCompare<float> = Compare::kFloats;
+template <>
+inline constexpr Compare kCompare<double> = Compare::kDoubles;
+
+// An array that the kernel's file made.
+template <class T>
+struct Span {
+  T* data;
+  int count;
+};
 
 class Problem {
  public:
   // `full` must put the arrays beyond any GPU's L2 cache. `small` is for the emulator.
   int size(int full, int small) const { return is_small() ? small : full; }
 
-  // A device array whose elements start as `element(random)`. Inputs and outputs are both checked.
+  // A device array whose elements start as `element(index, random)`. Inputs and outputs are both checked.
+  // Several threads call `element` at once.
+  template <class T, class Element>
+  T* indexed(size_t count, Element element) {
+    const Fill fill = [](void* host, size_t first, size_t length, Random random, const void* make) {
+      const Element local = *static_cast<const Element*>(make);
+      for (size_t i = 0; i < length; ++i) static_cast<T*>(host)[i] = local(first + i, random);
+    };
+    return static_cast<T*>(add_array({count, sizeof(T), kCompare<T>, fill, &element}));
+  }
+
+  // The same, from `element(random)`.
   template <class T, class Element>
   T* array(size_t count, Element element) {
-    const Fill fill = [](void* host, size_t bytes, Random& random, void* make) {
-      T* elements = static_cast<T*>(host);
-      for (size_t i = 0; i < bytes / sizeof(T); ++i) elements[i] = (*static_cast<Element*>(make))(random);
-    };
-    return static_cast<T*>(add_array(count * sizeof(T), kCompare<T>, fill, &element));
+    return indexed<T>(count, [=](size_t, Random& random) { return element(random); });
   }
 
   float* floats(size_t count) {
     return array<float>(count, [](Random& random) { return random.positive(); });
   }
+
+  // For an expert's twin or a library routine: the kernel's arrays, one a call, in the order in which it made them.
+  template <class T>
+  Span<T> next() {
+    const Span<void> bytes = next_array(sizeof(T));
+    return {static_cast<T*>(bytes.data), bytes.count};
+  }
+
+  // Marks a streaming kernel, whose limit is a copy that reads and writes `bytes` in all.
+  virtual void streams(size_t bytes) = 0;
 
   // `work` launches the kernel on the default stream. It is called later, so it must capture by value.
   template <class Work>
@@ -53,11 +79,20 @@ class Problem {
     set_launch([] { (*kept)(); });
   }
 
+  using Fill = void (*)(void* host, size_t first, size_t length, Random random, const void* make);
+
+  struct Recipe {
+    size_t count, element_bytes;
+    Compare compare;
+    Fill fill;
+    const void* make;
+  };
+
  protected:
-  using Fill = void (*)(void* host, size_t bytes, Random& random, void* make);
   ~Problem() = default;
   virtual bool is_small() const = 0;
-  virtual void* add_array(size_t bytes, Compare compare, Fill fill, void* make) = 0;
+  virtual void* add_array(const Recipe& recipe) = 0;
+  virtual Span<void> next_array(size_t element_bytes) = 0;
   virtual void set_launch(void (*launch)()) = 0;
 };
 

@@ -14,5 +14,6 @@ void describe(Problem& problem) {
   const auto pixel = [](Random& random) { return random.below(256); };
   const unsigned char* in = problem.array<unsigned char>(n, pixel);
   unsigned char* out = problem.array<unsigned char>(n, pixel);
+  problem.streams(2 * size_t(n));
   problem.launch([=] { brighten<<<blocks_for(n, 256), 256>>>(in, out, 60, n); });
 }

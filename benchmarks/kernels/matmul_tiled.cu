@@ -21,7 +21,7 @@ __global__ void matmul(const float* a, const float* b, float* c, int n) {
 }
 
 void describe(Problem& problem) {
-  const int n = problem.size(4096, 128);
+  const int n = problem.size(3584, 128);
   const float* a = problem.floats(n * n);
   const float* b = problem.floats(n * n);
   float* c = problem.floats(n * n);
