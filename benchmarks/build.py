@@ -1,59 +1,126 @@
-"""Builds a folder that runs by itself: the harness, the CUDA runtime, and three libraries for each kernel."""
+"""Builds a folder that runs by itself: the harness, the CUDA runtime, and each kernel's libraries."""
 
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from benchmarks.compiler import OPTIMISATION, Compiler, versions
-from benchmarks.manifest import MANIFEST, BuiltKernel, library_name, write_manifest
+from benchmarks.manifest import MANIFEST, Benchmark, Built, Entry, Role, write_manifest
 from clangpass.analysis.refusals import Refusal
+from clangpass.errors import UsageError
+from clangpass.settings import MAX_FORCED
 from clangpass.variant import Variant
 from ir_features.emulator.toolkit import find_toolkit
 from predictor.candidates import CANDIDATES_VERSION
 
 PROGRAM = "bench"
+LAUNCH_SOURCE = Path(__file__).with_name("launch.cu")
+
+_RIVALS: tuple[Role, ...] = ("expert", "library")
+_SLOWEST_FIRST = ("forced", "library", "default", "original", "expert")
+
+
+@dataclass(frozen=True)
+class _Step:
+    source: Path
+    role: Role
+    name: str
+    build: Callable[[], Built]
+
+    def run(self) -> Built:
+        """A step that fails costs only its own libraries."""
+        try:
+            return self.build()
+        except UsageError as error:
+            sys.stderr.write(f"benchmarks: error: {self.source.stem}: {error}\n")
+            return Built(failed={self.name: "its build failed"})
 
 
 def build_folder(
-    folder: Path, sources: Sequence[Path], variants: Sequence[Variant], architectures: Sequence[str], *, jobs: int
-) -> None:
+    folder: Path,
+    variants: Mapping[Path, Sequence[Variant]],
+    architectures: Sequence[str],
+    *,
+    jobs: int,
+    for_counts: bool,
+) -> bool:
+    """Whether everything was built. `variants` has an item for each source."""
     runtime = find_toolkit().runtime
     folder.mkdir(parents=True, exist_ok=True)
-    # A build that fails halfway must not leave a folder that seems to work.
+    # A build that ends halfway must not leave a folder that seems to work.
     (folder / MANIFEST).unlink(missing_ok=True)
-    compiler = Compiler(tuple(architectures), shutil.copyfile(runtime, folder / runtime.name))
+    compiler = Compiler(tuple(architectures), shutil.copyfile(runtime, folder / runtime.name), for_counts)
+    steps = [step for source in variants for step in _steps(compiler, source, variants[source], folder)]
     pool = ThreadPoolExecutor(jobs)
     try:
-        builds = [pool.submit(_build_kernel, compiler, source, variants, folder) for source in sources]
         harness = pool.submit(compiler.build_harness, folder / PROGRAM)
-        kernels = [build.result() for build in builds]
+        facts = pool.submit(versions)
+        runs = {step: pool.submit(step.run) for step in sorted(steps, key=lambda s: _SLOWEST_FIRST.index(s.role))}
         harness.result()
+        benchmarks = [
+            Benchmark(
+                "launches" if source == LAUNCH_SOURCE else "kernel",
+                source.stem,
+                sum((runs[step].result() for step in steps if step.source == source), Built()),
+            )
+            for source in variants
+        ]
     finally:
         pool.shutdown(cancel_futures=True)
-    facts = {
+    settings = {
         "architectures": " ".join(architectures),
         "flags": " ".join(OPTIMISATION),
         "candidates_version": str(CANDIDATES_VERSION),
+        "default_build_stream": "per-thread" if for_counts else "legacy",
     }
-    write_manifest(folder, versions() | facts, kernels)
+    write_manifest(folder, facts.result() | settings, benchmarks)
+    return not any(each.built.failed for each in benchmarks)
 
 
-def _build_kernel(compiler: Compiler, source: Path, variants: Sequence[Variant], folder: Path) -> BuiltKernel:
-    name = source.stem
-    sys.stderr.write(f"building {name}\n")
+def _steps(compiler: Compiler, source: Path, variants: Sequence[Variant], folder: Path) -> list[_Step]:
+    """In the order of the report."""
+
+    def one_library(role: Role, name: str, build: Callable[[Path, Path], None], file: Path) -> _Step:
+        def run() -> Built:
+            entry = Entry(role, name, f"{source.stem}.{name}.so")
+            build(file, folder / entry.library)
+            return Built([entry])
+
+        return _Step(source, role, name, run)
+
+    return [
+        one_library("original", "original", compiler.build_original, source),
+        one_library("default", "default", compiler.build_default, source),
+        _Step(source, "forced", "forced", partial(_build_twins, compiler, source, variants, folder)),
+        *(
+            one_library(role, role + file.stem.removeprefix(source.stem), compiler.build_original, file)
+            for role in _RIVALS
+            for file in sorted((source.parent / role).glob("*.*.cu"))
+            if file.stem.rpartition(".")[0] == source.stem
+        ),
+    ]
+
+
+def _build_twins(compiler: Compiler, source: Path, variants: Sequence[Variant], folder: Path) -> Built:
+    sys.stderr.write(f"building {source.stem}\n")
     decision = compiler.analyze(source)
-    compiler.build_original(source, folder / library_name(name, "original"))
-    compiler.build_default(source, folder / library_name(name, "default"))
-    refused = {str(variant): reason for variant in variants if (reason := _refusal(variant, decision))}
-    legal = [str(variant) for variant in variants if str(variant) not in refused]
-    twins: list[str] = []
-    if legal:
-        twins, cause = compiler.build_forced(source, folder / library_name(name, "forced"), legal)
-        refused |= {each: cause or "its twin failed the build's checks" for each in legal if each not in twins}
-    return BuiltKernel(name, _model_choice(decision), twins, refused)
+    built = Built(model_choice=_model_choice(decision))
+    if source == LAUNCH_SOURCE and not decision["variants"]:
+        built.failed["default"] = "it has no twin, so its launches do not show what the hook costs"
+    built.refused = {str(variant): reason for variant in variants if (reason := _refusal(variant, decision))}
+    legal = [str(variant) for variant in variants if str(variant) not in built.refused]
+    for start in range(0, len(legal), MAX_FORCED):
+        wanted, library = legal[start : start + MAX_FORCED], f"{source.stem}.forced{start or ''}.so"
+        twins, cause = compiler.build_forced(source, folder / library, wanted)
+        for pick, twin in enumerate(twins):
+            built.entries.append(Entry("loop" if twin.endswith(",loop") else "forced", twin, library, pick))
+        built.refused |= {each: cause or "the build made no such twin" for each in wanted if each not in twins}
+    return built
 
 
 def _refusal(variant: Variant, decision: dict[str, Any]) -> str | None:

@@ -8,14 +8,14 @@ import sys
 from pathlib import Path
 
 from benchmarks import counts
-from benchmarks.build import PROGRAM, build_folder
+from benchmarks.build import LAUNCH_SOURCE, PROGRAM, build_folder
 from benchmarks.compiler import KERNELS
+from benchmarks.count_tables import tables
 from benchmarks.gpu import NoGpu, gpu_architecture
+from benchmarks.variants import LAUNCH_VARIANT, usual_variants
 from clangpass.errors import UsageError
-from clangpass.settings import MAX_FORCED
 from clangpass.variant import Variant
 from ir_features.errors import CannotEmulate
-from predictor.candidates import CANDIDATES
 from predictor.gpus import GPUS
 
 EMULATED_ARCHITECTURE = "sm_90"
@@ -33,7 +33,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     add = parser.add_argument
     add("kernels", nargs="*", metavar="KERNEL", help=f"a .cu file, or one of {', '.join(_shipped())} (default: those)")
-    add("--variant", action="append", help="may be repeated (default: every candidate)")
+    add("--variant", action="append", help="may be repeated (default: the candidates, and the loop form)")
     add(
         "--arch",
         action="append",
@@ -43,7 +43,9 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--folder", type=Path, default=Path("build/bench"), help="for the build and its results (default: %(default)s)")
     add("--repeats", type=_positive, default=15, help="timed samples of each variant (default: %(default)s)")
-    add("--jobs", type=_positive, default=min(os.cpu_count() or 1, 8), help="compiles at a time (default: %(default)s)")
+    add("--time-limit", type=_positive, metavar="SECONDS", help="start no kernel after timing for so long")
+    cores = min(len(os.sched_getaffinity(0)), 16)
+    add("--jobs", type=_positive, default=cores, help="compiles at a time (default: %(default)s)")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--build-only", action="store_true", help="only build the folder, to run it on another machine")
     mode.add_argument("--counts", action="store_true", help="count on the emulator even where there is a GPU")
@@ -51,21 +53,27 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _run(options: argparse.Namespace, arguments: list[str]) -> int:
-    sources, variants = _sources(options.kernels), _variants(options.variant or list(CANDIDATES))
+    named = _variants(options.variant or [])
+    variants = {
+        source: [LAUNCH_VARIANT] if source == LAUNCH_SOURCE else named or usual_variants(source)
+        for source in _sources(options.kernels)
+    }
     gpu = None if options.counts else _find_gpu(is_quiet=options.build_only)
     architectures = list(dict.fromkeys(options.arch or [gpu or EMULATED_ARCHITECTURE]))
     folder = options.folder.absolute()
-    build_folder(folder, sources, variants, architectures, jobs=options.jobs)
+    for_counts = not gpu and not options.build_only
+    is_whole = build_folder(folder, variants, architectures, jobs=options.jobs, for_counts=for_counts)
     if options.build_only:
         print(f"Built {folder} for {', '.join(architectures)}. Copy it to a machine with a GPU, and run ./{PROGRAM}.")
-        return 0
+        return 0 if is_whole else 2
     if gpu:
-        return subprocess.run([folder / PROGRAM, "--repeats", str(options.repeats)], check=False).returncode
+        limit = ["--time-limit", str(options.time_limit)] if options.time_limit else []
+        return subprocess.run([folder / PROGRAM, "--repeats", str(options.repeats), *limit], check=False).returncode
     report = counts.count(folder, architectures[0]) | {"command": ["python", "-m", "benchmarks", *arguments]}
     path = folder / "counts.json"
     path.write_text(json.dumps(report, indent=1) + "\n")
-    print(*counts.table(report), f"\nWrote {path}", sep="\n")
-    return int(counts.has_wrong_output(report))
+    print(*tables(report), f"\nWrote {path}", sep="\n")
+    return counts.exit_status(report)
 
 
 def _find_gpu(*, is_quiet: bool) -> str | None:
@@ -78,7 +86,7 @@ def _find_gpu(*, is_quiet: bool) -> str | None:
 
 
 def _shipped() -> dict[str, Path]:
-    return {source.stem: source for source in sorted(KERNELS.glob("*.cu"))}
+    return {source.stem: source for source in (LAUNCH_SOURCE, *sorted(KERNELS.glob("*.cu")))}
 
 
 def _sources(names: list[str]) -> list[Path]:
@@ -97,8 +105,6 @@ def _variants(texts: list[str]) -> list[Variant]:
     variants = list(dict.fromkeys(map(Variant.parse, texts)))
     if idle := next((variant for variant in variants if not variant.strategies), None):
         raise UsageError(f"the variant {idle} has no factor above 1")
-    if len(variants) > MAX_FORCED:
-        raise UsageError(f"{len(variants)} variants are named; the limit is {MAX_FORCED}")
     return variants
 
 

@@ -25,6 +25,9 @@ class Compiler:
     architectures: tuple[str, ...]
     runtime: Path
     """The folder's own copy of the shared CUDA runtime."""
+    for_counts: bool = False
+    """The harness learns what the default build picks at the full size by capturing that launch, so as not to run it.
+    Only a per-thread default stream can be captured."""
 
     @property
     def flags(self) -> list[str]:
@@ -43,7 +46,7 @@ class Compiler:
         self._library(source, library, CLANGPASS_DISABLE="1")
 
     def build_default(self, source: Path, library: Path) -> None:
-        self._library(source, library)
+        self._library(source, library, *(["--default-stream=per-thread"] if self.for_counts else []))
 
     def build_forced(self, source: Path, library: Path, variants: Sequence[str]) -> tuple[list[str], str | None]:
         """The twins that were built and, where there is none, the cause."""
@@ -60,9 +63,10 @@ class Compiler:
         flags = ["-O1", "-std=c++17", *self._targets(), "-Xcompiler=-pthread"]
         _clangpass(["nvcc", *flags, *sources, *linking, "-o", str(program)], CLANGPASS_DISABLE="1")
 
-    def _library(self, source: Path, library: Path, **variables: str) -> str:
+    def _library(self, source: Path, library: Path, *more_flags: str, **variables: str) -> str:
         linking = ["-shared", "-Xcompiler=-fPIC,-fvisibility=hidden", *self._runtime_flags()]
-        return _clangpass(["nvcc", *self.flags, str(source), *linking, "-o", str(library)], **variables).stderr
+        arguments = ["nvcc", *self.flags, *more_flags, str(source), *linking, "-o", str(library)]
+        return _clangpass(arguments, **variables).stderr
 
     def _targets(self) -> list[str]:
         """The emulator needs the PTX, and registers come from the cubin."""

@@ -1,8 +1,7 @@
-"""Runs a built folder on the emulator, and reports what each variant executed. Counts are not speedups."""
+"""Runs a built folder on the emulator, and finds what each variant executed. Counts are not speedups."""
 
 import json
 import tempfile
-from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -11,14 +10,10 @@ from benchmarks.build import PROGRAM
 from clangpass.errors import UsageError
 from ir_features.emulator import run_program
 
-COUNTS = {
-    "instructions": "instructions",
-    "global_loads": "global loads",
-    "sectors": "sectors",
-    "load_rounds": "load rounds",
-}
+COUNTS = ("instructions", "global_loads", "global_stores", "shared_loads", "sectors", "load_rounds")
+
 _HARNESS_NAMESPACE = "bench_harness"
-_TIMING_KEYS = ("median_us", "spread", "ratio", "samples_us")
+_TIMING_KEYS = ("median_us", "spread", "ratio", "launches_per_sample", "samples_us")
 
 Record = dict[str, Any]
 
@@ -29,52 +24,32 @@ def count(folder: Path, architecture: str) -> Record:
         checks = Path(scratch, "checks.json")
         command = [str(folder / PROGRAM), "--small", "--check-only", "--json", str(checks)]
         run = run_program(command, gpu=architecture, count=True, capture_output=True)
-        if run.fault or run.returncode not in (0, 1) or not checks.exists():
-            raise UsageError(f"the benchmark failed on the emulator: {run.fault or run.stderr.strip()}")
+        if run.fault or not checks.exists():
+            raise UsageError(f"the benchmark failed on the emulator: {run.fault or ''}\n{run.stderr.strip()}")
         report: Record = json.loads(checks.read_bytes())
-    subjects = [launch for launch in run.launches if _HARNESS_NAMESPACE not in launch["kernel"]]
-    if len(subjects) != sum(len(kernel["variants"]) for kernel in report["kernels"]):
-        raise UsageError("counts need each benchmark to launch its kernel exactly once")
-    launches = iter(subjects)
+    # The harness compares arrays after each variant, so its own launches part one variant's from the next's.
+    groups = groupby(run.launches, key=lambda launch: _HARNESS_NAMESPACE in launch["kernel"])
+    work = [list(launches) for is_harness, launches in groups if not is_harness]
+    if len(work) != sum(len(kernel["variants"]) for kernel in report["kernels"]):
+        raise UsageError(f"counts need each variant to launch a kernel, and to finish\n{run.stderr.strip()}")
+    remaining = iter(work)
     for kernel in report["kernels"]:
-        del kernel["launches_per_sample"]
-        _add_counts(kernel, [next(launches) for _ in kernel["variants"]])
+        _add_counts(kernel, [next(remaining) for _ in kernel["variants"]])
     return report | {"kind": "counts"}
 
 
-def _add_counts(kernel: Record, launches: list[Record]) -> None:
-    kernel["logical_threads"] = launches[0]["threads"]
-    for variant, launch in zip(kernel["variants"], launches, strict=True):
+def _add_counts(kernel: Record, work: list[list[Record]]) -> None:
+    threads = kernel["logical_threads"] = sum(launch["threads"] for launch in work[0]) if work else 0
+    for variant, launches in zip(kernel["variants"], work, strict=True):
         for key in _TIMING_KEYS:
             del variant[key]
-        counts = {key: launch[key] / kernel["logical_threads"] for key in COUNTS} | {"registers": launch["registers"]}
+        counts = {key: sum(launch[key] for launch in launches) / threads for key in COUNTS}
+        counts["registers"] = max(launch["registers"] for launch in launches)
         variant["counts"] = counts if variant["valid"] else None
 
 
-def has_wrong_output(report: Record) -> bool:
-    return any(variant["output"] == "DIFFERS" for kernel in report["kernels"] for variant in kernel["variants"])
-
-
-def table(report: Record) -> Iterator[str]:
-    yield f"Emulator counts per logical thread, for {report['gpu']['architecture']}, at small sizes."
-    yield "Nothing was timed, and a lower count does not show that a variant is faster."
-    for kernel in report["kernels"]:
-        yield f"\n{kernel['name']}: {kernel['logical_threads']} logical threads"
-        yield _row("variant", [*COUNTS.values(), "registers"], "output")
-        yield from map(_variant_row, kernel["variants"])
-        for reason, group in groupby(kernel["refused"], key=kernel["refused"].get):
-            yield f"  refused, as {reason}: {' '.join(group)}"
-        yield f"  the default build picks {kernel['model_choice']}"
-
-
-def _variant_row(variant: Record) -> str:
-    counts = variant["counts"]
-    cells = (
-        [*(f"{counts[key]:.3f}" for key in COUNTS), str(counts["registers"])] if counts else ["-"] * (len(COUNTS) + 1)
-    )
-    note = "" if variant["name"] in ("original", variant["ran"]) else f", ran {variant['ran']}"
-    return _row(variant["name"], cells, variant["output"] + note)
-
-
-def _row(name: str, cells: list[str], output: str) -> str:
-    return f"  {name:<22}{''.join(f'{cell:>14}' for cell in cells)}  {output}"
+def exit_status(report: Record) -> int:
+    """As the harness's."""
+    if any(variant["output"] == "DIFFERS" for kernel in report["kernels"] for variant in kernel["variants"]):
+        return 1
+    return 2 if any(kernel["failed"] for kernel in report["kernels"]) else 0

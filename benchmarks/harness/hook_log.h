@@ -20,6 +20,7 @@ class HookLog {
   HookLog(const HookLog&) = delete;
 
   ~HookLog() {
+    unsetenv("CLANGPASS_LOG");
     dup2(stderr_, STDERR_FILENO);
     close(stderr_);
     std::fclose(file_);

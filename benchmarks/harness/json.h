@@ -6,7 +6,7 @@
 
 namespace json {
 
-constexpr int kFormat = 1;
+constexpr int kFormat = 2;
 
 inline std::string text(const std::string& value) {
   std::string quoted = "\"";
@@ -43,12 +43,15 @@ inline std::string object_of_texts(Pairs members) {
 inline std::string variant(const KernelResults& kernel, const Result& result) {
   const bool is_timed = !result.microseconds.empty();
   return "\n  " + object({{"name", text(result.entry.name)},
+                          {"role", text(kRoleNames[int(result.entry.role)])},
                           {"ran", text(result.ran())},
-                          {"output", text(name_of(result.match))},
+                          {"output", text(output_of(result))},
                           {"valid", result.is_valid() ? "true" : "false"},
                           {"median_us", is_timed ? number(result.median()) : "null"},
                           {"spread", is_timed ? number(result.spread()) : "null"},
-                          {"ratio", number(kernel.speedup(result))},
+                          kernel.benchmark.times_launches ? Pairs::value_type("cost", number(kernel.cost(result)))
+                                                          : Pairs::value_type("ratio", number(kernel.speedup(result))),
+                          {"launches_per_sample", number(result.launches_per_sample)},
                           {"samples_us", list(result.microseconds, number)}});
 }
 
@@ -56,14 +59,16 @@ inline std::string kernel(const KernelResults& kernel) {
   const auto write_variant = [&](const Result& result) { return variant(kernel, result); };
   return "\n " + object({{"name", text(kernel.benchmark.name)},
                          {"bytes", number(kernel.bytes)},
+                         {"streamed_bytes", number(kernel.streamed_bytes)},
                          {"model_choice", text(kernel.benchmark.model_choice)},
+                         {"full_size_pick", kernel.full_size_pick.empty() ? "null" : text(kernel.full_size_pick)},
                          {"refused", object_of_texts(kernel.benchmark.refused)},
-                         {"launches_per_sample", number(kernel.launches_per_sample)},
+                         {"failed", object_of_texts(kernel.benchmark.failed)},
                          {"variants", list(kernel.results, write_variant)}});
 }
 
 inline std::string report(const std::string& kind, const std::vector<std::string>& command, const Machine& machine,
-                          const Pairs& build, const std::vector<KernelResults>& kernels) {
+                          const Pairs& build, const Results& results) {
   const std::string gpu = object({{"name", text(machine.gpu)},
                                   {"architecture", text(machine.architecture)},
                                   {"l2_bytes", number(machine.l2_bytes)},
@@ -75,7 +80,8 @@ inline std::string report(const std::string& kind, const std::vector<std::string
                  {"command", list(command, text)},
                  {"gpu", gpu},
                  {"build", object_of_texts(build)},
-                 {"kernels", list(kernels, kernel)}}) +
+                 {"launch", results.launch ? kernel(*results.launch) : "null"},
+                 {"kernels", list(results.kernels, kernel)}}) +
          "\n";
 }
 

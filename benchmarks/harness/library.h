@@ -5,8 +5,13 @@
 #include <unistd.h>
 
 #include "arrays.h"
+#include "manifest.h"
 
 using Describe = void (*)(Problem&);
+using Launch = void (*)();
+
+// It holds for the libraries whose first launch comes next.
+inline void select_twin(const Entry& entry) { setenv("CLANGPASS_PICK", std::to_string(entry.pick).c_str(), 1); }
 
 // The loader takes a path that it has seen for the same library, so no two copies may share one.
 inline Describe load_private_copy(const std::string& library) {
@@ -27,7 +32,7 @@ inline Describe load_private_copy(const std::string& library) {
 
 class LoadedProblem final : public Problem {
  public:
-  // Without `arrays` it only adds up their sizes, which needs no GPU.
+  // Without `arrays` they are null, and it only adds up their sizes, which needs no GPU.
   LoadedProblem(const std::string& library, bool is_small, Arrays* arrays) : is_small_(is_small), arrays_(arrays) {
     load_private_copy(library)(*this);
     if (!launch_) throw Error("describe() in " + library + " does not call launch()");
@@ -35,11 +40,11 @@ class LoadedProblem final : public Problem {
 
   size_t bytes() const { return bytes_; }
   size_t streamed_bytes() const { return streamed_bytes_; }
-  void enqueue() const { launch_(); }
+  Launch launch() const { return launch_; }
 
  private:
   bool is_small() const override { return is_small_; }
-  void set_launch(void (*launch)()) override { launch_ = launch; }
+  void set_launch(Launch launch) override { launch_ = launch; }
   void streams(size_t bytes) override { streamed_bytes_ = bytes; }
 
   void* add_array(const Recipe& recipe) override {
@@ -55,5 +60,5 @@ class LoadedProblem final : public Problem {
   bool is_small_;
   Arrays* arrays_;
   size_t array_count_ = 0, bytes_ = 0, streamed_bytes_ = 0;
-  void (*launch_)() = nullptr;
+  Launch launch_ = nullptr;
 };

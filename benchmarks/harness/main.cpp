@@ -3,7 +3,8 @@
 
 #include "json.h"
 #include "options.h"
-#include "table.h"
+#include "summary.h"
+#include "supervisor.h"
 
 namespace {
 
@@ -26,7 +27,8 @@ std::vector<Benchmark> select(const std::vector<Benchmark>& built, const std::ve
 
 int list(const std::vector<Benchmark>& benchmarks, bool is_small) {
   for (const Benchmark& each : benchmarks)
-    std::printf("%s %zu\n", each.name.c_str(), LoadedProblem(each.entries[0].library, is_small, nullptr).bytes());
+    if (each.can_run() && !each.times_launches)
+      std::printf("%s %zu\n", each.name.c_str(), LoadedProblem(each.entries[0].library, is_small, nullptr).bytes());
   return 0;
 }
 
@@ -35,31 +37,40 @@ int run(const std::vector<std::string>& command) {
   if (options.shows_help) return std::fputs(kUsage, stdout) < 0;
   const std::string folder = own_folder();
   const Manifest manifest = read_manifest(folder);
-  const std::vector<Benchmark> benchmarks = select(manifest.benchmarks, options.kernels);
+  std::vector<Benchmark> benchmarks = select(manifest.benchmarks, options.kernels);
   if (options.lists) return list(benchmarks, options.settings.is_small);
 
-  const Machine machine = describe_machine();
   const bool is_timed = !options.settings.checks_only;
+  const auto is_left_out = [&](const Benchmark& each) { return each.times_launches && !is_timed; };
+  benchmarks.erase(std::remove_if(benchmarks.begin(), benchmarks.end(), is_left_out), benchmarks.end());
+  options.settings.finds_pick = !is_timed && manifest.can_capture_default();
+  Supervisor supervisor(benchmarks, options.settings);
+  const Machine machine = supervisor.machine();
   const std::string kind = !is_timed ? "checks" : machine.is_emulated() ? "rehearsal" : "measured";
   const std::string path = !options.json.empty() ? options.json : folder + (is_timed ? "/times.json" : "/checks.json");
-  options.settings.is_small |= machine.is_emulated();
   print_machine(machine);
-  std::vector<KernelResults> kernels;
-  for (const Benchmark& benchmark : benchmarks) {
-    try {
-      kernels.push_back(measure(benchmark, options.settings));
-    } catch (const Error& error) {
-      throw Error(benchmark.name + ": " + error.what());
+  Results results;
+  bool has_wrong_output = false, has_failures = false;
+  // The results are saved as they come, in case this program is ended.
+  const auto save = [&] { write_file(path, json::report(kind, command, machine, manifest.build, results)); };
+  save();
+  while (const std::optional<KernelResults> kernel = supervisor.next()) {
+    has_wrong_output |= kernel->has_wrong_output();
+    has_failures |= !kernel->benchmark.failed.empty();
+    if (kernel->benchmark.times_launches) {
+      print_launches(*kernel);
+      results.launch = kernel;
+    } else {
+      print_kernel(*kernel, machine);
+      results.kernels.push_back(*kernel);
     }
-    print_kernel(kernels.back(), machine);
-    // A later kernel's fault ends the run, and must not take these results with it.
-    write_file(path, json::report(kind, command, machine, manifest.build, kernels));
+    save();
   }
-  if (is_timed) print_summary(kernels);
+  if (is_timed) print_summary(results);
   std::puts("");
   print_machine(machine);
   std::printf("Wrote %s\n", path.c_str());
-  return std::any_of(kernels.begin(), kernels.end(), [](const KernelResults& each) { return each.has_wrong_output(); });
+  return has_wrong_output ? 1 : has_failures ? 2 : 0;
 }
 
 }  // namespace

@@ -1,101 +1,93 @@
 // Checks and times the variants of one kernel.
 #pragma once
 
-#include "library.h"
-#include "result.h"
+#include "contender.h"
+#include "settings.h"
 
-constexpr double kWarmUpMicroseconds = 200e3;  // for the GPU's clocks to rise
-constexpr double kSampleMicroseconds = 5e3;
+constexpr double kWarmUpMicroseconds = 100e3;  // for the GPU's clocks to rise
+constexpr double kSampleMicroseconds = 3e3;
 constexpr int kMaxLaunchesPerSample = 64;
 
-struct Settings {
-  bool is_small = false;
-  bool checks_only = false;
-  int repeats = 15;
-};
+inline const Entry kCopyEntry = {Role::kCopy, "copy", "", 0};
 
-class Contender {
- public:
-  Contender(const Entry& entry, bool is_small, Arrays& arrays)
-      : result{entry}, problem(entry.library, is_small, &arrays) {}
-
-  void run_once() {
-    observe([&] { problem.enqueue(); });
-  }
-
-  double microseconds_per_launch(int launches) {
-    cudaEvent_t start, stop;
-    require(cudaEventCreate(&start), "create an event");
-    require(cudaEventCreate(&stop), "create an event");
-    observe([&] {
-      // While this launch runs, the host queues the timed ones. A long kernel hides the host's share anyway.
-      if (launches > 1) problem.enqueue();
-      require(cudaEventRecord(start), "record an event");
-      for (int i = 0; i < launches; ++i) problem.enqueue();
-      require(cudaEventRecord(stop), "record an event");
-    });
-    float milliseconds = 0;
-    require(cudaEventElapsedTime(&milliseconds, start, stop), "read the events");
-    cudaEventDestroy(start);
-    cudaEventDestroy(stop);
-    return 1e3 * milliseconds / launches;
-  }
-
-  Result result;
-  LoadedProblem problem;
-
- private:
-  template <class Work>
-  void observe(Work work) {
-    setenv("CLANGPASS_PICK", std::to_string(result.entry.pick).c_str(), 1);
-    HookLog log;
-    work();
-    const cudaError_t launched = cudaGetLastError(), finished = cudaDeviceSynchronize();
-    for (const Outcome& outcome : log.outcomes()) result.outcomes.push_back(outcome);
-    require(launched != cudaSuccess ? launched : finished, "run " + result.entry.name);
-  }
-};
-
-inline void check_outputs(std::vector<Contender>& contenders, Arrays& arrays) {
+inline void check_outputs(std::vector<Contender>& contenders, const Arrays& arrays) {
   for (Contender& contender : contenders) {
     arrays.restore();
     contender.run_once();
-    if (contender.result.entry.role == Role::kOriginal)
-      arrays.keep_as_expected();
-    else
-      contender.result.match = arrays.compare_with_expected();
+    const bool is_original = contender.result.entry.role == Role::kOriginal;
+    if (is_original) arrays.keep_as_expected();
+    contender.result.match = is_original ? Match::kIdentical : arrays.compare_with_expected();
   }
 }
 
-// Returns how many launches make a sample.
-inline int warm_up(Contender& original) {
-  double last = 0;
-  for (double spent = 0; spent < kWarmUpMicroseconds; spent += last)
-    last = std::max(original.microseconds_per_launch(1), kSampleMicroseconds / kMaxLaunchesPerSample);
-  return int(std::ceil(kSampleMicroseconds / last));
+inline int launches_for_a_sample(Contender& contender) {
+  const double least = kSampleMicroseconds / kMaxLaunchesPerSample;
+  return int(std::ceil(kSampleMicroseconds / std::max(contender.microseconds_per_launch(1), least)));
 }
 
-// Each round starts one variant later, so that drifting clocks favour none. Round 0 only warms each variant up.
-inline void time_interleaved(std::vector<Contender>& contenders, int launches, int repeats) {
-  for (int round = 0; round <= repeats; ++round)
-    for (size_t turn = 0; turn < contenders.size(); ++turn) {
-      Contender& contender = contenders[(round + turn) % contenders.size()];
-      if (!contender.result.is_valid()) continue;
-      const double time = contender.microseconds_per_launch(launches);
-      if (round) contender.result.microseconds.push_back(time);
-    }
+inline void warm_up(Contender& original) {
+  const int launches = launches_for_a_sample(original);
+  for (double spent = 0; spent < kWarmUpMicroseconds;)
+    spent += std::max(launches * original.microseconds_per_launch(launches), kSampleMicroseconds);
 }
 
-inline KernelResults measure(const Benchmark& benchmark, const Settings& settings) {
+inline void time_interleaved(std::vector<Contender>& contenders, int repeats) {
+  warm_up(contenders[0]);
+  for (Contender& contender : contenders)
+    if (contender.result.is_valid()) contender.result.launches_per_sample = launches_for_a_sample(contender);
+  interleave(contenders.size(), repeats, [&](size_t index) {
+    Result& result = contenders[index].result;
+    if (result.is_valid()) result.microseconds.push_back(contenders[index].microseconds_per_launch(result.launches_per_sample));
+  });
+}
+
+// It reads half of the bytes and writes the other half.
+inline Contender device_copy(size_t streamed_bytes, const Announce& announce) {
+  announce(kCopyEntry);
+  const size_t bytes = streamed_bytes / 2;
+  const std::shared_ptr<char> from = allocate(bytes), to = allocate(bytes);
+  Contender copy(kCopyEntry, [=] { copy_on_device(to.get(), from.get(), bytes); }, announce);
+  copy.run_once();
+  return copy;
+}
+
+// The launch is captured into a graph that never runs, so it needs no arrays and no time.
+inline std::string full_size_pick(const Entry& default_build, const Announce& announce) {
+  const LoadedProblem problem(default_build.library, false, nullptr);
+  const auto capture = [&] {
+    cudaGraph_t graph;
+    setenv("CLANGPASS_GRAPHS", "1", 1);
+    require(cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeRelaxed), "capture a launch");
+    problem.launch()();
+    require(cudaStreamEndCapture(cudaStreamPerThread, &graph), "capture a launch");
+    cudaGraphDestroy(graph);
+    unsetenv("CLANGPASS_GRAPHS");
+  };
+  Contender contender(default_build, capture, announce);
+  contender.run_once();
+  return contender.result.ran();
+}
+
+inline KernelResults measure_kernel(const Benchmark& benchmark, const Settings& settings, const Announce& announce) {
+  KernelResults kernel{benchmark};
   Arrays arrays;
   std::vector<Contender> contenders;
-  for (const Entry& entry : benchmark.entries) contenders.emplace_back(entry, settings.is_small, arrays);
+  for (const Entry& entry : benchmark.entries) {
+    announce(entry);
+    const LoadedProblem problem(entry.library, settings.is_small, &arrays);
+    contenders.emplace_back(entry, problem.launch(), announce);
+    if (entry.role == Role::kOriginal) {
+      kernel.bytes = problem.bytes();
+      kernel.streamed_bytes = problem.streamed_bytes();
+    }
+    if (entry.role == Role::kDefault && settings.finds_pick) kernel.full_size_pick = full_size_pick(entry, announce);
+  }
   check_outputs(contenders, arrays);
-  KernelResults kernel{benchmark, contenders[0].problem.bytes(), 0, {}};
   if (!settings.checks_only) {
+    if (kernel.streamed_bytes && !benchmark.has_failed(kCopyEntry.name))
+      contenders.push_back(device_copy(kernel.streamed_bytes, announce));
     arrays.restore();
-    kernel.launches_per_sample = warm_up(contenders[0]);
-    time_interleaved(contenders, kernel.launches_per_sample, settings.repeats);
+    time_interleaved(contenders, settings.repeats);
   }
   for (const Contender& contender : contenders) kernel.results.push_back(contender.result);
   return kernel;

@@ -18,6 +18,12 @@ inline void require(cudaError_t status, const std::string& action) {
   if (status != cudaSuccess) throw Error("cannot " + action + ": " + cudaGetErrorString(status));
 }
 
+// Waits for the GPU, and gives the first error of the launches since the last call.
+inline cudaError_t finish_launches() {
+  const cudaError_t launched = cudaGetLastError(), finished = cudaDeviceSynchronize();
+  return launched != cudaSuccess ? launched : finished;
+}
+
 inline Error system_error(const std::string& action) { return Error("cannot " + action + ": " + std::strerror(errno)); }
 
 __attribute__((format(printf, 1, 2))) inline std::string format(const char* pattern, ...) {

@@ -1,4 +1,4 @@
-// The report for people.
+// Each benchmark's table, for people.
 #pragma once
 
 #include "machine.h"
@@ -16,51 +16,43 @@ inline void print_machine(const Machine& machine) {
                 machine.architecture.c_str(), mebibytes(machine.l2_bytes), machine.driver_cuda.c_str());
 }
 
-inline void print_kernel(const KernelResults& kernel, const Machine& machine) {
-  std::printf("\n%s: %.1f MiB%s\n", kernel.benchmark.name.c_str(), mebibytes(kernel.bytes),
-              kernel.bytes <= machine.l2_bytes ? ", which fits in the L2 cache" : "");
-  const char* row = "  %-22s %11s %7s %8s  %-9s  %s\n";
-  std::printf(row, "variant", "median us", "spread", machine.is_emulated() ? "ratio" : "speedup", "output", "ran");
-  for (const Result& result : kernel.results) {
-    const bool is_timed = !result.microseconds.empty();
-    std::printf(row, result.entry.name.c_str(), is_timed ? format("%.1f", result.median()).c_str() : "-",
-                is_timed ? format("%.1f%%", 100 * result.spread()).c_str() : "-",
-                ratio_text(kernel.speedup(result)).c_str(), name_of(result.match), result.ran().c_str());
-  }
+inline std::string median_text(const Result& result, int decimals) {
+  return result.microseconds.empty() ? "-" : format("%.*f", decimals, result.median());
+}
+
+inline std::string spread_text(const Result& result) {
+  return result.microseconds.empty() ? "-" : format("%.1f%%", 100 * result.spread());
+}
+
+inline void print_missing(const Benchmark& benchmark) {
   Pairs by_reason;
-  for (const auto& [variant, reason] : kernel.benchmark.refused) {
+  for (const auto& [variant, reason] : benchmark.refused) {
     if (by_reason.empty() || by_reason.back().first != reason) by_reason.emplace_back(reason, "");
     by_reason.back().second += " " + variant;
   }
   for (const auto& [reason, variants] : by_reason)
     std::printf("  refused, as %s:%s\n", reason.c_str(), variants.c_str());
+  for (const auto& [variant, cause] : benchmark.failed) std::printf("  FAILED %s: %s\n", variant.c_str(), cause.c_str());
   std::fflush(stdout);
 }
 
-// A kernel with no legal candidate counts as 1. One wrong output, or one missing figure, leaves no mean.
-inline std::optional<double> geometric_mean(const std::vector<KernelResults>& kernels, Role role) {
-  double sum = 0;
-  for (const KernelResults& kernel : kernels) {
-    const Result* best = kernel.fastest(role);
-    const auto has_role = [&](const Result& result) { return result.entry.role == role; };
-    if (kernel.has_wrong_output() || (!best && std::any_of(kernel.results.begin(), kernel.results.end(), has_role)))
-      return {};
-    if (best) sum += std::log(*kernel.speedup(*best));
-  }
-  return std::exp(sum / double(kernels.size()));
+inline void print_launches(const KernelResults& launch) {
+  std::puts("\nlaunch: a loop of empty launches, by the host's clock");
+  const char* row = "  %-22s %11s %7s %8s  %s\n";
+  std::printf(row, "build", "us a launch", "spread", "cost", "ran");
+  for (const Result& result : launch.results)
+    std::printf(row, result.entry.name.c_str(), median_text(result, 3).c_str(), spread_text(result).c_str(),
+                launch.cost(result) ? format("%.3fx", *launch.cost(result)).c_str() : "-", result.ran().c_str());
+  print_missing(launch.benchmark);
 }
 
-inline void print_summary(const std::vector<KernelResults>& kernels) {
-  const char* row = "%-18s %8s  %-22s %8s  %s\n";
-  std::puts("");
-  std::printf(row, "kernel", "default", "it ran", "best", "candidate");
-  for (const KernelResults& kernel : kernels) {
-    const Result *chosen = kernel.fastest(Role::kDefault), *best = kernel.fastest(Role::kForced);
-    const auto ratio = [&](const Result* result) { return result ? ratio_text(kernel.speedup(*result)) : "-"; };
-    std::printf(row, kernel.benchmark.name.c_str(), ratio(chosen).c_str(),
-                !chosen ? "-" : chosen->ran_twin() ? chosen->ran().c_str() : "the original", ratio(best).c_str(),
-                best ? best->entry.name.c_str() : "-");
-  }
-  std::printf(row, "geometric mean", ratio_text(geometric_mean(kernels, Role::kDefault)).c_str(), "",
-              ratio_text(geometric_mean(kernels, Role::kForced)).c_str(), "");
+inline void print_kernel(const KernelResults& kernel, const Machine& machine) {
+  std::printf("\n%s: %.1f MiB%s\n", kernel.benchmark.name.c_str(), mebibytes(kernel.bytes),
+              kernel.bytes && kernel.bytes <= machine.l2_bytes ? ", which fits in the L2 cache" : "");
+  const char* row = "  %-22s %11s %7s %8s  %-9s  %s\n";
+  std::printf(row, "variant", "median us", "spread", machine.is_emulated() ? "ratio" : "speedup", "output", "ran");
+  for (const Result& result : kernel.results)
+    std::printf(row, result.entry.name.c_str(), median_text(result, 1).c_str(), spread_text(result).c_str(),
+                ratio_text(kernel.speedup(result)).c_str(), output_of(result), result.ran().c_str());
+  print_missing(kernel.benchmark);
 }

@@ -3,12 +3,15 @@
 import pytest
 
 from benchmarks import cli
+from benchmarks.compiler import KERNELS
+from benchmarks.variants import LOOP_FORMS, usual_variants
+from predictor.candidates import CANDIDATES, factors_of
 
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["sort"], "'sort' is neither a .cu file nor one of add_half, "),
+        (["sort"], "'sort' is neither a .cu file nor one of launch, add_half, "),
         (["--variant", "block:3"], "factors are 1, 2, 4, 8 and 16"),
         (["--variant", "block:1"], "has no factor above 1"),
     ],
@@ -20,11 +23,17 @@ def test_bad_input_is_refused_before_the_build(arguments, cause, tmp_path, capsy
 
 
 def test_with_a_gpu_it_builds_for_that_gpu_and_runs_the_harness(tmp_path, monkeypatch, capfd):
-    def build_folder(folder, sources, variants, architectures, jobs):
-        (folder / "bench").write_text(f'#!/bin/sh\necho {architectures[0]} {len(variants)} "$@"\nexit 1\n')
+    def build_folder(folder, variants, architectures, jobs, for_counts):
+        (folder / "bench").write_text(f'#!/bin/sh\necho {architectures[0]} {for_counts} "$@"\nexit 1\n')
         (folder / "bench").chmod(0o755)
 
     monkeypatch.setattr(cli, "gpu_architecture", lambda: "sm_86")
     monkeypatch.setattr(cli, "build_folder", build_folder)
-    assert cli.main(["--folder", str(tmp_path), "--repeats", "3"]) == 1
-    assert capfd.readouterr().out == f"sm_86 {len(cli.CANDIDATES)} --repeats 3\n"
+    assert cli.main(["--folder", str(tmp_path), "--repeats", "3", "--time-limit", "60"]) == 1
+    assert capfd.readouterr().out == "sm_86 False --repeats 3 --time-limit 60\n"
+
+
+def test_y_factors_are_built_only_for_kernels_with_a_y_index():
+    flat = [name for name in CANDIDATES if not factors_of(name).coarsens_y]
+    assert list(map(str, usual_variants(KERNELS / "saxpy.cu"))) == [*flat, *LOOP_FORMS]
+    assert list(map(str, usual_variants(KERNELS / "stencil.cu"))) == [*CANDIDATES, *LOOP_FORMS]

@@ -12,17 +12,36 @@ from ir_features.emulator import run_program
 from tests.support import environment, run
 
 
-def rehearse(folder, *arguments, count=False, **variables):
+def rehearse(folder, *arguments, count=False, faults=False, **variables):
     done = run_program(
         [folder / "bench", *arguments], gpu="sm_90", count=count, capture_output=True, env=environment(**variables)
     )
-    assert done.fault is None
+    assert bool(done.fault) == faults
     return done
 
 
+def saved(folder):
+    return json.loads((folder / "times.json").read_text())
+
+
 def saxpy_variants(folder):
-    report = json.loads((folder / "times.json").read_text())
-    return {variant["name"]: variant for variant in report["kernels"][0]["variants"]}
+    return {variant["name"]: variant for variant in saved(folder)["kernels"][0]["variants"]}
+
+
+def summary(name, printed):
+    """A row's figures, by heading."""
+    headings, row = row_of("kernel ", printed), row_of(name + " ", printed)
+    return dict(zip(headings[28:].split()[:10], row[28:].split(), strict=False))
+
+
+def as_number(cell):
+    return float(cell[:-1]) / (100 if cell.endswith("%") else 1)
+
+
+def keep_only(folder, *roles):
+    manifest = folder / "manifest.tsv"
+    lines = manifest.read_text().splitlines(keepends=True)
+    manifest.write_text("".join(line for line in lines if line.split()[0] in ("build", "launches", "kernel", *roles)))
 
 
 def row_of(name, printed):
@@ -36,7 +55,9 @@ def adjustable_twin(built, tmp_path_factory):
     text = (KERNELS / "saxpy.cu").read_text().replace("2.5f", 'strtof(getenv("FACTOR"), nullptr)')
     source.write_text(text)
     library = source.with_suffix(".so")
-    Compiler(("sm_90",), built[0] / "libcudart.so.13").build_forced(source, library, ["block:4", "thread:2"])
+    Compiler(("sm_90",), built[0] / "libcudart.so.13").build_forced(
+        source, library, ["block:4", "thread:2", "thread:2,loop"]
+    )
     return library
 
 
@@ -46,7 +67,7 @@ def test_a_rehearsal_says_that_its_times_mean_nothing(folder):
     assert "mean nothing" in done.stdout.splitlines()[0]
     assert "speedup" not in done.stdout
     report = json.loads((folder / "times.json").read_text())
-    assert (report["format"], report["kind"]) == (1, "rehearsal")
+    assert (report["format"], report["kind"]) == (2, "rehearsal")
     assert report["command"] == [str(folder / "bench"), "--repeats", "5"]
     assert report["gpu"]["name"] == "clangpass emulator sm_90"
     assert report["gpu"]["driver_cuda"].startswith("13.")
@@ -61,9 +82,36 @@ def test_a_rehearsal_says_that_its_times_mean_nothing(folder):
     ratios = {name: variants["original"]["median_us"] / variant["median_us"] for name, variant in variants.items()}
     assert variants["block:4"]["ratio"] == pytest.approx(ratios["block:4"])
     assert variants["default"]["ratio"] == pytest.approx(min(ratios["default"], 1))
-    # The refused kernel counts as 1 in the mean of the best candidates.
-    best_mean = float(row_of("geometric mean", done.stdout).split()[-1].removesuffix("x"))
-    assert best_mean == pytest.approx(max(ratios["block:4"], ratios["thread:2"]) ** 0.5, abs=0.006)
+    assert variants["expert.vector4"]["output"] == variants["library.moody"]["output"] == "identical"
+    assert report["kernels"][0]["streamed_bytes"] == 3 * 4 * 8192
+
+    default, best = min(ratios["default"], 1), max(ratios["block:4"], ratios["thread:2"])
+    expert, copy = ratios["expert.vector4"], ratios["copy"]
+    expected = {"loop": ratios["thread:2,loop"], "default": default, "best": best, "expert": expert}
+    expected |= {"library": ratios["library.moody"], "copy": copy, "def/copy": default / copy, "best/copy": best / copy}
+    expected |= {"def/exp": default / expert, "best/exp": best / expert}
+    shown = {heading: as_number(cell) for heading, cell in summary("saxpy", done.stdout).items()}
+    assert shown == pytest.approx(expected, abs=0.006)
+    # The refused kernel counts as 1 among our variants, and not at all where it has no expert.
+    means, covered = summary("geometric mean", done.stdout), summary("of kernels", done.stdout)
+    assert (as_number(means["best"]), as_number(means["expert"])) == pytest.approx((best**0.5, expert), abs=0.006)
+    assert (covered["best"], covered["expert"]) == ("2", "1")
+
+
+def test_empty_launches_are_compared_with_the_plain_build(folder):
+    done = rehearse(folder, "launch", "--repeats", "1", count=True)
+    builds = {build["name"]: build for build in saved(folder)["launch"]["variants"]}
+    assert {name: build["ran"] for name, build in builds.items()} == {
+        "original": "the original",
+        "default": "the original: the launch is too small to gain",
+        "thread:2": "thread:2",
+        "control": "the original",
+    }
+    for build in builds.values():
+        assert build["cost"] == pytest.approx(statistics.median(build["samples_us"]) / builds["original"]["median_us"])
+    loops = [launch["block"][0] for launch in done.launches[:: -builds["original"]["launches_per_sample"]]]
+    assert loops[7::-1] == [32, 64, 64, 64, 64, 64, 64, 32]
+    assert (done.stderr, {launch["global_stores"] for launch in done.launches}) == ("", {0})
 
 
 def test_a_default_build_that_runs_a_twin_names_it(folder):
@@ -72,17 +120,19 @@ def test_a_default_build_that_runs_a_twin_names_it(folder):
     done = rehearse(folder, "saxpy", "--repeats", "1")
     original, default = (saxpy_variants(folder)[name] for name in ("original", "default"))
     assert default["ratio"] == pytest.approx(original["median_us"] / default["median_us"])
-    assert row_of("saxpy ", done.stdout).split()[2] == default["ran"] == "block:4"
+    assert row_of("saxpy ", done.stdout).split()[-2] == default["ran"] == "block:4"
 
 
 def test_repeats_are_interleaved(folder):
+    keep_only(folder, "original", "default", "forced")
     launches = rehearse(folder, "saxpy", "--repeats", "2", count=True).launches
-    per_sample = json.loads((folder / "times.json").read_text())["kernels"][0]["launches_per_sample"]
-    stride = per_sample + (per_sample > 1)
-    shapes = [(launch["grid"][0], launch["block"][0]) for launch in launches]
-    original, block_4, thread_2 = (32, 256), (8, 256), (32, 128)
-    rounds = [original, block_4, thread_2, original], [block_4, thread_2, original, original]
-    assert shapes[-8 * stride :] == [shape for each in rounds for shape in each for _ in range(stride)]
+    variants = saxpy_variants(folder)
+    shapes = {"original": (32, 256), "default": (32, 256), "block:4": (8, 256), "thread:2": (32, 128)}
+    expected = []
+    for name in [*shapes, "default", "block:4", "thread:2", "original"]:
+        timed = variants[name]["launches_per_sample"]
+        expected += [shapes[name]] * (timed + (timed > 1))
+    assert [(launch["grid"][0], launch["block"][0]) for launch in launches[-len(expected) :]] == expected
 
 
 @pytest.mark.parametrize("factor", ["2.501", "nan"])
@@ -93,15 +143,19 @@ def test_a_variant_that_differs_shows_no_speedup(folder, adjustable_twin, factor
     assert done.returncode == 1
     assert (variant["ran"], variant["output"], variant["ratio"]) == ("block:4", "DIFFERS", None)
     assert row_of("block:4", done.stdout).split()[1:5] == ["-", "-", "-", "DIFFERS"]
-    assert row_of("geometric mean", done.stdout).split()[2:] == ["-", "-"]
+    assert set(summary("geometric mean", done.stdout).values()) == {"-"}
 
 
 def test_a_variant_that_differs_fails_the_counts_too(folder, adjustable_twin, monkeypatch):
     shutil.copyfile(adjustable_twin, folder / "saxpy.forced.so")
     monkeypatch.setenv("FACTOR", "3")
     report = counts.count(folder, "sm_90")
-    assert counts.has_wrong_output(report)
-    assert [variant["counts"] is None for variant in report["kernels"][0]["variants"]] == [False, False, True, True]
+    assert counts.exit_status(report) == 1
+    assert [variant["role"] for variant in report["kernels"][0]["variants"] if not variant["counts"]] == [
+        "forced",
+        "forced",
+        "loop",
+    ]
 
 
 def test_last_bits_of_floats_may_differ(folder, adjustable_twin):
@@ -115,7 +169,7 @@ def test_a_twin_that_did_not_run_shows_no_speedup(folder):
     done = rehearse(folder, "saxpy", "--repeats", "1", disable=1)
     variant = saxpy_variants(folder)["block:4"]
     assert (variant["ran"], variant["ratio"]) == ("the original: CLANGPASS_DISABLE is set", None)
-    assert row_of("geometric mean", done.stdout).split()[-1] == "-"
+    assert summary("geometric mean", done.stdout)["best"] == "-"
 
 
 def test_another_twin_than_the_named_one_shows_no_speedup(folder):
@@ -137,6 +191,7 @@ def test_a_moved_folder_uses_its_own_runtime(folder):
     ("arguments", "cause"),
     [
         (["--repeats", "0"], "--repeats needs a number from 1"),
+        (["--time-limit", "soon"], "--time-limit needs a number from 1"),
         (["--json"], "--json needs a value"),
         (["--fast"], "unknown option --fast"),
         (["sort"], "no kernel 'sort'"),
@@ -148,8 +203,49 @@ def test_bad_arguments(folder, arguments, cause):
     assert cause in done.stderr
 
 
-def test_a_missing_library_is_named(folder):
+def test_a_library_routine_is_checked_too(folder):
+    done = rehearse(folder, "saxpy", "--repeats", "1", MOOD="wrong")
+    assert done.returncode == 1
+    assert saxpy_variants(folder)["library.moody"]["output"] == "DIFFERS"
+    assert summary("saxpy", done.stdout)["library"] == "-"
+
+
+@pytest.mark.parametrize(
+    ("mood", "cause"),
+    [
+        ("fault", "illegal memory access"),
+        ("crash", "its process ended: Killed"),
+        pytest.param("hang", "it hung for 30 s", marks=pytest.mark.full),
+    ],
+)
+def test_a_fault_costs_only_its_variant(folder, mood, cause):
+    done = rehearse(folder, "saxpy", "waits", "--repeats", "1", "--hang-limit", "30", faults=mood == "fault", MOOD=mood)
+    saxpy, waits = saved(folder)["kernels"]
+    assert done.returncode == 2
+    assert list(saxpy["failed"]) == ["library.moody"]
+    assert cause in saxpy["failed"]["library.moody"]
+    assert [bool(variant["ratio"]) for variant in saxpy["variants"] + waits["variants"]] == [True] * 9
+    assert row_of("saxpy ", done.stdout).endswith("FAILED")
+
+
+def test_after_three_faults_only_the_baselines_run(folder):
     (folder / "saxpy.forced.so").unlink()
-    done = rehearse(folder)
+    done = rehearse(folder, "saxpy", "--repeats", "1")
     assert done.returncode == 2
     assert f"saxpy: cannot read {folder / 'saxpy.forced.so'}" in done.stderr
+    assert list(saxpy_variants(folder)) == ["original", "default", "copy"]
+
+
+def test_a_lost_kernel_leaves_the_others_and_is_not_in_the_means(folder):
+    (folder / "saxpy.original.so").unlink()
+    done = rehearse(folder, "saxpy", "waits", "--repeats", "1")
+    assert done.returncode == 2
+    assert [len(kernel["variants"]) for kernel in saved(folder)["kernels"]] == [0, 2]
+    assert summary("of kernels (2)", done.stdout)["default"] == "1"
+
+
+@pytest.mark.full
+def test_no_kernel_starts_after_the_time_limit(folder):
+    done = rehearse(folder, "saxpy", "waits", "--repeats", "1", "--time-limit", "1", "--hang-limit", "30", MOOD="hang")
+    assert done.returncode == 2
+    assert saved(folder)["kernels"][1]["failed"] == {"original": "the time limit had passed"}
