@@ -39,6 +39,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--shrink-seconds", type=float, default=120, help="for each program's smallest failure (%(default)s)")
     add("--twins", type=_count, default=2, help="variants to try on each kernel (%(default)s)")
     add("--variant", help="try only this variant")
+    add("--arrays", action="store_true", help="make every seed an array kernel")
     add("--fail-on", action="append", default=[], choices=CAUSES, metavar="CODE", help="treat a refusal as a failure")
     return parser
 
@@ -52,6 +53,7 @@ def _fuzz(options: argparse.Namespace) -> int:
         tuple(options.fail_on),
         options.shrink_seconds,
         time.time() + options.seconds,
+        options.arrays,
     )
     summary = None
     for _ in campaign.run(options.seeds, options.jobs):
@@ -65,7 +67,8 @@ def _fuzz(options: argparse.Namespace) -> int:
 def _summarise(campaign: Campaign, seeds: range) -> Record:
     summary = campaign.summary(seeds)
     (campaign.folder / "summary.json").write_text(json.dumps(summary, indent=1) + "\n")
-    twins = f"{sum(summary['twins_run'].values())} twins ran, {sum(summary['refusals'].values())} were refused"
+    ran = f"{sum(summary['twins_run'].values())} twins ran ({summary['twins_with_wide_accesses']} with wide accesses)"
+    twins = f"{ran}, {sum(summary['refusals'].values())} were refused"
     print(f"{summary['kernels']} of {len(seeds)} kernels: {twins}, {len(summary['failures'])} failed", flush=True)
     return summary
 

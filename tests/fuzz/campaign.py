@@ -22,6 +22,10 @@ EXAMPLES_PER_REFUSAL = 5
 Record = dict[str, Any]
 
 
+def _is_wide(twin: Record) -> bool:
+    return any(gain.startswith("wide_") for gain in twin["gains"])
+
+
 @dataclass(frozen=True)
 class Campaign:
     trial: Trial
@@ -31,6 +35,7 @@ class Campaign:
     failing_refusals: tuple[str, ...] = ()
     shrink_seconds: float = 120
     deadline: float = float("inf")
+    only_arrays: bool = False
 
     def run(self, seeds: range, jobs: int = 1) -> Iterator[list[Record]]:
         """The records of each program that was still to do, as soon as they are on disk."""
@@ -51,7 +56,8 @@ class Campaign:
     def _fuzz_seeds(self, seeds: Sequence[int]) -> list[Record]:
         if time.time() > self.deadline:
             return []
-        return self.fuzz([case for seed in seeds for case in cases_of(seed, self.twins, self.variant)])
+        kernels = (cases_of(seed, self.twins, self.variant, only_arrays=self.only_arrays) for seed in seeds)
+        return self.fuzz([case for cases in kernels for case in cases])
 
     def fuzz(self, cases: Sequence[Case]) -> list[Record]:
         """One record for each seed. Every failure is saved, and the smallest is shrunk."""
@@ -79,6 +85,7 @@ class Campaign:
             for feature, twin in itertools.product(record["features"], record["twins"]):
                 strategy = "thread" if "thread" in twin["variant"] else "block"
                 features[feature].update({f"{strategy}_wanted": 1, f"{strategy}_ran": int(bool(twin["ran"]))})
+                features[feature].update(wide=int(_is_wide(twin)))
         failure_keys = ("seed", "variant", "failure", "detail", "program")
         return {
             **self._settings,
@@ -87,6 +94,8 @@ class Campaign:
             "kernels_with_a_twin_run": len({twin["seed"] for twin in twins if twin["ran"]}),
             "twins_wanted": len(twins),
             "twins_run": dict(Counter(twin["ran"] for twin in twins if twin["ran"]).most_common()),
+            "twins_with_wide_accesses": sum(map(_is_wide, twins)),
+            "gains": dict(sorted(Counter(gain for twin in twins for gain in twin["gains"]).items())),
             "refusals": {code: len(found) for code, found in sorted(refused.items())},
             "refusal_examples": {code: sorted(set(found))[:EXAMPLES_PER_REFUSAL] for code, found in refused.items()},
             "declined": dict(Counter(reason for twin in twins for reason in twin["declined"])),
@@ -106,6 +115,7 @@ class Campaign:
             "architecture": self.trial.architecture,
             "twins_per_kernel": self.twins,
             "variant": self.variant and str(self.variant),
+            "only_arrays": self.only_arrays,
             "failing_refusals": sorted(self.failing_refusals),
         }
 

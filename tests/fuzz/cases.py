@@ -4,13 +4,18 @@ import itertools
 import math
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from clangpass.variant import Variant
+from tests.fuzz.arrays import kernels as arrays
+from tests.fuzz.arrays.body import ArrayWriter
+from tests.fuzz.arrays.views import Signature, Sizing, signature_of, sizing_of
 from tests.fuzz.body import BodyWriter
 from tests.fuzz.tree import CONSTANTS, Node
 
 SEEDS_PER_PROGRAM = 20
+ARRAY_SEEDS = (1, 4)
+"""Modulo 5, the seeds of array kernels."""
 MAX_BLOCK = 256
 MAX_THREADS = 4096
 
@@ -36,6 +41,7 @@ _HEIGHTS = [1, 2, 3, 4, 6, 8]
 class Launch:
     grid: Shape
     block: Shape
+    sizing: Sizing | None = None
 
     @property
     def threads(self) -> int:
@@ -49,6 +55,8 @@ class Case:
     body: Node
     variant: Variant
     launches: tuple[Launch, ...]
+    signature: Signature | None = None
+    """Only an array kernel has one, and its launches a sizing."""
 
     @property
     def size(self) -> tuple[int, ...]:
@@ -59,7 +67,9 @@ class Case:
         return _allows(self.features, block)
 
 
-def cases_of(seed: int, twins: int = 2, variant: Variant | None = None) -> list[Case]:
+def cases_of(seed: int, twins: int = 2, variant: Variant | None = None, *, only_arrays: bool = False) -> list[Case]:
+    if only_arrays or seed % 5 in ARRAY_SEEDS:
+        return _array_cases(seed, twins, variant)
     chance = random.Random(seed)
     features = _features(chance, may_use_groups=seed // SEEDS_PER_PROGRAM % 4 == 1)
     dimensions = chance.choice([1, 1, 2, 2, 3])
@@ -70,6 +80,23 @@ def cases_of(seed: int, twins: int = 2, variant: Variant | None = None) -> list[
         chosen = variant or _variant(chance, features, dimensions, merges_threads=(seed + number) % 2 == 0)
         launches = [_launch(chance, features, dimensions, chosen, is_odd=is_odd) for is_odd in (False, True, True)]
         cases.append(Case(seed, features, body, chosen, tuple(launches)))
+    return cases
+
+
+def _array_cases(seed: int, twins: int, variant: Variant | None) -> list[Case]:
+    chance = random.Random(seed)
+    dimensions = chance.choice([1, 2])
+    features = arrays.features_of(chance, dimensions)
+    signature = signature_of(chance, features, dimensions)
+    body = ArrayWriter(chance, features, signature).write()
+    cases = []
+    for _ in range(twins):
+        chosen = variant or arrays.variant_of(chance, features, dimensions)
+        launches = []
+        for oddness, is_odd in ((0, False), (1, False), (2, False), (chance.randrange(3), True)):
+            launch = _launch(chance, features, dimensions, chosen, is_odd=is_odd)
+            launches.append(replace(launch, sizing=sizing_of(chance, features, signature, oddness)))
+        cases.append(Case(seed, features, body, chosen, tuple(launches), signature))
     return cases
 
 
@@ -125,7 +152,9 @@ def _launch(chance: random.Random, features: Sequence[str], dimensions: int, var
     def dividing(options: list[Shape], x: int, y: int) -> list[Shape]:
         return [shape for shape in options if shape[0] % x == 0 and shape[1] % y == 0] or options
 
-    blocks = [block for block in shapes(_WIDTHS, _HEIGHTS, [1, 2, 3]) if _allows(features, block)]
+    is_swapped = "swapped-axes" in features
+    blocks = shapes(_HEIGHTS, _WIDTHS) if is_swapped else shapes(_WIDTHS, _HEIGHTS, [1, 2, 3])
+    blocks = [block for block in blocks if _allows(features, block)]
     has_warps = "warp" in features or "ragged-warp" in features
     # The hook declines other blocks for kernels whose threads cooperate. A few launches check that it does.
     if not is_odd or ((has_warps or "barrier" in features) and chance.random() < 0.6):

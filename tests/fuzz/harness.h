@@ -5,12 +5,19 @@
 #include <unistd.h>
 
 struct Pair { unsigned first, second; };
-struct Shapes { dim3 grid, block; };
-struct Arguments { unsigned *in, *out, *other, *sums, limit; Pair pair; };
+const int kMaxViews = 7;
+struct Shapes {
+  dim3 grid, block;
+  // The rest is for array kernels.
+  unsigned buffer_bytes[kMaxViews];
+  struct { int buffer, offset; } views[kMaxViews];
+  int sizes[5];  // n, w, h, shift, count
+};
+struct Arguments { unsigned *in, *out, *other, *sums, limit; Pair pair; char* views[kMaxViews]; const int* sizes; };
 struct Case {
   void (*launch)(dim3 grid, dim3 block, Arguments& a);
   bool aliases;
-  Shapes launches[3];
+  Shapes launches[4];
   int launch_count;
 };
 
@@ -20,7 +27,44 @@ static void check(cudaError_t status) {
   exit(1);
 }
 
-static unsigned long long run_launch(const Case& test, Shapes shapes, bool dumps) {
+static unsigned long long checksum_with(unsigned long long checksum, unsigned word) {
+  return (checksum ^ checksum >> 29 ^ word) * 0x9e3779b97f4a7c15ull + 1;
+}
+
+static unsigned long long run_array_launch(const Case& test, const Shapes& shapes, bool dumps) {
+  char* buffers[kMaxViews] = {};
+  unsigned char* bytes[kMaxViews] = {};
+  unsigned long long noise = 0, checksum = 0;
+  for (int n = 0; n < kMaxViews; ++n) {
+    const unsigned size = shapes.buffer_bytes[n];
+    if (!size) continue;
+    bytes[n] = (unsigned char*)malloc(size);
+    // With this bit clear in every byte, a floating-point number of any type is less than 2.
+    for (unsigned i = 0; i < size; ++i) bytes[n][i] = (noise = checksum_with(noise, i)) >> 40 & ~0x40;
+    check(cudaMalloc(&buffers[n], size));
+    check(cudaMemcpy(buffers[n], bytes[n], size, cudaMemcpyHostToDevice));
+  }
+  Arguments arguments = {};
+  for (int n = 0; n < kMaxViews; ++n) arguments.views[n] = buffers[shapes.views[n].buffer] + shapes.views[n].offset;
+  arguments.sizes = shapes.sizes;
+  test.launch(shapes.grid, shapes.block, arguments);
+  check(cudaGetLastError());
+  check(cudaDeviceSynchronize());
+  for (int n = 0; n < kMaxViews; ++n) {
+    if (!buffers[n]) continue;
+    check(cudaMemcpy(bytes[n], buffers[n], shapes.buffer_bytes[n], cudaMemcpyDeviceToHost));
+    check(cudaFree(buffers[n]));
+    for (unsigned i = 0; i < shapes.buffer_bytes[n]; ++i) {
+      checksum = checksum_with(checksum, bytes[n][i]);
+      if (dumps) printf("buffer %d, byte %u: %u\n", n, i, bytes[n][i]);
+    }
+    free(bytes[n]);
+  }
+  return checksum;
+}
+
+static unsigned long long run_launch(const Case& test, const Shapes& shapes, bool dumps) {
+  if (shapes.buffer_bytes[0]) return run_array_launch(test, shapes, dumps);
   const dim3 grid = shapes.grid, block = shapes.block;
   const unsigned threads = grid.x * grid.y * grid.z * block.x * block.y * block.z;
   const unsigned margin = 64;  // shows stray stores on a GPU, where they need not fault
@@ -40,7 +84,7 @@ static unsigned long long run_launch(const Case& test, Shapes shapes, bool dumps
     check(cudaMemcpy(words, arrays[n], 4 * sizes[n], cudaMemcpyDeviceToHost));
     check(cudaFree(arrays[n]));
     for (unsigned i = 0; i < sizes[n]; ++i) {
-      checksum = (checksum ^ checksum >> 29 ^ words[i]) * 0x9e3779b97f4a7c15ull + 1;
+      checksum = checksum_with(checksum, words[i]);
       if (dumps) printf("array %d, thread %u, word %u: %u\n", n, i / 4, i % 4, words[i]);
     }
   }

@@ -6,6 +6,7 @@ import re
 DEFINITIONS = {
     "assert": "#include <cassert>",
     "__half": "#include <cuda_fp16.h>",
+    "__half2": "#include <cuda_fp16.h>",
     "cg": "#include <cooperative_groups.h>\nnamespace cg = cooperative_groups;",
     "FLAT": "#define FLAT(index, size) ((index.z * size.y + index.y) * size.x + index.x)",
     "COLUMN": "#define COLUMN (blockIdx.x * blockDim.x + threadIdx.x)",
@@ -13,6 +14,12 @@ DEFINITIONS = {
     "SWAP": "#define SWAP(a, b) { unsigned &left = a, &right = b, old = left; left = right; right = old; }",
     "mix": "__device__ unsigned mix(unsigned a, unsigned b) { return a * 31 + (b >> 3); }",
     "peek": "__device__ unsigned peek(const unsigned* p, unsigned i) { return p[i % 64]; }",
+    "fold": "__device__ unsigned fold(unsigned long long v) { return v ^ v >> 32; }",
+    "zero": "template <class V> __device__ V zero() { return V{}; }",
+    "element_at": "template <class V, class I> __device__ V element_at(const V* p, I at) { return p[at]; }",
+    "wrap_forward": "template <class I, class N> __device__ void wrap_forward(I& at, N n) { if (++at >= n) at = 0; }",
+    "Rgb": "struct Rgb { unsigned char red, green, blue; };",
+    "Sample": "struct Sample { short level; unsigned char tag, flags; };",
     "bump": "__device__ void bump(unsigned& v) { v += 7; }",
     "take": "__device__ unsigned take(unsigned* p) { return (*p)++; }",
     "Tally": """struct Tally {

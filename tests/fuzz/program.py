@@ -2,11 +2,13 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from tests.fuzz import library
-from tests.fuzz.cases import Case
+from tests.fuzz.arrays.body import parameters as array_parameters
+from tests.fuzz.arrays.views import layout_of
+from tests.fuzz.cases import Case, Launch
 
 _HARNESS = Path(__file__).with_name("harness.h")
 _ARGUMENTS = ("a.in", "a.out", "a.other", "a.sums", "a.limit", "a.pair")
@@ -34,13 +36,17 @@ def _kernel(case: Case, name: str) -> str:
         f"{element} own[]" if "moves-own" in features else f"{element}* out",
         "unsigned* other, unsigned* sums, unsigned limit, Pair pair",
     ]
+    if case.signature:
+        generic = case.signature.views[0].element if "template" in features else None
+        parameters = [array_parameters(case.signature, restricts="restrict" in features, generic=generic)]
     parts = [*helpers, f"{template}__global__ void {bounds}{name}({', '.join(parameters)}) {body}"]
     if "overload" in features:
         parts.insert(0, f'__global__ void {name}(float* out) {{ static_assert(true, "clangpass: off"); *out = 1; }}')
     if "namespace" in features:
         parts = [f"namespace space_{name} {{ namespace {{", *parts, "} }"]
     text = "\n".join(parts).replace("KERNEL", name)
-    return f"// Seed {case.seed}: {', '.join(features)}\n" + _indented(f"{text}\n{_launcher(case, name, text)}")
+    launcher = _array_launcher(case, name) if case.signature else _launcher(case, name, text)
+    return f"// Seed {case.seed}: {', '.join(features)}\n" + _indented(f"{text}\n{launcher}")
 
 
 def _launcher(case: Case, name: str, kernel_text: str) -> str:
@@ -57,8 +63,35 @@ def _launcher(case: Case, name: str, kernel_text: str) -> str:
     return "\n".join([f"void launch_{name}(dim3 grid, dim3 block, Arguments& a) {{", *lines, "}"])
 
 
+def _array_launcher(case: Case, name: str) -> str:
+    assert case.signature
+    views, size_type = case.signature.views, case.signature.size_type
+    kernel = name + f"<{views[0].element.name}>" * ("template" in case.features)
+    values = [f"({view.element.name}*)a.views[{number}]" for number, view in enumerate(views)]
+    values += [*(f"({size_type})a.sizes[{number}]" for number in range(4)), "a.sizes[4]"]
+    lines = [f"{kernel}<<<grid, block>>>({', '.join(values)});"]
+    if "launch-api" in case.features:
+        lines = [f"auto value{number} = {each};" for number, each in enumerate(values)]
+        lines.append(f"void* arguments[] = {{{', '.join(f'&value{number}' for number in range(len(values)))}}};")
+        lines.append(f"check(cudaLaunchKernel((const void*){kernel}, grid, block, arguments));")
+    return "\n".join([f"void launch_{name}(dim3 grid, dim3 block, Arguments& a) {{", *lines, "}"])
+
+
+def _shapes(case: Case, launch: Launch) -> str:
+    fields = [f"dim3{launch.grid}", f"dim3{launch.block}"]
+    if case.signature and launch.sizing:
+        x, y = (launch.grid[axis] * launch.block[axis] for axis in (0, 1))
+        layout = layout_of(case.signature, launch.sizing, (y, x) if "swapped-axes" in case.features else (x, y))
+        fields += [_braced(layout.buffer_bytes), _braced(map(_braced, layout.addresses)), _braced(layout.sizes)]
+    return _braced(fields)
+
+
+def _braced(fields: Iterable[object]) -> str:
+    return "{" + ", ".join(map(str, fields)) + "}"
+
+
 def _row(case: Case, name: str) -> str:
-    shapes = ", ".join(f"{{dim3{launch.grid}, dim3{launch.block}}}" for launch in case.launches)
+    shapes = ", ".join(_shapes(case, launch) for launch in case.launches)
     return f"{{launch_{name}, {str('alias' in case.features).lower()}, {{{shapes}}}, {len(case.launches)}}}"
 
 

@@ -81,7 +81,7 @@ class _Checker:
             self._compound(node, names)
 
     def _evaluate(self, node: Node, names: set[str]) -> Level:
-        if missing := _names_in(node.text).difference(names, node.declares):
+        if missing := _names_in(node.text).difference(names, node.declares) | set(node.requires) - names:
             raise Invalid(f"{min(missing)} is not declared")
         level = node.level
         for hole, child in zip(node.holes, node.children, strict=True):

@@ -139,6 +139,6 @@ def _smaller_launches(case: Case) -> list[Launch]:
     def fits(shape: tuple[int, int, int], within: tuple[int, int, int]) -> bool:
         return all(new <= old for new, old in zip(shape, within, strict=True))
 
-    launches = [Launch(each, block) for each in grids if fits(each, grid)]
-    launches += [Launch(grid, each) for each in blocks if fits(each, block) and case.allows(each)]
+    launches = [replace(case.launches[0], grid=each) for each in grids if fits(each, grid)]
+    launches += [replace(case.launches[0], block=each) for each in blocks if fits(each, block) and case.allows(each)]
     return sorted(dict.fromkeys(launches), key=lambda launch: launch.threads)

@@ -3,6 +3,8 @@
 import pytest
 
 from tests.fuzz import forms, library
+from tests.fuzz.arrays import kernels as arrays
+from tests.fuzz.arrays.views import layout_of
 from tests.fuzz.cases import cases_of
 from tests.fuzz.program import program
 from tests.fuzz.rules import Race, problem
@@ -82,9 +84,22 @@ def test_kernels_obey_the_rules_and_use_every_feature_and_helper():
     assert [case.seed for case in cases if problem(case.body)] == []
     tables = (forms.VALUES, forms.COLLECTIVES, forms.BARRIERS, forms.STATEMENTS, forms.LOCALS, forms.SHARED)
     features = {feature for table in (*tables, forms.COMPOUNDS) for feature in table} - {forms.ALWAYS}
+    features.update(arrays.GUARDS, arrays.ARGUMENTS, *arrays.STATEMENTS)
     assert features <= {feature for case in cases for feature in case.features}
     text = program(cases)
     assert [name for name, definition in library.DEFINITIONS.items() if definition not in text] == []
+
+
+def test_array_arguments_are_aligned_at_first_and_then_not():
+    for seed in range(100):
+        [case] = cases_of(seed, 1, only_arrays=True)
+        views = case.signature.views
+        aligned, _, shifted, _ = (layout_of(case.signature, each.sizing, (64, 4)).addresses for each in case.launches)
+        assert all(offset % view.element.alignment == 0 for view, (_, offset) in zip(views, shifted, strict=True))
+        assert aligned[0] == (0, 0)
+        assert aligned != shifted or any(view.partner is not None for view in views)
+        shares_a_buffer = len({buffer for buffer, _ in shifted}) < len(views)
+        assert shares_a_buffer or not {"in-place", "aliased-outputs", "overlapping", "side-by-side"} & {*case.features}
 
 
 def test_shrinking_keeps_the_rules_and_ends_at_what_matters():

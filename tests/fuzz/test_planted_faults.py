@@ -40,7 +40,7 @@ class Fault:
     def cases(self):
         for seed in itertools.count():
             [case] = cases_of(seed, 1, Variant.parse(self.variant))
-            is_plain = {"barrier", "warp", "ragged-warp"}.isdisjoint(case.features)
+            is_plain = {"arrays", "barrier", "warp", "ragged-warp"}.isdisjoint(case.features)
             if (self.feature in case.features if self.feature else is_plain) and "group" not in case.features:
                 yield case
 

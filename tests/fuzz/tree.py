@@ -77,6 +77,8 @@ class Node:
     events: tuple[Event, ...] = ()
     """What it does after evaluating its operands."""
     declares: tuple[str, ...] = ()
+    requires: tuple[str, ...] = ()
+    """What must have been declared, apart from the names in its text."""
     targets: tuple[str, ...] = ()
     """Where a jump goes, or which jumps a compound statement receives."""
     definition: str = ""

@@ -9,7 +9,9 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+from tests.fuzz import gains
 from tests.fuzz.cases import Case
 from tests.fuzz.program import program
 
@@ -39,6 +41,8 @@ class Verdict:
     """The hook's reasons for giving launches to the original, though there was a twin."""
     whole_program: str = ""
     """Set where it takes several cases together to fail a build."""
+    gains: tuple[str, ...] = ()
+    """How the twin that ran saves accesses: see `gains.py`."""
 
 
 @dataclass
@@ -97,7 +101,7 @@ class Trial:
         return {**kept, "PYTHONPATH": path, "CLANGPASS_STRICT": "1", "CLANGPASS_LOG": "1", **variables}
 
     def _build(self, folder: Path, **variables: str) -> tuple[bool, str]:
-        command = [sys.executable, "-m", "clangpass", "nvcc", *self.flags, "program.cu", "-o", "program"]
+        command = [sys.executable, "-m", "clangpass", "nvcc", *self.flags, "--keep", "program.cu", "-o", "program"]
         environment = self._environment(**variables)
         try:
             done = subprocess.run(
@@ -109,8 +113,12 @@ class Trial:
 
     def _compare(self, built: Path, count: int, build_log: str) -> Iterator[Verdict]:
         orders = ("gpu",) if self.on_gpu else self.orders
-        originals = {order: self._results(built, count, order, CLANGPASS_DISABLE="1") for order in orders}
-        twins = {order: self._results(built, count, order) for order in orders}
+        original_counts: list[dict[str, Any]] = []
+        twin_counts: list[dict[str, Any]] = []
+        originals = {each: self._results(built, count, each, original_counts, CLANGPASS_DISABLE="1") for each in orders}
+        twins = {order: self._results(built, count, order, twin_counts) for order in orders}
+        wide = gains.wide_accesses(built.with_suffix(".ptx").read_text())
+        saved = gains.saved_accesses(original_counts, twin_counts)
         refusals = {int(number): code for number, code in _REFUSAL.findall(build_log)}
         for number in range(count):
             failure, detail = _judge(
@@ -119,30 +127,38 @@ class Trial:
             )
             first, refusal = twins[orders[0]][number], refusals.get(number)
             declined = first.declined or ([] if first.ran else ["its launches did not pass the hook"])
-            yield Verdict(failure, detail, first.ran, refusal, () if refusal else tuple(declined))
+            found = (*wide[number], *saved[number]) if first.ran and not failure else ()
+            yield Verdict(failure, detail, first.ran, refusal, () if refusal else tuple(declined), gains=found)
 
-    def _results(self, built: Path, count: int, order: str, **variables: str) -> list[_Result]:
-        """A crash ends the program, so it starts again at the next case."""
+    def _results(
+        self, built: Path, count: int, order: str, counts: list[dict[str, Any]], **variables: str
+    ) -> list[_Result]:
+        """A crash ends the program, so it starts again at the next case. The emulator's records go to `counts`."""
         results: list[_Result] = []
         seconds = GPU_SECONDS_PER_CASE if self.on_gpu else EMULATOR_SECONDS_PER_CASE
         while len(results) < count:
-            status, log = self._run(
+            status, log, launches = self._run(
                 [str(built), str(len(results)), str(seconds)], order, self._environment(**variables)
             )
+            counts += launches
             reports = re.split(r"(?m)^case \d+\n", log)[1:]
             if not reports:
                 raise CannotFuzz(f"the program ended with status {status} before its first kernel: {log.strip()}")
             results += [_parse(report, status) for report in reports]
         return results
 
-    def _run(self, command: list[str], order: str, environment: dict[str, str]) -> tuple[int, str]:
+    def _run(
+        self, command: list[str], order: str, environment: dict[str, str]
+    ) -> tuple[int, str, list[dict[str, Any]]]:
         if self.on_gpu:
             done = subprocess.run(command, env=environment, capture_output=True, errors="replace")
-            return done.returncode, done.stderr
+            return done.returncode, done.stderr, []
         from ir_features.emulator import run_program  # a machine with a GPU need not be able to emulate
 
-        emulated = run_program(command, order=order, capture_output=True, env=environment)
-        return emulated.returncode, emulated.stderr
+        emulated = run_program(
+            command, order=order, count=order == self.orders[0], capture_output=True, env=environment
+        )
+        return emulated.returncode, emulated.stderr, emulated.launches
 
 
 def _parse(report: str, status: int) -> _Result:
