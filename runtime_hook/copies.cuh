@@ -1,5 +1,8 @@
 // Maps a twin's physical thread to the logical threads that it stands for.
 // This text goes into preprocessed files, so it includes nothing and uses no macros but CUDA's specifiers.
+struct __half;
+struct __nv_bfloat16;
+
 namespace clangpass {
 
 // The launch that the program asked for. z is never coarsened.
@@ -52,26 +55,35 @@ static __device__ __forceinline__ auto if_live(bool is_live, Compute compute) ->
 // A helper's result is no lvalue.
 template <class T>
 __device__ __forceinline__ T value_of(T& result) { return result; }
+template <class T>
+__device__ __forceinline__ T copy_of(const T& loaded) { return loaded; }
 
 // A voting barrier takes an int, so 0.5 counts as no.
 __device__ __forceinline__ bool is_yes(int vote) { return vote != 0; }
 
-enum Layout { strided, adjacent };
+// What a helper returns to each copy. `set` converts as `return` does.
+template <class T, unsigned N>
+struct Results {
+  T at[N];
+  __device__ __forceinline__ void set(unsigned k, T value) { at[k] = value; }
+};
 
-template <unsigned X, unsigned Y, Layout L>
+// Along each axis, copies are adjacent within a run. From one run to the next they are strided.
+template <unsigned X, unsigned Y, unsigned RunX, unsigned RunY>
 struct Factors {
   static const unsigned x = X, y = Y, count = X * Y;
 
   // Copy k's logical index, from the first copy's and the physical size.
   static __device__ __forceinline__ uint3 logical(uint3 index, uint2 size, unsigned k) {
-    if (L == adjacent) return uint3{index.x + k % X, index.y + k / X, index.z};
-    return uint3{index.x + k % X * size.x, index.y + k / X * size.y, index.z};
+    const unsigned across = k % X, down = k / X;
+    return uint3{index.x + across / RunX * RunX * size.x + across % RunX,
+                 index.y + down / RunY * RunY * size.y + down % RunY, index.z};
   }
 
   // If the compiler knew an index's low bits, it might fold `__sinf(i % 4)`, and round as no GPU does.
   static __device__ __forceinline__ void to_first_copy(uint3& index) {
-    if (L == adjacent && X > 1) asm("mul.lo.u32 %0, %0, %1;" : "+r"(index.x) : "n"(X));
-    if (L == adjacent && Y > 1) asm("mul.lo.u32 %0, %0, %1;" : "+r"(index.y) : "n"(Y));
+    if (RunX > 1) asm("mul.lo.u32 %0, %0, %1;" : "+r"(index.x) : "n"(RunX));
+    if (RunY > 1) asm("mul.lo.u32 %0, %0, %1;" : "+r"(index.y) : "n"(RunY));
   }
 };
 
@@ -139,6 +151,11 @@ struct Copies {
   }
 
   __device__ __forceinline__ bool all_live() const { return is_live(count - 1); }
+
+  // The same, given that the factor divides the block's rows.
+  __device__ __forceinline__ bool all_rows_live() const {
+    return (Threads::y == 1 || thread(count - 1).y < shape.block_y) && has_block(Blocks::count - 1);
+  }
 };
 
 // Operators on other types could do anything, so only templates over numbers are interleaved.
@@ -157,6 +174,11 @@ template <class... T> struct AreNumbers<long long, T...> : AreNumbers<T...> {};
 template <class... T> struct AreNumbers<unsigned long long, T...> : AreNumbers<T...> {};
 template <class... T> struct AreNumbers<float, T...> : AreNumbers<T...> {};
 template <class... T> struct AreNumbers<double, T...> : AreNumbers<T...> {};
+
+// The toolkit's operators on these only compute.
+template <class T> struct AsNumber { typedef T type; };
+template <> struct AsNumber<__half> { typedef float type; };
+template <> struct AsNumber<__nv_bfloat16> { typedef float type; };
 
 // A launch copies parameters bit by bit, and a twin copies them again for each logical thread.
 // Where that would run a constructor or destructor, this leaves a mark in the PTX that disables the twin.

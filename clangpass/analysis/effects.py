@@ -36,6 +36,10 @@ class Summary:
     """Every read of memory, inner ones first."""
     movable_loads: list[Expr] = field(default_factory=list)
     """The loads that always happen, and for which a copy of the value can stand."""
+    loading_calls: list[tree.Call] = field(default_factory=list)
+    """The calls among the loads that always happen."""
+    forks: list[Expr] = field(default_factory=list)
+    """The `?:`, `&&` and `||` whose first operand is always evaluated."""
 
     @property
     def is_pure(self) -> bool:
@@ -166,6 +170,8 @@ class _Walker:
             case tree.Unary(operator="&"):
                 self._escape(node.operand, certain)
             case tree.Binary(operator="&&" | "||" | ",") | tree.Conditional():
+                if certain and not (isinstance(node, tree.Binary) and node.operator == ","):
+                    self.summary.forks.append(node)
                 for operand in operands:
                     self._value(operand, certain and operand is operands[0])
             case tree.Unary() | tree.Binary() if types.are_builtin_operands(node, *operands):
@@ -265,6 +271,7 @@ class _Walker:
         elif not is_library and callees and (body := self._effects.pure_body(callees[0])) is not None:
             if body.loads:
                 self._load(call, False)
+                self.summary.loading_calls += [call] * certain
         else:
             self.summary.effects.append(call)
 

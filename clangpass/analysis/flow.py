@@ -1,5 +1,7 @@
 """Questions about where control goes in a list of statements."""
 
+from collections.abc import Collection
+
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Node, Stmt
 
@@ -40,22 +42,33 @@ def inside(statement: Stmt | None) -> list[Stmt]:
     return [statement] if statement else []
 
 
-def before_return(statements: list[Stmt]) -> list[Stmt]:
-    """The statements that can run, for a list after which the kernel ends."""
-    end = next((index for index, each in enumerate(statements) if isinstance(each, tree.Return)), len(statements))
-    return statements[:end]
+def before_return(statements: list[Stmt], exits: Collection[Node] | None = None) -> list[Stmt]:
+    """The statements that can run, for a list after which the function ends. A returned value is among them.
+
+    With `exits`, it is these statements that end it, and not `return`.
+    """
+    for index, each in enumerate(statements):
+        if _is_exit(each, exits):
+            return statements[: index + (exits is not None and isinstance(each, tree.Return) and bool(each.value))]
+    return statements
 
 
-def branches(guard: tree.If, rest: list[Stmt]) -> tuple[list[Stmt], list[Stmt]] | None:
+def _is_exit(statement: Stmt, exits: Collection[Node] | None) -> bool:
+    return isinstance(statement, tree.Return) if exits is None else statement in exits
+
+
+def branches(
+    guard: tree.If, rest: list[Stmt], exits: Collection[Node] | None = None
+) -> tuple[list[Stmt], list[Stmt]] | None:
     """What runs until the kernel ends if the condition holds, and if not. None if `rest` would be in both.
 
     if (i >= n) return;  rest        becomes        if (i >= n) {} else { rest }
     """
-    ends = [before_return(inside(each)) != inside(each) for each in (guard.then, guard.otherwise)]
+    ends = [any(_is_exit(each, exits) for each in inside(side)) for side in (guard.then, guard.otherwise)]
     if rest and (not any(ends) or any(isinstance(each, tree.Declaration) for each in guard.children)):
         return None
     then, otherwise = (
-        before_return(inside(branch)) if has_ended or not rest else [*([branch] if branch else []), *rest]
+        before_return(inside(branch), exits) if has_ended or not rest else [*([branch] if branch else []), *rest]
         for branch, has_ended in zip((guard.then, guard.otherwise), ends, strict=True)
     )
     return then, otherwise

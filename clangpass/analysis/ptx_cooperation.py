@@ -36,6 +36,9 @@ class Form:
     assumes_whole_warps: bool = False
     awaits_async_copies: bool = False
     """Before a block's next copy starts."""
+    splits_warps: bool = False
+    """Some of a thread's copies are neighbours in a row."""
+    multiples: frozenset[tuple[int, int]] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -75,9 +78,9 @@ def check_cooperation(module: Module, original: Function, twin: Function, varian
     reads_lane = any(name.startswith(_LANE_REGISTERS) for each in body for name in mentioned(each))
     if merges_threads and (whole_warps or reads_lane or any(map(_needs_lockstep, body))):
         whole_warps = True
-        if variant.thread[0] > 1 and variant.is_adjacent("thread"):
+        if form.splits_warps:
             raise Refused(Refusal("warp-operation", "adjacent copies would split its warps"))
-    return Needs(merges_threads and (whole_warps or form.separates_blocks), whole_warps)
+    return Needs(merges_threads and (whole_warps or form.separates_blocks), whole_warps, form.multiples)
 
 
 def _needs_lockstep(instruction: Instruction) -> bool:

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from clangpass.frontend import tree
 from clangpass.frontend.cuda_calls import with_cuda_meaning
 from clangpass.frontend.lexer import attributes
-from clangpass.frontend.libclang import Cursor, Unit, is_expression, kind_of, overloads, span
+from clangpass.frontend.libclang import Cursor, Unit, integer_value, is_expression, kind_of, overloads, span
 from clangpass.frontend.tree import Expr, Function, Kind, Node, Type, Variable
 from clangpass.frontend.types import convert_type
 
@@ -58,7 +58,7 @@ class ExpressionConverter(ABC):
         children = self.nodes(cursor)
         operands = [child for child in children if isinstance(child, Expr)]
         if kind.endswith(("_LITERAL", "_LITERAL_EXPR")) and kind != "COMPOUND_LITERAL_EXPR":
-            return tree.Literal(start, end, [], result)
+            return tree.Literal(start, end, [], result, integer_value(cursor) if kind == "INTEGER_LITERAL" else None)
         if kind in ("CXX_UNARY_EXPR", "SIZE_OF_PACK_EXPR"):
             return tree.Literal(start, end, children, result)
         if kind == "INIT_LIST_EXPR":
@@ -124,8 +124,10 @@ class ExpressionConverter(ABC):
         start, end = span(cursor)
         declaration = cursor.referenced
         kind = kind_of(declaration) if declaration is not None else ""
+        is_integer = result.is_wide_integer or result.kind is Kind.ENUM
         if kind in _CONSTANTS:
-            return tree.Literal(start, end, [], result)
+            is_known = is_integer and kind == "ENUM_CONSTANT_DECL"
+            return tree.Literal(start, end, [], result, integer_value(cursor) if is_known else None)
         if kind not in ("VAR_DECL", "PARM_DECL"):
             return tree.OtherExpr(start, end, self.nodes(cursor), result)
         offset = declaration.location.offset
@@ -133,7 +135,9 @@ class ExpressionConverter(ABC):
             return tree.Name(start, end, [], result, self.variables[offset])
         if declaration.spelling in tree.BUILTINS and self.source.in_toolkit(declaration.canonical.location.offset):
             return tree.Builtin(start, end, [], result, declaration.spelling)
-        return tree.Global(start, end, self.nodes(cursor), result, declaration.spelling, self.is_shared(declaration))
+        value = integer_value(cursor) if is_integer and result.is_const and not result.is_volatile else None
+        name, is_shared = declaration.spelling, self.is_shared(declaration)
+        return tree.Global(start, end, self.nodes(cursor), result, name, is_shared, value)
 
     def is_shared(self, variable: Cursor) -> bool:
         head = self.source.tokens(span(variable)[0], variable.location.offset)

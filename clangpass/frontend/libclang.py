@@ -21,6 +21,7 @@ _NVCC_KEYWORDS = ["-D__noinline__=", "-D__inline_hint__=", "-D__nv_pure__="]
 _CUDA_HEADER = re.compile(r"(crt/\w+|cuda_(fp|bf)[0-9]+|(vector|sm|device|math|texture|surface)_\w+|cuComplex)\.h(pp)?")
 _LATE_ALIGNAS = re.compile(r"__attribute__\(\(shared\)\)\s+(alignas)\s*(?=\()")
 _C_HEADER = re.compile(r"/((math|mathcalls|std_abs|stdlib|stdio|assert)\.h|cmath)$")
+_INTEGER_RESULT = 1  # of CXEvalResultKind
 
 
 class Unit:
@@ -122,6 +123,20 @@ def initializer_of(variable: Cursor) -> Cursor | None:
     function.argtypes, function.restype = [cindex.Cursor], cindex.Cursor
     function.errcheck = cindex.Cursor.from_cursor_result
     return function(variable)
+
+
+def integer_value(expression: Cursor) -> int | None:
+    """Where clang can fold it."""
+    library = cindex.conf.lib
+    library.clang_Cursor_Evaluate.argtypes, library.clang_Cursor_Evaluate.restype = [cindex.Cursor], ctypes.c_void_p
+    library.clang_EvalResult_getAsLongLong.restype = ctypes.c_longlong
+    result = ctypes.c_void_p(library.clang_Cursor_Evaluate(expression))
+    if not result:
+        return None
+    is_integer = library.clang_EvalResult_getKind(result) == _INTEGER_RESULT
+    value = int(library.clang_EvalResult_getAsLongLong(result)) if is_integer else None
+    library.clang_EvalResult_dispose(result)
+    return value
 
 
 def is_invalid(declaration: Cursor) -> bool:

@@ -4,12 +4,14 @@ import bisect
 import os
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from clangpass.frontend.lexer import Token, tokenize
 
 _MARKER = re.compile(r'^# ([0-9]+) "((?:[^"\\\n]|\\.)*)"([ 0-9]*)\r?\n', re.MULTILINE)
 _ESCAPE = re.compile(r"\\([0-7]{3}|.)")
+_FREE_OPERATOR = re.compile(r"operator\b(?!\s*(\[|\(|=[^=]|->))")
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,11 @@ class Source:
 
     def in_library(self, offset: int) -> bool:
         return self.in_toolkit(offset) or self._file(offset) in self._system_files
+
+    @cached_property
+    def has_own_operators(self) -> bool:
+        """Apart from those that only a class can have."""
+        return not all(self.in_library(each.start()) for each in _FREE_OPERATOR.finditer(self.text))
 
     def column(self, offset: int) -> int:
         return offset - self.text.rfind("\n", 0, offset) - 1

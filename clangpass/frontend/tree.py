@@ -21,6 +21,13 @@ GROUP_QUERIES = {
     "grid_num_blocks": ("gridDim",),
     **dict.fromkeys(("grid_size", "grid_num_threads"), ("blockDim", "gridDim")),
 }
+_NUMBER_BYTES = {
+    **dict.fromkeys(("BOOL", "CHAR", "SCHAR", "CHAR_S", "CHAR_U"), 1),
+    **dict.fromkeys(("SHORT", "CHAR16"), 2),
+    **dict.fromkeys(("INT", "FLOAT", "CHAR32", "WCHAR"), 4),
+    **dict.fromkeys(("LONG", "LONGLONG", "DOUBLE"), 8),
+    "INT128": 16,
+}
 
 
 class Kind(Enum):
@@ -50,6 +57,7 @@ class Type:
     """Which one, as clang names it: `UINT`."""
     group: str = ""
     """`thread_block` or `grid_group`: handles of cooperative groups, which hold nothing of a thread's own."""
+    is_restrict: bool = False
 
     @property
     def is_scalar(self) -> bool:
@@ -59,6 +67,11 @@ class Type:
     def is_wide_integer(self) -> bool:
         """Of 32 or 64 bits."""
         return self.number.removeprefix("U") in ("INT", "LONG", "LONGLONG")
+
+    @property
+    def bytes(self) -> int | None:
+        """Unknown for arrays, enumerations and a template's types."""
+        return 8 if self.kind is Kind.POINTER else self.size or _NUMBER_BYTES.get(self.number.removeprefix("U"))
 
     @property
     def innermost(self) -> "Type":
@@ -160,6 +173,8 @@ class Function:
 class Literal(Expr):
     """A literal, enumerator, template argument or `sizeof`. Children are not evaluated."""
 
+    integer: int | None = None
+
 
 @dataclass(eq=False)
 class Name(Expr):
@@ -175,6 +190,8 @@ class Builtin(Expr):
 class Global(Expr):
     name: str
     is_shared: bool
+    integer: int | None = None
+    """The value of a constant."""
 
 
 @dataclass(eq=False)

@@ -25,6 +25,7 @@ def convert_type(unit: Unit, clang_type: ClangType) -> Type:
         return replace(base, kind=Kind.ENUM if kind == "ENUM" else Kind.NUMBER, number="" if kind == "ENUM" else kind)
     if kind in ("POINTER", "LVALUEREFERENCE", "RVALUEREFERENCE"):
         element = convert_type(unit, canonical.get_pointee())
+        base = replace(base, is_restrict=canonical.is_restrict_qualified())
         return replace(base, kind=Kind.POINTER if kind == "POINTER" else Kind.REFERENCE, element=element)
     if kind in _ARRAYS:
         return replace(base, kind=Kind.ARRAY, element=convert_type(unit, canonical.get_array_element_type()))

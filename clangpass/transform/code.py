@@ -1,7 +1,7 @@
 """Generated lines, each tied to the user's line that it stands for."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 
 from clangpass.frontend.source import Position
@@ -38,6 +38,16 @@ class Code:
         yield
         self._depth -= 1
         self.add("}")
+
+    @contextmanager
+    def late_block(self, header: Callable[[], str], position: Position | None = None) -> Iterator[None]:
+        """Its header is known only after its body. With an empty one there is no block."""
+        outer, self.lines, depth, self._depth = self.lines, [], self._depth, 0
+        yield
+        body, self.lines, self._depth, size = self.lines, outer, depth, self.size
+        with self.block(text, position) if (text := header()) else nullcontext():
+            self.extend(body)
+        self.size = size + len(text)
 
 
 def within(scopes: list[str], lines: list[Line]) -> list[Line]:

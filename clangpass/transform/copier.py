@@ -6,20 +6,34 @@ import re
 from collections import ChainMap
 from copy import deepcopy
 
+from clangpass.analysis.addresses.affine import Affine
+from clangpass.analysis.addresses.scope import Scope
 from clangpass.analysis.facts import Facts
 from clangpass.analysis.uniformity.copies import Sharing
 from clangpass.frontend import tree
 from clangpass.frontend.tree import BUILTINS, Node, Variable
 from clangpass.transform.clones import Redirects
 from clangpass.transform.code import Line
-from clangpass.transform.names import Names
-from clangpass.transform.text import Edits, Text
+from clangpass.transform.layout import Layout
+from clangpass.transform.signature import Signature
+from clangpass.transform.text import Edits
 
 
 class Copier:
-    def __init__(self, facts: Facts, text: Text, names: Names, redirects: Redirects, sharing: Sharing) -> None:
-        kernel, count = facts.kernel, sharing.variant.copies
-        self.facts, self.sharing, self.count = facts, sharing, count
+    def __init__(
+        self,
+        facts: Facts,
+        signature: Signature,
+        redirects: Redirects,
+        sharing: Sharing,
+        layout: Layout,
+        call: tuple[tree.Call, Scope] | None = None,
+    ) -> None:
+        """`call` is where a helper is called."""
+        kernel, count, text, names = facts.kernel, sharing.variant.copies, signature.text, signature.names
+        self.facts, self.sharing, self.count, self.layout = facts, sharing, count, layout
+        self.scope = Scope(facts.effects, kernel.function, call, sharing.is_shared)
+        self.affine = Affine(facts.reads)
         self.names = names = deepcopy(names, {id(each): each for each in (*names.parameters, *names.template)})
         self._text = text
         self.stems: dict[Variable | str, str] = {}
@@ -71,8 +85,18 @@ class Copier:
                     return False
         return True
 
+    def first_word(self, node: Node) -> str:
+        """To name a variable after."""
+        words = (token.text for token in self.facts.kernel.source.tokens(node.start, node.end))
+        return next((word for word in words if re.fullmatch(r"[A-Za-z]\w*", word)), "loaded")
+
     def inline(self, node: Node, copy: int, edits: Edits | None = None) -> str:
         return self._text.inline(node.start, node.end, ChainMap(dict(edits or {}), self._edits[copy]))
+
+    def operand(self, value: Node, copy: int, edits: Edits | None = None) -> str:
+        """As one argument, whatever commas it has."""
+        text = self.inline(value, copy, edits)
+        return text if text.startswith("{") else f"({text})"
 
     def lines(self, start: int, end: int, copy: int, edits: Edits | None = None) -> list[Line]:
         return self._text.lines(start, end, ChainMap(dict(edits or {}), self._edits[copy]))

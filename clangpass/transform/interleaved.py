@@ -11,8 +11,8 @@
 Code that falls off the end has changed nothing, and the twin starts over in the sequential form.
 """
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 from clangpass.analysis import flow
 from clangpass.analysis.completeness import is_complete
@@ -22,33 +22,31 @@ from clangpass.analysis.uniformity.values import Spread
 from clangpass.frontend import tree
 from clangpass.frontend.lexer import attributes
 from clangpass.frontend.source import Position
-from clangpass.frontend.tree import Expr, Kernel, Kind, Node, Stmt, Variable
-from clangpass.transform.code import Code, Line
+from clangpass.frontend.tree import Expr, Kernel, Node, Stmt, Variable
+from clangpass.transform.code import Code
 from clangpass.transform.copier import Copier
-from clangpass.transform.loads_first import LoadsFirst
+from clangpass.transform.fast_paths import FastPaths, as_bool
+from clangpass.transform.form import Interleaved
+from clangpass.transform.loads_first import Joiner, LoadsFirst
+from clangpass.transform.merging import Merger
+from clangpass.transform.traffic import Traffic
 from clangpass.variant import Variant
 
 MAX_COPIES = 64
 MAX_BYTES = 400_000
 ACCESSORS = {"threadIdx": "thread", "blockIdx": "block", "blockDim": "block_dim", "gridDim": "grid_dim"}
-_COMPARISONS = ("<", ">", "<=", ">=", "==", "!=", "&&", "||")
 
 
 class _TooLarge(Exception):
     pass
 
 
-@dataclass(frozen=True)
-class Interleaved:
-    lines: list[Line]
-    overlaps_loads: bool
-    assumes_whole_warps: bool
-
-
-def interleave(facts: Facts, variant: Variant, writer_for: Callable[[Sharing], "Interleaver"]) -> Interleaved | None:
+def interleave(
+    facts: Facts, variant: Variant, writer_for: Callable[[Sharing], "Interleaver"], *, has_results: bool = False
+) -> Interleaved | None:
     """The code for a thread whose copies are all live, or None where they cannot be interleaved."""
     kernel = facts.kernel
-    if variant.copies > MAX_COPIES or kernel.pack_parameters or not _is_supported(facts):
+    if variant.copies > MAX_COPIES or kernel.pack_parameters or not _is_supported(facts, has_results):
         return None
     sharing = Sharing(kernel, variant, facts.effects, facts.reads)
     while True:
@@ -61,14 +59,14 @@ def interleave(facts: Facts, variant: Variant, writer_for: Callable[[Sharing], "
             return result
 
 
-def _is_supported(facts: Facts) -> bool:
+def _is_supported(facts: Facts, has_results: bool) -> bool:
     kernel = facts.kernel
     result = flow.final_result(kernel.body) if facts.caller else None
     for node in kernel.body.walk_own():
         match node:
             case tree.Jump(keyword="goto" | "label") | tree.OtherStmt(keyword="declaration"):
                 return False
-            case tree.Return(value=Expr() as value) if value is not result:
+            case tree.Return(value=Expr() as value) if value is not result and not has_results:
                 return False
             case tree.OtherExpr() if any(isinstance(inner, tree.Return | tree.Jump) for inner in node.walk_own()):
                 return False
@@ -83,19 +81,19 @@ def _shared_memory_is_in_sight(kernel: Kernel) -> bool:
     return all(any(each.start <= offset < each.name_offset for each in shared) for offset in offsets)
 
 
-def as_bool(condition: Expr, text: str) -> str:
-    """Converts as `if` does."""
-    is_bool = isinstance(condition, tree.Binary) and condition.operator in _COMPARISONS
-    return f"({text})" if is_bool and condition.type.kind is Kind.NUMBER else f"(({text}) ? true : false)"
-
-
 class Interleaver:
-    def __init__(self, copier: Copier) -> None:
+    def __init__(self, copier: Copier, join: Joiner | None = None, results: str = "") -> None:
+        """A helper leaves what each copy returns in `results`, and itself returns whether it did its work."""
         self._code = Code()
         self._copier, self._facts = copier, copier.facts
         self._sharing, self._effects = copier.sharing, copier.facts.effects
         self._copies = range(copier.count)
-        self._simple = LoadsFirst(self._code, copier, self._sharing, self._effects)
+        self._paths = FastPaths(copier)
+        self._merger = Merger(self._code, copier, self._paths)
+        self._simple = LoadsFirst(self._code, copier, self._paths, self._merger, join)
+        self._results = results
+        self._exits: set[Node] = {node for node in self._facts.kernel.body.walk_own() if isinstance(node, tree.Return)}
+        """What ends the statements being written: `return`, or in a shared loop `continue`."""
         self._assumes_whole_warps = False
 
     def write(self) -> Interleaved | None:
@@ -106,7 +104,15 @@ class Interleaver:
             return None
         self._declare_inputs(kernel)
         self._body()
-        return Interleaved(self._code.lines, self._simple.overlaps_loads, self._assumes_whole_warps)
+        return Interleaved(
+            lines=self._code.lines,
+            overlaps_loads=self._simple.overlaps_loads,
+            assumes_whole_warps=self._assumes_whole_warps,
+            requirements=self._paths.requirements,
+            traffic=self._merger.tally.total() if self._paths.are_allowed else Traffic(),
+            longest_run=self._merger.longest_run,
+            helpers=self._simple.helpers,
+        )
 
     def _declare_inputs(self, kernel: Kernel) -> None:
         names, stems = self._copier.names, self._copier.stems
@@ -144,14 +150,13 @@ class Interleaver:
 
     def _until_return(self, statements: list[Stmt]) -> None:
         """Statements after which the kernel ends, with the guards at their start left to the sequential form."""
-        statements = flow.before_return(statements)
+        statements = flow.before_return(statements, self._exits)
         for index, statement in enumerate(statements):
             rest = statements[index + 1 :]
-            sides = flow.branches(statement, rest) if isinstance(statement, tree.If) else None
+            sides = flow.branches(statement, rest, self._exits) if isinstance(statement, tree.If) else None
             if isinstance(statement, tree.If) and sides and not all(sides) and self._is_opening_guard(statement):
-                with self._code.block(
-                    f"if ({self._all(statement.condition, holds=not sides[1])})", self._at(statement)
-                ):
+                test = self._paths.all_pass(statement.condition, holds=not sides[1])
+                with self._code.block(f"if ({test})", self._at(statement)), self._under(statement.condition):
                     self._until_return(sides[0] or sides[1])
                 return
             if isinstance(statement, tree.Block) and not rest:
@@ -159,10 +164,34 @@ class Interleaver:
                     self._until_return(statement.statements)
                 return
             if flow.returns(statement) or not self._is_free(statement):
-                self._statements(statements[index:])
-                break
+                with self._fast_path(statements[index:], "if", [], statement):
+                    self._statements(statements[index:])
+                    self._add_return()
+                return
             self._statement(statement)
-        self._code.add("return;")
+        self._add_return()
+
+    def _add_return(self) -> None:
+        self._code.add("return true;" if self._facts.caller else "return;")
+
+    @contextmanager
+    def _fast_path(self, statements: list[Stmt], keyword: str, given: list[str], at: Node) -> Iterator[None]:
+        """A branch or loop whose statements may add to its condition."""
+        with self._paths.branch(statements) as tests:
+
+            def header() -> str:
+                return f"{keyword} ({' && '.join([*given, *tests])})" if given or tests else ""
+
+            with self._code.late_block(header, self._at(at)):
+                yield
+
+    @contextmanager
+    def _under(self, condition: Expr) -> Iterator[None]:
+        """Adjacent copies seldom agree on data, so a wide access would seldom be reached."""
+        was_on = self._merger.is_on
+        self._merger.is_on = was_on and self._paths.usually_agrees(condition)
+        yield
+        self._merger.is_on = was_on
 
     def _is_opening_guard(self, guard: tree.If) -> bool:
         is_free = self._is_free(guard.condition) and self._effects.of(guard.condition).is_pure
@@ -175,14 +204,17 @@ class Interleaver:
         return summary.only_changes_variables and not summary.loads and not has_loop
 
     def _statements(self, statements: list[Stmt]) -> None:
-        """If they hold a `return`, the kernel ends after them."""
-        statements = flow.before_return(statements)
+        """If they hold an exit, the function or the loop's turn ends after them."""
+        statements = flow.before_return(statements, self._exits)
         for index, statement in enumerate(statements):
             rest = statements[index + 1 :]
-            if not flow.returns(statement):
-                self._statement(statement)
+            if not self._exits_in([statement]):
+                self._statement(statement, rest)
                 continue
-            if isinstance(statement, tree.If) and (sides := flow.branches(statement, rest)):
+            if isinstance(statement, tree.Return) and statement.value:
+                self._sharing.run_per_copy([statement])
+                self._simple.result(statement.value, self._results)
+            elif isinstance(statement, tree.If) and (sides := flow.branches(statement, rest, self._exits)):
                 self._guard(statement, *sides)
             elif isinstance(statement, tree.Block) and not rest:
                 self._scope(statement.statements)
@@ -194,8 +226,8 @@ class Interleaver:
         with self._code.block(header, self._at(at) if at else None):
             self._statements(statements)
 
-    def _statement(self, statement: Stmt) -> None:
-        """One that holds no `return`."""
+    def _statement(self, statement: Stmt, following: Sequence[Stmt] = ()) -> None:
+        """One that holds no exit."""
         self._check_size()
         if self._sharing.is_shared(statement) or (isinstance(statement, tree.Declaration) and not statement.variables):
             self._code.extend(self._copier.lines(statement.start, statement.end, 0))
@@ -207,19 +239,19 @@ class Interleaver:
             case tree.Declaration():
                 self._sharing.per_copy.update(statement.variables)
                 self._sharing.run_per_copy([statement])
-                self._simple.declaration(statement)
+                self._simple.declaration(statement, following)
             case tree.ExprStmt():
-                self._expression(statement.expression)
+                self._expression(statement.expression, [statement, *following])
             case tree.If():
                 self._guard(statement, flow.inside(statement.then), flow.inside(statement.otherwise))
-            case tree.Loop() if not any(flow.loop_jumps(part) for part in statement.children):
+            case tree.Loop():
                 self._loop(statement)
             case _:
                 self._in_sequence([statement])
 
-    def _expression(self, expression: Expr) -> None:
+    def _expression(self, expression: Expr, from_here: Sequence[Stmt] = ()) -> None:
         self._sharing.run_per_copy([expression])
-        self._simple.expression(expression)
+        self._simple.expression(expression, from_here)
 
     def _guard(self, guard: tree.If, then: list[Stmt], otherwise: list[Stmt]) -> None:
         condition = guard.condition
@@ -236,8 +268,10 @@ class Interleaver:
             self._code.add(f"const bool {stem}_{copy} = {test};", self._at(guard))
         keyword = "if"
         for side, sign in ((then, ""), (otherwise, "!")):
-            if self._loads(side) and self._may_fork(condition):
-                self._scope(side, f"{keyword} ({' && '.join(f'{sign}{stem}_{copy}' for copy in self._copies)})", guard)
+            if self._gains_together(side, condition) and self._may_fork(condition):
+                agreement = [f"{sign}{stem}_{copy}" for copy in self._copies]
+                with self._fast_path(side, keyword, agreement, guard), self._under(condition):
+                    self._statements(side)
                 keyword = "else if"
         with self._code.block("" if keyword == "if" else "else"):
             for copy in self._copies:
@@ -248,37 +282,65 @@ class Interleaver:
                     self._piece(otherwise, copy, label, "else" if then else f"if (!{stem}_{copy})")
                 self._place(label)
 
+    def _gains_together(self, side: list[Stmt], condition: Expr) -> bool:
+        may_merge = self._merger.is_on and self._copier.layout.runs != (1, 1) and self._paths.usually_agrees(condition)
+        return self._loads(side) or (may_merge and any(self._effects.of(each).stores for each in side))
+
     def _loop(self, loop: tree.Loop) -> None:
-        if all(self._sharing.is_shared(part) for part in loop.children if part is not loop.body):
-            header = self._copier.lines(loop.start, loop.header_end, 0)
-            self._code.extend(header[:-1])
-            self._scope(flow.inside(loop.body), header[-1].text, loop)
-        elif loop.condition and self._can_fuse(loop.condition, loop.body):
+        header = [part for part in loop.children if part is not loop.body]
+        continues = None if any(map(flow.loop_jumps, header)) else self._own_continues(flow.inside(loop.body))
+        if continues is not None and all(map(self._sharing.is_shared, header)):
+            lines = self._copier.lines(loop.start, loop.header_end, 0)
+            self._code.extend(lines[:-1])
+            outer, self._exits = self._exits, continues
+            self._scope(flow.inside(loop.body), lines[-1].text, loop)
+            self._exits = outer
+        elif (
+            loop.condition
+            and not any(map(flow.loop_jumps, loop.children))
+            and self._can_fuse(loop.condition, loop.body)
+        ):
             with self._code.block():
                 self._fuse(loop, loop.condition)
         else:
             self._in_sequence([loop])
 
+    def _own_continues(self, body: list[Stmt]) -> set[Node] | None:
+        """Those that copies take by themselves. None if they could `break` by themselves."""
+        own: set[Node] = set()
+        for statement in body:
+            jumps = flow.loop_jumps(statement)
+            if own or not self._sharing.is_shared(statement):
+                if any(jump.keyword == "break" for jump in jumps):
+                    return None
+                own.update(jumps)
+        return own
+
     def _can_fuse(self, condition: Expr, body: Stmt) -> bool:
-        return self._effects.of(condition).is_pure and self._loads([body]) and self._may_fork(condition)
+        is_pure = self._effects.of(condition).is_pure
+        return is_pure and self._gains_together([body], condition) and self._may_fork(condition)
 
     def _fuse(self, loop: tree.Loop, condition: Expr) -> None:
         """One loop while every copy goes on, then what remains of each."""
         self._statements(flow.inside(loop.init))
-        with self._code.block(f"while ({self._all(condition, holds=True)})", self._at(condition)):
+        step = [tree.ExprStmt(loop.step.start, loop.step.end, [loop.step], loop.step)] if loop.step else []
+        # A step that only changes variables asks for no tests, and runs after all that did.
+        covered = [loop.body, *(each for each in step if not self._is_free(each))]
+        self._copier.scope.fused_loops.append(loop)
+        test = self._paths.all_pass(condition, holds=True)
+        with self._fast_path(covered, "while", [test], condition), self._under(condition):
             self._scope(flow.inside(loop.body))
             if loop.step:
                 self._expression(loop.step)
-        for copy in self._copies:
-            step = self._copier.inline(loop.step, copy) if loop.step else ""
-            self._code.add("#pragma unroll 1")
-            self._piece(flow.inside(loop.body), copy, None, f"for (; {self._copier.inline(condition, copy)}; {step})")
-
-    def _all(self, condition: Expr, *, holds: bool) -> str:
-        """Tests a pure condition in every copy."""
-        copies = range(1) if self._sharing.is_shared(condition) else self._copies
-        tests = (as_bool(condition, self._copier.inline(condition, copy)) for copy in copies)
-        return " && ".join(test if holds else f"!{test}" for test in tests)
+        none_goes_on = self._paths.all_pass(condition, holds=False)
+        self._copier.scope.fused_loops.pop()
+        with self._code.late_block(lambda: "" if self._effects.of(condition).loads else f"if (!({none_goes_on}))"):
+            for copy in self._copies:
+                own = self._copier.inline(loop.step, copy) if loop.step else ""
+                self._code.add("#pragma unroll 1")
+                self._piece(
+                    flow.inside(loop.body), copy, None, f"for (; {self._copier.inline(condition, copy)}; {own})"
+                )
 
     def _in_sequence(self, statements: list[Stmt]) -> None:
         for copy in self._copies:
@@ -287,9 +349,16 @@ class Interleaver:
             self._place(label)
 
     def _piece(self, statements: list[Stmt], copy: int, label: str | None, header: str = "") -> None:
-        """Statements that one copy runs by itself. Its `return` must not end the others."""
-        returns = (node for each in statements for node in each.walk_own() if isinstance(node, tree.Return))
-        self._run_alone(statements, copy, dict.fromkeys(returns, f"goto {label};"), header)
+        """Statements that one copy runs by itself. Its exit must not end the others."""
+        jumps = dict.fromkeys(self._exits_in(statements), f"goto {label};")
+        for jump in jumps:
+            if isinstance(jump, tree.Return) and jump.value:
+                value = self._copier.operand(jump.value, copy)
+                jumps[jump] = f"{{ {self._results}.set({copy}, {value}); {jumps[jump]} }}"
+        self._run_alone(statements, copy, jumps, header)
+
+    def _exits_in(self, statements: list[Stmt]) -> list[Node]:
+        return [node for each in statements for node in each.walk_own() if node in self._exits]
 
     def _run_alone(self, statements: list[Stmt], copy: int, jumps: Mapping[Node, str], header: str) -> None:
         self._sharing.run_per_copy(list(statements))
@@ -300,7 +369,7 @@ class Interleaver:
         self._check_size()
 
     def _label(self, statements: list[Stmt]) -> str | None:
-        return self._copier.names.fresh("returned") if any(flow.returns(each) for each in statements) else None
+        return self._copier.names.fresh("returned") if self._exits_in(statements) else None
 
     def _place(self, label: str | None) -> None:
         if label:

@@ -32,8 +32,9 @@ from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Node, Stmt
 from clangpass.transform.code import Code
 from clangpass.transform.copier import Copier
+from clangpass.transform.fast_paths import as_bool
 from clangpass.transform.guarded import declare_if_live, is_harmless, require_plain
-from clangpass.transform.interleaved import Interleaver, as_bool
+from clangpass.transform.interleaved import Interleaver
 
 MARK = f'asm volatile("// {BARRIER_MARK}");'
 CallWriter = Callable[[Code, Copier, tree.Call], list[str]]
@@ -43,8 +44,8 @@ _COMBINERS = {"count": " + ", "and": " && ", "or": " || "}
 class PhasedWriter(Interleaver):
     def __init__(self, copier: Copier, phases: Phases, write_call: CallWriter, results: str = "") -> None:
         """A helper leaves what each copy returns in the array `results`."""
-        super().__init__(copier)
-        self._phases, self._write_call, self._results = phases, write_call, results
+        super().__init__(copier, results=results)
+        self._phases, self._write_call = phases, write_call
         self._live = copier.names.fresh_stem("live")
         self._has_parted = False
         self._next_labels: list[str | None] = []
@@ -57,8 +58,7 @@ class PhasedWriter(Interleaver):
             self._meet_in(result)
             self._sharing.run_per_copy([result])
             for copy in self._copies:
-                value = self._copier.inline(result, copy)
-                value = value if value.startswith("{") else f"({value})"
+                value = self._copier.operand(result, copy)
                 is_void = self._facts.kernel.function.result.kind is tree.Kind.VOID
                 self._code.add(f"{value};" if is_void else f"{self._results}[{copy}] = {value};", self._at(result))
 

@@ -4,23 +4,22 @@ int sum = reduce(v);        decltype(reduce(v_0)) sums[2];  reduce_clangpass_1a2
                             int sum_0 = sums[0];  int sum_1 = sums[1];
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from clangpass.analysis.facts import Facts
-from clangpass.analysis.own_name import sees_own_name
 from clangpass.analysis.phases import split_helper
 from clangpass.analysis.refusals import Refusal, Refused
 from clangpass.analysis.uniformity.copies import Sharing
 from clangpass.analysis.uniformity.values import Spread
 from clangpass.frontend import tree
-from clangpass.frontend.lexer import closing_index
-from clangpass.frontend.tree import Function, Kernel, Kind, Origin
+from clangpass.frontend.tree import Function, Kernel, Kind
 from clangpass.transform.clones import Clone, Cloner
-from clangpass.transform.code import Code, Line, within
+from clangpass.transform.code import Code
 from clangpass.transform.copier import Copier
+from clangpass.transform.helper_unit import HelperUnit
 from clangpass.transform.interleaved import Interleaver, interleave
 from clangpass.transform.phased import PhasedWriter
-from clangpass.transform.signature import INLINED, Signature, copies_type
+from clangpass.transform.signature import INLINED, Signature
 from clangpass.variant import Variant
 
 
@@ -42,129 +41,50 @@ class PhasedHelpers:
 
     def write_call(self, code: Code, copier: Copier, call: tree.Call) -> list[str]:
         """Returns each copy's result."""
-        origin = self._origin(copier.facts, call)
+        found = HelperUnit.of(copier, call)
+        if found is None:
+            raise self._refused(call)
+        function = found.unit.function
         spreads = [copier.facts.uniformity.spread(each) for each in call.arguments]
-        if origin.pattern not in self._helpers:
-            self._helpers[origin.pattern] = None
-            self._helpers[origin.pattern] = self._write(origin, spreads, copier.facts, call)
-        helper = self._helpers[origin.pattern]
+        if function not in self._helpers:
+            self._helpers[function] = None
+            self._helpers[function] = self._write(found, spreads, copier, call)
+        helper = self._helpers[function]
         if helper is None or any(given > taken for given, taken in zip(spreads, helper.arguments, strict=True)):
             raise self._refused(call)
         copies, results = range(copier.count), copier.names.fresh("results")
         position = self._kernel.source.position(call.start)
-        has_result = origin.pattern.result.kind is not Kind.VOID
-        callee, template_arguments = self._callee(copier, call)
+        has_result = function.result.kind is not Kind.VOID
         arguments = [copier.inline(argument, copy) for argument in call.arguments for copy in copies]
         if has_result:
-            first = ", ".join(arguments[:: copier.count])
-            code.add(f"decltype({callee}{template_arguments}({first})) {results}[{copier.count}];", position)
+            first = f"{found.callee}{found.template_arguments}({', '.join(arguments[:: copier.count])})"
+            code.add(f"decltype({first}) {results}[{copier.count}];", position)
         arguments = [copier.names.copies, results if has_result else "nullptr", *arguments]
-        code.add(f"{helper.name}{template_arguments}({', '.join(arguments)});", position)
+        code.add(f"{helper.name}{found.template_arguments}({', '.join(arguments)});", position)
         return [f"::clangpass::value_of({results}[{copy}])" if has_result else "void()" for copy in copies]
 
-    def _origin(self, facts: Facts, call: tree.Call) -> Origin:
-        origin = call.callees[0].find_origin() if len(call.callees) == 1 else None
-        if origin is None or origin.namespaces is None or not (call.is_resolved or origin.is_only_one_of_its_name):
-            raise self._refused(call)
-        function = origin.pattern
-        is_plain = function.result.kind in (Kind.VOID, Kind.NUMBER, Kind.POINTER, Kind.PLAIN_RECORD, Kind.GENERIC)
-        # Objects passed by value would be made and destroyed in another order.
-        has_objects = any(each.type.kind is Kind.OPAQUE and not each.type.group for each in function.parameters)
-        is_whole = len(call.arguments) == len(function.parameters) and not any(each.is_pack for each in origin.template)
-        if not is_plain or has_objects or not is_whole or function.error or function.offset > facts.kernel.start:
-            raise self._refused(call)
-        # The type of the results is written with `decltype`, which takes no lambda.
-        if any(isinstance(node, tree.NestedScope) for node in call.walk()):
-            raise self._refused(call)
-        if not function.name.isidentifier() or function.result.is_const or function.result.is_volatile:
-            raise self._refused(call)
-        return origin
-
-    def _callee(self, copier: Copier, call: tree.Call) -> tuple[str, str]:
-        """Its name and its template arguments, as written."""
-        source = self._kernel.source
-        tokens = source.tokens(call.start, call.end)
-        opening = next(
-            i for i, each in enumerate(tokens) if each.text == "(" and closing_index(tokens, i) == len(tokens) - 1
-        )
-        name = next((each for each in tokens[:opening] if each.text == call.callees[0].name), None)
-        if name is None or tokens[0].text == "(":
-            raise self._refused(call)
-        arguments = copier.lines(name.end, tokens[opening].start, 0)
-        return source.text[call.start : name.end], " ".join(line.text for line in arguments)
-
-    def _write(self, origin: Origin, spreads: list[Spread], caller: Facts, call: tree.Call) -> _Helper:
-        source, function, namespaces = self._kernel.source, origin.pattern, origin.namespaces or []
-        body = function.body
-        assert isinstance(body, tree.Block)
-        has_static = any(
-            isinstance(node, tree.Variable) and node.is_static and not node.is_shared for node in body.walk()
-        )
-        if sees_own_name(source, body) or has_static:
-            raise self._refused(call)
-        definition = next(each for each in origin.declarators if each.name_offset == function.offset)
-        start, unopened = definition.start, namespaces[len(definition.namespaces) :]
-        unit = Kernel(
-            source,
-            function.name,
-            start,
-            function.offset,
-            function,
-            body,
-            namespaces,
-            [],
-            origin.template,
-            set(),
-            None,
-            False,
-        )
-        facts = Facts(unit, caller.reads, dict(zip(function.parameters, spreads, strict=True)), caller=caller)
-        signature, redirects = Signature(unit, self._standard), self._cloner.in_kernel(body)
+    def _write(self, found: HelperUnit, spreads: list[Spread], caller: Copier, call: tree.Call) -> _Helper:
+        unit, function = found.unit, found.unit.function
+        facts = Facts(unit, caller.facts.reads, dict(zip(function.parameters, spreads, strict=True)), caller.facts)
+        signature, redirects = Signature(unit, self._standard), self._cloner.in_kernel(unit.body)
         results, phases = signature.names.fresh("results"), split_helper(facts)
         copiers: list[Copier] = []
 
         def writer(sharing: Sharing) -> Interleaver:
             sharing.per_copy.update(function.parameters)
-            copiers.append(Copier(facts, signature.text, signature.names, redirects, sharing))
+            copiers.append(Copier(facts, signature, redirects, sharing, caller.layout))
             return PhasedWriter(copiers[-1], phases, self.write_call, results)
 
-        interleaved = interleave(facts, replace(self._variant, block=(1, 1)), writer)
+        interleaved = interleave(facts, caller.sharing.variant, writer)
         if interleaved is None:
             raise self._refused(call)
         self.assumes_whole_warps |= interleaved.assumes_whole_warps
         name = self._cloner.name_of(function, f"{self._kernel.name_offset} {self._variant}")
-        code = Code()
-        with code.block('extern "C++"'):
-            code.extend(self._head(unit, signature, copiers[-1], name, results))
-            with code.block():
-                signature.add_for_numbers_only(code, interleaved.lines)
-        clone = Clone(
-            body.end, within([f"namespace {each}" for each in unopened], code.lines), definition.namespaces, name
-        )
+        body = Code()
+        signature.add_for_numbers_only(body, interleaved.lines)
+        clone = found.clone(name, found.head(signature, copiers[-1], f"{INLINED} {name}", results), body.lines)
         self.clones += [*self._cloner.needed_by(redirects)[0], clone]
-        return _Helper("".join(f"::{each}" for each in [*namespaces, name] if each), spreads)
-
-    def _head(self, unit: Kernel, signature: Signature, copier: Copier, name: str, results: str) -> list[Line]:
-        """The template's parameters keep their defaults."""
-        results_type = signature.names.fresh("Results")
-        own = signature.text.inline(unit.start, _template_end(unit), {}) + ", " if unit.template else "template <"
-        parameters = [f"const {copies_type(self._variant)} {signature.names.copies}", f"{results_type} {results}"]
-        for parameter in unit.function.parameters:
-            stem = copier.stems.get(parameter) or copier.names.fresh_stem("unused")
-            parameters += (signature.declare(parameter, f"{stem}_{copy}") for copy in range(copier.count))
-        lines = [f"{own}class {results_type}>", f"{INLINED} {name}({', '.join(parameters)})"]
-        return [Line(line, unit.position) for line in lines]
+        return _Helper(found.qualified(name), spreads)
 
     def _refused(self, call: tree.Call) -> Refused:
         return Refused(Refusal("barrier", f"in '{call.callees[0].name}'", self._kernel.source.position(call.start)))
-
-
-def _template_end(unit: Kernel) -> int:
-    """The offset of the `>` that closes its parameters."""
-    angles = brackets = 0
-    for token in unit.source.tokens(unit.start, unit.name_offset):
-        brackets += (token.text in "([{") - (token.text in ")]}")
-        angles += 0 if brackets else (token.text == "<") - (token.text == ">")
-        if token.text == ">" and not angles and not brackets:
-            return token.start
-    return unit.name_offset

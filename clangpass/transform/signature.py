@@ -1,12 +1,14 @@
 """Writes the heads of functions that take a kernel's or a helper's own parameters."""
 
+import re
+
 from clangpass.analysis.ptx_check import CLASS_MARK
+from clangpass.analysis.template_types import is_settled
 from clangpass.frontend.lexer import attributes
-from clangpass.frontend.tree import Kernel, TemplateParameter, Variable
+from clangpass.frontend.tree import Call, Kernel, TemplateParameter, Variable
 from clangpass.transform.code import Code, Line
 from clangpass.transform.names import Names
 from clangpass.transform.text import Text
-from clangpass.variant import STRATEGIES, Variant
 
 INLINED = "static __device__ __forceinline__ void"
 _HAS_IF_CONSTEXPR = ("c++17", "c++20", "c++23")
@@ -21,6 +23,9 @@ class Signature:
         arguments = [name + ("..." if each.is_pack else "") for each, name in self.names.template.items()]
         self.template_arguments = f"<{', '.join(arguments)}>" if arguments else ""
         types = [name for each, name in zip(kernel.template, arguments, strict=True) if each.is_type]
+        self.eight_bytes_test = f"::clangpass::HasEightBytes<{', '.join(types)}>::value" if types else None
+        if types and _takes_halves(kernel):
+            types = [re.sub(r"^[^.]+", r"typename ::clangpass::AsNumber<\g<0>>::type", each) for each in types]
         self.numbers_test = f"::clangpass::AreNumbers<{', '.join(types)}>::value" if types else None
 
     def head(self, specifiers: str, name: str, leading: list[str]) -> list[Line]:
@@ -56,10 +61,7 @@ class Signature:
             code.extend(lines)
 
 
-def copies_type(variant: Variant) -> str:
-    factors = []
-    for strategy in STRATEGIES:
-        x, y = variant.factors(strategy)
-        layout = "adjacent" if variant.is_adjacent(strategy) else "strided"
-        factors.append(f"::clangpass::Factors<{x}, {y}, ::clangpass::{layout}>")
-    return f"::clangpass::Copies<{', '.join(factors)}>"
+def _takes_halves(kernel: Kernel) -> bool:
+    """Whether no operator or function of the user's own could turn out to be called on one."""
+    has_open_call = any(isinstance(node, Call) and not is_settled(node) for node in kernel.body.walk())
+    return not has_open_call and not kernel.source.has_own_operators

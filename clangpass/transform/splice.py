@@ -9,7 +9,7 @@ from clangpass.frontend.tree import Kernel
 from clangpass.transform.clones import Clone
 from clangpass.transform.code import Line, within
 from clangpass.transform.twin import Twin
-from runtime_hook import DEVICE_HEADER
+from runtime_hook import DEVICE_HEADER, WIDE_HEADER
 
 _SPECIFIERS = {
     "static __global__ ": "static __attribute__((global)) ",
@@ -47,7 +47,7 @@ class Spliced:
 def splice(source: Source, additions: list[Addition]) -> Spliced:
     """Inserted code is marked as a system header, so that it draws no warnings."""
     assert source.runtime_header_end is not None
-    header = [_expanded(line) for line in DEVICE_HEADER.read_text().splitlines() if not line.lstrip().startswith("//")]
+    header = [_expanded(line) for line in _headers().splitlines() if not line.lstrip().startswith("//")]
     insertions = [(source.runtime_header_end, "\n".join([Position("<clangpass>", 1, True).marker(), *header]))]
     insertions += [(each.offset, _marked(each.lines, source.position(each.offset))) for each in _clones(additions)]
     for addition in additions:
@@ -66,7 +66,7 @@ def splice(source: Source, additions: list[Addition]) -> Spliced:
 
 def listing(additions: list[Addition]) -> str:
     """CUDA that compiles when it is appended to the user's file, unless a class needs a cloned member."""
-    parts = [DEVICE_HEADER.read_text()] if additions else []
+    parts = [_headers()] if additions else []
     for clone in _clones(additions):
         if clone.namespaces is None:
             where = additions[0].kernel.source.position(clone.offset)
@@ -86,6 +86,10 @@ def listing(additions: list[Addition]) -> str:
         title = f"// {kernel.position.spelled_file}:{kernel.position.line}: {kernel.qualified_name} as {variants}"
         parts.append("\n".join([title, *(_ATTRIBUTE.sub(r"__\1__", line.text) for line in lines), ""]))
     return "\n".join(parts)
+
+
+def _headers() -> str:
+    return "\n".join(each.read_text() for each in (DEVICE_HEADER, WIDE_HEADER))
 
 
 def _clones(additions: list[Addition]) -> list[Clone]:

@@ -23,10 +23,14 @@ from clangpass.frontend.tree import BUILTINS, Kernel, Kind
 from clangpass.transform.clones import Clone, Cloner
 from clangpass.transform.code import Code, Line
 from clangpass.transform.copier import Copier
-from clangpass.transform.interleaved import Interleaved, Interleaver, interleave
+from clangpass.transform.form import Interleaved
+from clangpass.transform.interleaved import Interleaver, interleave
+from clangpass.transform.joined_helpers import JoinedHelpers
+from clangpass.transform.layout import Layout
 from clangpass.transform.phased import MARK, PhasedWriter
 from clangpass.transform.phased_helpers import PhasedHelpers
-from clangpass.transform.signature import INLINED, Signature, copies_type
+from clangpass.transform.signature import INLINED, Signature
+from clangpass.transform.versions import Version, versions_of
 from clangpass.variant import Variant
 
 NAME_MARK = "_clangpass_"
@@ -95,28 +99,38 @@ class TwinWriter:
         head = self._signature.head(specifiers, name, [f"const ::clangpass::Shape {names.shape}"])
         code = Code()
         helpers = PhasedHelpers(kernel, variant, self._cloner, self._standard)
-        interleaved = self._phased(variant, helpers) if facts.shares_with_block else self._interleaved(variant)
+        if facts.shares_with_block:
+            versions = [Version(Layout.plain(variant), self._phased(variant, helpers))]
+        else:
+            versions = versions_of(facts, self._signature, variant, self._interleaved)
+        interleaved = versions[0].form
         if interleaved and facts.shares_with_block:
             self._define_phases(code, variant, interleaved.lines)
         code.extend(head)
         with code.block():
-            code.add(f"const {copies_type(variant)} {names.copies}{{{names.shape}}};")
             self._check_parameters(code)
             if facts.shares_with_block:
+                code.add(f"const {versions[0].layout.copies_type} {names.copies}{{{names.shape}}};")
                 self._run_blocks(code, variant, is_phased=bool(interleaved))
             else:
-                if interleaved:
-                    self._try_interleaved(code, interleaved.lines)
-                    code.add("#pragma unroll 1")
-                self._run_in_sequence(code, variant)
+                if interleaved and (test := self._signature.numbers_test):
+                    code.add(f'if (!{test}) asm volatile("// {SEQUENTIAL_MARK}");')
+                self._run_versions(code, versions)
         declaration = [*head[:-1], Line(f"{head[-1].text};")] if kernel.template else []
         mention = f"(void)&{name}{self._signature.template_arguments};" if kernel.template else ""
         assumes_whole_warps = bool(interleaved and (interleaved.assumes_whole_warps or helpers.assumes_whole_warps))
         awaits_copies = facts.shares_with_block and facts.copies_asynchronously
-        form = Form(facts.shares_with_block, facts.needs_lanes_together, assumes_whole_warps, awaits_copies)
+        form = Form(
+            separates_blocks=facts.shares_with_block,
+            keeps_lanes_together=facts.needs_lanes_together,
+            assumes_whole_warps=assumes_whole_warps,
+            awaits_async_copies=awaits_copies,
+            splits_warps=any(each.layout.runs[0] > 1 for each in versions),
+            multiples=frozenset() if kernel.template else versions[0].requirements(kernel).multiples(),
+        )
         overlaps_loads = bool(interleaved and interleaved.overlaps_loads)
         is_interleaved = bool(interleaved) and (not facts.shares_with_block or "thread" in variant.strategies)
-        clones = helpers.clones if interleaved else []
+        clones = [*helpers.clones, *(clone for each in versions if each.form for clone in each.form.helpers)]
         return Twin(
             kernel=kernel,
             variant=variant,
@@ -125,19 +139,47 @@ class TwinWriter:
             is_interleaved=is_interleaved,
             overlaps_loads=overlaps_loads,
             definition=code.lines,
-            helpers=clones,
+            helpers=clones if interleaved else [],
             declaration=declaration,
             mention=mention,
             calls_body=not (interleaved and facts.shares_with_block),
         )
 
-    def _interleaved(self, variant: Variant) -> Interleaved | None:
-        has_lambda = any(isinstance(node, tree.NestedScope) for node in self._kernel.body.walk())
-        return None if variant.layout == "loop" or has_lambda else self._interleave(variant, Interleaver)
+    def _run_versions(self, code: Code, versions: list[Version]) -> None:
+        is_interleaved = bool(versions[0].form)
+        for version in versions[:-1]:
+            types = " && ".join(filter(None, (self._signature.numbers_test, version.for_types)))
+            header = f"if ({version.requirements(self._kernel).test(self._names.shape)})"
+            with code.block(f"{self._signature.constant_if} ({types}) {header}" if types else header):
+                self._run_version(code, version, is_tested=True, is_interleaved=is_interleaved)
+                code.add("return;")
+        self._run_version(code, versions[-1], is_tested=False, is_interleaved=is_interleaved)
 
-    def _interleave(self, variant: Variant, writer: Callable[[Copier], Interleaver]) -> Interleaved | None:
-        parts = (self.facts, self._text, self._names, self._redirects)
-        return interleave(self.facts, variant, lambda sharing: writer(Copier(*parts, sharing)))
+    def _run_version(self, code: Code, version: Version, *, is_tested: bool, is_interleaved: bool) -> None:
+        copies, needs = self._names.copies, version.requirements(self._kernel)
+        code.add(f"const {version.layout.copies_type} {copies}{{{self._names.shape}}};")
+        if version.form:
+            is_live = f"{copies}.{'all_rows_live' if 'x' in needs.axes else 'all_live'}()"
+            header = (
+                f"if ({needs.test(self._names.shape)} && {is_live})" if needs and not is_tested else f"if ({is_live})"
+            )
+            if (test := self._signature.numbers_test) and not is_tested:
+                header = f"{self._signature.constant_if} ({test}) {header}"
+            with code.block(header):
+                code.extend(version.form.lines)
+        if is_interleaved:
+            code.add("#pragma unroll 1")
+        self._run_in_sequence(code, version.layout.variant)
+
+    def _interleaved(self, layout: Layout) -> Interleaved | None:
+        helpers = JoinedHelpers(self._kernel, self._cloner, self._standard)
+        return self._interleave(layout.variant, layout, partial(Interleaver, join=helpers.write_call))
+
+    def _interleave(
+        self, variant: Variant, layout: Layout, writer: Callable[[Copier], Interleaver]
+    ) -> Interleaved | None:
+        parts = (self.facts, self._signature, self._redirects)
+        return interleave(self.facts, variant, lambda sharing: writer(Copier(*parts, sharing, layout)))
 
     def _phased(self, variant: Variant, helpers: PhasedHelpers) -> Interleaved | None:
         """None where the body can run as it is."""
@@ -151,7 +193,7 @@ class TwinWriter:
             if merges_threads and variant.layout == "loop":
                 raise Refused(Refusal("barrier", "the loop form has no phases"))
             writer = partial(PhasedWriter, phases=self._phases, write_call=helpers.write_call)
-            phased = self._interleave(replace(variant, block=(1, 1)), writer)
+            phased = self._interleave(replace(variant, block=(1, 1)), Layout.plain(variant), writer)
             if phased is None:
                 raise Refused(Refusal("barrier", "its statements cannot be interleaved"))
         except Refused:
@@ -166,7 +208,7 @@ class TwinWriter:
         return split_at_barriers(self.facts)
 
     def _define_phases(self, code: Code, variant: Variant, lines: list[Line]) -> None:
-        copies = f"const {copies_type(variant)} {self._names.copies}"
+        copies = f"const {Layout.plain(variant).copies_type} {self._names.copies}"
         code.extend(self._signature.head(INLINED, self._name(f"phases_{variant.identifier}"), [copies]))
         with code.block():
             self._signature.add_for_numbers_only(code, lines)
@@ -202,14 +244,6 @@ class TwinWriter:
         doubtful = [each for each in self._kernel.function.parameters if each.type.kind not in known]
         if types := self._signature.arguments(doubtful, "decltype({})"):
             code.add(f"::clangpass::Parameters<{', '.join(types)}>::expect_trivial();")
-
-    def _try_interleaved(self, code: Code, lines: list[Line]) -> None:
-        header = f"if ({self._names.copies}.all_live())"
-        if test := self._signature.numbers_test:
-            code.add(f'if (!{test}) asm volatile("// {SEQUENTIAL_MARK}");')
-            header = f"{self._signature.constant_if} ({test}) {header}"
-        with code.block(header):
-            code.extend(lines)
 
     def _run_in_sequence(self, code: Code, variant: Variant) -> None:
         copies, counter = self._names.copies, self._names.counter

@@ -1,0 +1,118 @@
+"""Estimates integers and pointers as polynomials of the built-ins. It ignores overflow and the order of assignments."""
+
+from clangpass.analysis.addresses.polynomial import Atom, Polynomial
+from clangpass.analysis.addresses.scope import Scope
+from clangpass.analysis.index_reads import IndexReads
+from clangpass.frontend import tree
+from clangpass.frontend.tree import Expr, Kind, Type, Variable, unparenthesized
+
+_MAX_ATOMS = 64
+_MAX_SHIFT = 32
+_INDICES = ("threadIdx", "blockIdx")
+_ADDRESSES = (Kind.POINTER, Kind.ARRAY)
+_FLOATS = ("FLOAT", "DOUBLE", "LONGDOUBLE")
+
+
+def builtin(name: str) -> Polynomial:
+    """Such as `threadIdx.x`."""
+    return Polynomial.of(Atom(name, frozenset([name] if name.startswith(_INDICES) else [])))
+
+
+class Affine:
+    """Pointers count in elements."""
+
+    def __init__(self, reads: IndexReads) -> None:
+        self._reads = reads
+        self._known: dict[tuple[Expr | Variable, Scope], Polynomial] = {}
+
+    def of(self, node: Expr, scope: Scope) -> Polynomial:
+        if (node, scope) not in self._known:
+            self._known[node, scope] = Polynomial()  # for `int i = i`
+            value = self._understand(node, scope)
+            is_usable = value is not None and len(value.atoms) <= _MAX_ATOMS
+            self._known[node, scope] = value if value is not None and is_usable else self._opaque(node, scope)
+        return self._known[node, scope]
+
+    def address(self, place: Expr, scope: Scope) -> Polynomial:
+        match node := unparenthesized(place):
+            case tree.Subscript():
+                return self.of(node.base, scope) + self.of(node.index, scope)
+            case tree.Unary(operator="*"):
+                return self.of(node.operand, scope)
+        return self._opaque(node, scope)
+
+    def _understand(self, node: Expr, scope: Scope) -> Polynomial | None:
+        types = scope.effects.types
+        if not _counts(types.of(node)):
+            return None
+        if found := scope.resolve(node):
+            return self.of(*found)
+        if scope.is_input(node):
+            name = scope.effects.source.spelling(node.start, node.end)
+            return Polynomial.of(Atom(name, input=node, is_address=types.of(node).kind in _ADDRESSES))
+        match node:
+            case tree.Literal(integer=int(value)) | tree.Global(integer=int(value)):
+                return Polynomial.of(value)
+            case tree.Member(base=tree.Builtin(name=name)):
+                return builtin(f"{name}.{node.name}")
+            case tree.Name() if scope.is_in_sight(node.variable):
+                return self._changing(node.variable, scope)
+            case tree.Cast() if types.of(node).kind is Kind.NUMBER and (types.of(node).bytes or 4) > 1:
+                return self.of(node.operand, scope)
+            case tree.Unary(operator="&"):
+                return self.address(node.operand, scope)
+            case tree.Unary(operator="-"):
+                return Polynomial() - self.of(node.operand, scope)
+            case tree.Binary():
+                return _operate(node.operator, self.of(node.left, scope), self.of(node.right, scope))
+        return None
+
+    def _changing(self, variable: Variable, scope: Scope) -> Polynomial:
+        """Its first value, plus any number of each step that is the same in all threads."""
+        if (variable, scope) in self._known:
+            return self._known[variable, scope]
+        is_address = scope.effects.types.of(variable).kind in _ADDRESSES
+        name = f"{variable.name}@{variable.name_offset}"
+        first = scope.first_value(variable)
+        value = self.of(*first) if first else Polynomial.of(Atom(name, is_address=is_address))
+        self._known[variable, scope] = start = value
+        has_value, is_known = bool(first) or variable.is_parameter, True
+        for assignment in scope.assignments.get(variable, []):
+            step = self.of(assignment.value, scope) if assignment.value else Polynomial.of(1)
+            if assignment.operator == "=" and not has_value:
+                self._known[variable, scope] = start = value = step
+                has_value = True
+                continue
+            step = step - start if assignment.operator == "=" else step
+            is_known &= assignment.operator in ("+=", "-=", "++", "--") or (
+                assignment.operator == "=" and not step.axes
+            )
+            times = Polynomial.of(1 if step.axes else Atom(f"times@{assignment.start}"))
+            value += step * times * Polynomial.of(-1 if assignment.operator[0] == "-" else 1)
+        if not is_known:
+            value = Polynomial.of(Atom(name, value.axes | start.axes, is_address=is_address))
+        self._known[variable, scope] = value
+        return value
+
+    def _opaque(self, node: Expr, scope: Scope) -> Polynomial:
+        own = scope.effects.types.of(node)
+        axes = frozenset(f"{name}.{axis}" for name in self._reads.of_node(node) if name in _INDICES for axis in "xy")
+        axes = axes.union(*(self.of(each, scope).axes for each in tree.operands(node)))
+        if isinstance(node, tree.Name):
+            first = scope.first_value(node.variable)
+            values = [(each.value, scope) for each in scope.assignments.get(node.variable, []) if each.value]
+            axes = axes.union(*(self.of(*each).axes for each in [*values, *([first] if first else [])]))
+        name = f"({scope.effects.source.spelling(node.start, node.end)})@{scope.call[0].start if scope.call else ''}"
+        return Polynomial.of(Atom(name, axes, is_address=own.kind in _ADDRESSES, is_byte=own.bytes == 1))
+
+
+def _counts(own: Type) -> bool:
+    return own.kind in (*_ADDRESSES, Kind.ENUM) or (own.kind is Kind.NUMBER and own.number not in _FLOATS)
+
+
+def _operate(operator: str, left: Polynomial, right: Polynomial) -> Polynomial | None:
+    if operator == "<<" and not right.atoms and 0 <= right.constant < _MAX_SHIFT:
+        return left * Polynomial.of(1 << right.constant)
+    if operator == "*":
+        return left * right
+    return {"+": left + right, "-": left - right}.get(operator)

@@ -1,0 +1,111 @@
+// Moves neighbouring elements in one access, and tests when that is possible. Written as copies.cuh is.
+namespace clangpass {
+
+// The widest access that divides so many bytes.
+template <unsigned long long Bytes>
+struct Width { static const unsigned value = Bytes % 16 ? Bytes & (0 - Bytes) : 16; };
+
+template <class T, unsigned N>
+struct alignas(Width<sizeof(T) * N>::value) Run {
+  T at[N];
+};
+
+__device__ __forceinline__ unsigned low_bits(const void* address) {
+  return unsigned(reinterpret_cast<unsigned long long>(address));
+}
+
+// Zero for a pointer that is aligned for N elements.
+template <unsigned N, class T>
+__device__ __forceinline__ unsigned misalignment(const T* address) { return low_bits(address) % alignof(Run<T, N>); }
+
+template <unsigned N, class T>
+__device__ __forceinline__ bool is_aligned(const T* address) { return misalignment<N>(address) == 0; }
+
+// As subscripts: -1 is not 4294967295.
+template <class I>
+__device__ __forceinline__ bool is_same(I left, I right) { return left == right; }
+template <class I, class J>
+__device__ __forceinline__ bool is_same(I left, J right) { return (unsigned long long)left == (unsigned long long)right; }
+
+template <unsigned K, class I>
+__device__ __forceinline__ bool follow(I) { return true; }
+template <unsigned K, class I, class J, class... Rest>
+__device__ __forceinline__ bool follow(I first, J next, Rest... rest) {
+  return is_same(I(first + K), next) & follow<K + 1>(first, rest...);
+}
+
+// Whether N indices count up from a multiple of N. Such a run cannot wrap around.
+template <class I, class... Rest>
+__device__ __forceinline__ bool is_run(I first, Rest... rest) {
+  return ((first & sizeof...(Rest)) == 0) & follow<1>(first, rest...);
+}
+
+template <class T, class... Rest>
+__device__ __forceinline__ bool are_neighbours(const T& first, const Rest&... rest) {
+  const T* const addresses[] = {__builtin_addressof(first), __builtin_addressof(rest)...};
+  bool holds = is_aligned<1 + sizeof...(Rest)>(addresses[0]);
+#pragma unroll
+  for (unsigned k = 1; k <= sizeof...(Rest); ++k) holds &= addresses[k] == addresses[0] + k;
+  return holds;
+}
+
+template <class T>
+__device__ __forceinline__ bool is_same_place(const T& left, const T& right) {
+  return __builtin_addressof(left) == __builtin_addressof(right);
+}
+
+template <unsigned Bytes> struct Word { typedef unsigned char type; };
+template <> struct Word<2> { typedef unsigned short type; };
+template <> struct Word<4> { typedef unsigned type; };
+template <> struct Word<8> { typedef uint2 type; };
+template <> struct Word<16> { typedef uint4 type; };
+
+// nvcc takes a run of structs apart, field by field, unless it moves as plain words.
+template <class T, unsigned N>
+struct Words {
+  static const bool are_needed = __is_class(T) && sizeof(T) > 2;
+  typedef typename Word<alignof(Run<T, N>)>::type Type;
+  static const unsigned count = sizeof(Run<T, N>) / sizeof(Type);
+  Type at[count];
+};
+
+template <unsigned N, class T>
+__device__ __forceinline__ Run<T, N> load_run(const T& first) {
+  if (!Words<T, N>::are_needed) return *reinterpret_cast<const Run<T, N>*>(__builtin_addressof(first));
+  const Words<T, N> words = *reinterpret_cast<const Words<T, N>*>(__builtin_addressof(first));
+  return *reinterpret_cast<const Run<T, N>*>(&words);
+}
+
+template <class T, class... Rest>
+__device__ __forceinline__ Run<T, 1 + sizeof...(Rest)> load_run_if(bool is_run, const T& first, const Rest&... rest) {
+  if (is_run) return load_run<1 + sizeof...(Rest)>(first);
+  return Run<T, 1 + sizeof...(Rest)>{{first, rest...}};
+}
+
+template <unsigned N, class T>
+__device__ __forceinline__ Run<T, N> blank_run(const T&) { return Run<T, N>(); }
+
+template <class T, unsigned N>
+__device__ __forceinline__ void store_run(const Run<T, N>& run, T& first) {
+  if (!Words<T, N>::are_needed) *reinterpret_cast<Run<T, N>*>(__builtin_addressof(first)) = run;
+  else *reinterpret_cast<Words<T, N>*>(__builtin_addressof(first)) = *reinterpret_cast<const Words<T, N>*>(&run);
+}
+
+template <class T, unsigned N, class... Rest>
+__device__ __forceinline__ void store_run_if(bool is_run, const Run<T, N>& run, T& first, Rest&... rest) {
+  if (is_run) return store_run(run, first);
+  T* const places[] = {__builtin_addressof(first), __builtin_addressof(rest)...};
+#pragma unroll
+  for (unsigned k = 0; k < N; ++k) *places[k] = run.at[k];
+}
+
+// A template's runs are half as long where its numbers are twice as wide.
+template <class... T> struct HasEightBytes { static const bool value = false; };
+template <class T, class... Rest> struct HasEightBytes<T, Rest...> : HasEightBytes<Rest...> {};
+template <class... Rest> struct HasEightBytes<double, Rest...> { static const bool value = true; };
+template <class... Rest> struct HasEightBytes<long, Rest...> : HasEightBytes<double> {};
+template <class... Rest> struct HasEightBytes<unsigned long, Rest...> : HasEightBytes<double> {};
+template <class... Rest> struct HasEightBytes<long long, Rest...> : HasEightBytes<double> {};
+template <class... Rest> struct HasEightBytes<unsigned long long, Rest...> : HasEightBytes<double> {};
+
+}  // namespace clangpass
