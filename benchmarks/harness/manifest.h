@@ -56,14 +56,15 @@ inline Manifest read_manifest(const std::string& folder) {
   for (const std::string& line : split(read_file(path), '\n')) {
     const std::vector<std::string> field = split(line, '\t');
     const auto is = [&](const char* kind, size_t size = 3) { return field.size() == size && field[0] == kind; };
-    const auto role = std::find_if(std::begin(kRoleNames), std::end(kRoleNames), [&](auto name) { return is(name, 4); });
+    const auto is_entry = [&](const char* name) { return is(name, 4); };
+    const auto role = std::find_if(std::begin(kRoleNames), std::end(kRoleNames), is_entry);
     Benchmark* last = manifest.benchmarks.empty() ? nullptr : &manifest.benchmarks.back();
     if (is("build"))
       manifest.build.emplace_back(field[1], field[2]);
     else if (is("kernel") || is("launches"))
       manifest.benchmarks.push_back({is("launches"), field[1], field[2]});
     else if (last && role != std::end(kRoleNames))
-      last->entries.push_back({Role(role - kRoleNames), field[1], folder + "/" + field[2], std::atoi(field[3].c_str())});
+      last->entries.push_back({Role(role - kRoleNames), field[1], folder + "/" + field[2], std::stoi(field[3])});
     else if (last && is("refused"))
       last->refused.emplace_back(field[1], field[2]);
     else if (last && is("failed"))

@@ -37,7 +37,8 @@ inline void time_interleaved(std::vector<Contender>& contenders, int repeats) {
     if (contender.result.is_valid()) contender.result.launches_per_sample = launches_for_a_sample(contender);
   interleave(contenders.size(), repeats, [&](size_t index) {
     Result& result = contenders[index].result;
-    if (result.is_valid()) result.microseconds.push_back(contenders[index].microseconds_per_launch(result.launches_per_sample));
+    if (!result.is_valid()) return;
+    result.microseconds.push_back(contenders[index].microseconds_per_launch(result.launches_per_sample));
   });
 }
 

@@ -12,15 +12,20 @@ struct Column {
   std::function<Figure(const KernelResults&)> figure;
   bool is_share = false;
 
-  std::string text(Figure value) const { return value && is_share ? format("%.0f%%", 100 * *value) : ratio_text(value); }
+  std::string text(Figure value) const {
+    return value && is_share ? format("%.0f%%", 100 * *value) : ratio_text(value);
+  }
 };
 
 // A kernel for which every such variant is refused runs its original, and so counts as 1.
 inline Figure speedup_or_refusal(const KernelResults& kernel, Role role) {
   const auto has_role = [&](const Result& result) { return result.entry.role == role; };
-  const auto is_of_role = [&](const auto& refusal) { return (refusal.first.find(",loop") != std::string::npos) == (role == Role::kLoop); };
+  const auto is_of_role = [&](const auto& refusal) {
+    return (refusal.first.find(",loop") != std::string::npos) == (role == Role::kLoop);
+  };
   const Benchmark& benchmark = kernel.benchmark;
-  const bool is_refused = benchmark.failed.empty() && std::none_of(kernel.results.begin(), kernel.results.end(), has_role) &&
+  const bool is_refused = benchmark.failed.empty() &&
+                          std::none_of(kernel.results.begin(), kernel.results.end(), has_role) &&
                           std::any_of(benchmark.refused.begin(), benchmark.refused.end(), is_of_role);
   return is_refused ? 1.0 : kernel.speedup(role);
 }

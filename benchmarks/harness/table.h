@@ -32,7 +32,8 @@ inline void print_missing(const Benchmark& benchmark) {
   }
   for (const auto& [reason, variants] : by_reason)
     std::printf("  refused, as %s:%s\n", reason.c_str(), variants.c_str());
-  for (const auto& [variant, cause] : benchmark.failed) std::printf("  FAILED %s: %s\n", variant.c_str(), cause.c_str());
+  for (const auto& [variant, cause] : benchmark.failed)
+    std::printf("  FAILED %s: %s\n", variant.c_str(), cause.c_str());
   std::fflush(stdout);
 }
 

@@ -29,7 +29,9 @@ inline Message of(const Machine& machine) {
           machine.driver_cuda, machine.runtime_cuda, std::to_string(machine.l2_bytes)};
 }
 
-inline Machine machine_in(const Message& m) { return {m.at(1), m.at(2), m.at(3), m.at(4), m.at(5), std::stoul(m.at(6))}; }
+inline Machine machine_in(const Message& m) {
+  return {m.at(1), m.at(2), m.at(3), m.at(4), m.at(5), std::stoul(m.at(6))};
+}
 
 inline void send_results(int pipe, const KernelResults& kernel) {
   for (const Result& result : kernel.results) {
@@ -108,9 +110,10 @@ class Worker {
       require(cudaFree(nullptr), "start using the GPU");
       settings.is_small |= machine.is_emulated();
       message::send(pipe, message::of(machine));
-      for (const Benchmark& each : benchmarks)
-        if (each.can_run())
-          message::send_results(pipe, (each.times_launches ? measure_launches : measure_kernel)(each, settings, announce));
+      for (const Benchmark& each : benchmarks) {
+        const auto measure = each.times_launches ? measure_launches : measure_kernel;
+        if (each.can_run()) message::send_results(pipe, measure(each, settings, announce));
+      }
     } catch (const std::exception& error) {
       message::send(pipe, {"error", error.what()});
     }

@@ -17,5 +17,7 @@ void describe(Problem& problem) {
   const float* mean = problem.floats(channels);
   const float* variance = problem.floats(channels);
   problem.streams(2 * sizeof(float) * total);
-  problem.launch([=] { batch_norm<<<blocks_for(total, 512), 512>>>(in, out, mean, variance, channels, pixels, total); });
+  problem.launch([=] {
+    batch_norm<<<blocks_for(total, 512), 512>>>(in, out, mean, variance, channels, pixels, total);
+  });
 }

@@ -16,8 +16,9 @@ void describe(Problem& problem) {
   const int rows = problem.size(1 << 23, 1 << 12), entries = kMeanLength * (rows + 1);
   const int* starts = problem.indexed<int>(
       rows + 1, [](size_t row, Random& random) { return kMeanLength * row + random.below(kMeanLength); });
-  const int* columns = problem.indexed<int>(
-      entries, [=](size_t entry, Random& random) { return (unsigned(entry) / kMeanLength + random.below(kBand)) % rows; });
+  const int* columns = problem.indexed<int>(entries, [=](size_t entry, Random& random) {
+    return (unsigned(entry) / kMeanLength + random.below(kBand)) % rows;
+  });
   const float* values = problem.floats(entries);
   const float* x = problem.floats(rows);
   float* y = problem.floats(rows);
