@@ -1,4 +1,4 @@
-"""Each kernel's registers, stack and static shared memory, read from a cubin: the figures of `ptxas -v`."""
+"""Each kernel's registers, stack, static shared memory and code size, read from a cubin."""
 
 import struct
 from collections.abc import Iterator
@@ -20,6 +20,7 @@ class Resources:
     registers: int
     local_bytes: int  # the stack frame, spills included
     shared_bytes: int  # static only
+    code_bytes: int = 0
 
 
 def kernel_resources(cubin: bytes) -> dict[str, Resources]:
@@ -38,6 +39,7 @@ def kernel_resources(cubin: bytes) -> dict[str, Resources]:
                 registers=values[_REGISTER_COUNT, index],
                 local_bytes=values.get((_FRAME_SIZE, index), 0),
                 shared_bytes=max(shared.size - reserved, 0) if shared else 0,
+                code_bytes=code.size if (code := elf.sections.get(f".text.{symbol.name}")) else 0,
             )
     return resources
 

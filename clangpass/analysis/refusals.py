@@ -32,6 +32,7 @@ CAUSES = {
     "unscored": "its threads cooperate, and the model has not learnt what such kernels gain",
     "lasting-loop": "it has a loop from which coarsening brings no gain",
     "twin-spills": "its twin needs more local memory",
+    "twin-too-large": "its twin has too much code",
     "lanes-may-exchange": "its threads may exchange data through memory with no barrier",
 }
 

@@ -13,6 +13,7 @@ from clangpass.decide.launches import SECTOR_BYTES, USUAL_REGISTERS, Launch
 from clangpass.frontend.tree import Kernel
 from clangpass.pipeline.images import Image, loads_globally, narrowest_access
 from clangpass.pipeline.plan import PROBES, DevicePass, Job, KernelPlan
+from clangpass.pipeline.resources import resource_refusal
 from clangpass.stubs.tables import Dispatch
 from clangpass.transform.twin import SEQUENTIAL_MARK, Twin
 from clangpass.variant import Variant
@@ -151,9 +152,8 @@ class _Settler:
                 return Refusal("sequential-only")
             if refusal := arithmetic_loop(image.module.functions[entry]):
                 return refusal
-            resources = zip(image.resources(entry), image.resources(compiled.name), strict=False)
-            if any(coarse.local_bytes > own.local_bytes for own, coarse in resources):
-                return Refusal("twin-spills")
+            if refusal := resource_refusal(image, image.module.functions[entry], compiled):
+                return refusal
         return None
 
     def _single_axes(self, kernel: Kernel, entry: str) -> int:

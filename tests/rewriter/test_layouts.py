@@ -1,0 +1,51 @@
+"""A launch that does not suit wide accesses runs strided, and touches no more sectors than the original."""
+
+from tests.support import build, emulate, variants_run
+
+PROGRAM = r"""
+#include "check.h"
+__global__ void scale(const float* in, float* out, int w) {
+  const int i = blockIdx.y * w + blockIdx.x * blockDim.x + threadIdx.x;
+  out[i] = 2 * in[i];
+}
+__global__ void positive(const float* in, float* out) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (in[i] > 25) out[i] = in[i];
+}
+__global__ void transpose(const float* in, float* out, int n) {
+  const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+  out[x * n + y] = in[y * n + x];
+}
+
+int main() {
+  Array<float> in(4200), out(4200);
+  const struct { int w, offset, threads; } launches[] = {{512, 0, 256}, {513, 0, 256}, {512, 1, 256}, {512, 0, 254}};
+  for (auto each : launches) {
+    scale<<<dim3(2, 8), each.threads>>>(in.dev + each.offset, out.dev, each.w);
+    for (int y = 0; y < 8; ++y)
+      for (int x = 0; x < 2 * each.threads; ++x) out[y * each.w + x] = 2 * in[y * each.w + x + each.offset];
+    VERIFY(out);
+  }
+  positive<<<16, 256>>>(in.dev, out.dev);
+  for (int i = 0; i < 4096; ++i) out[i] = in[i] > 25 ? in[i] : out[i];
+  VERIFY(out);
+  transpose<<<dim3(2, 8), dim3(32, 8)>>>(in.dev, out.dev, 64);
+  for (int i = 0; i < 4096; ++i) out[i % 64 * 64 + i / 64] = in[i];
+  VERIFY(out);
+  return finish();
+}
+"""
+
+
+def test_the_layout_follows_the_accesses_and_the_launch(tmp_path):
+    program = build(tmp_path, PROGRAM, force="thread:4;thread:1x4")
+    originals, across, down = (emulate(program, **each) for each in ({"disable": 1}, {"pick": 0}, {"pick": 1}))
+    assert variants_run(across) == ["thread4"] * 6
+
+    def ratios(done, key):
+        return [twin[key] / own[key] for own, twin in zip(originals.launches, done.launches, strict=True)]
+
+    assert ratios(across, "global_loads")[:5] == [0.25, 1, 1, 1, 1]
+    assert max(ratios(across, "load_rounds")[:4]) < 0.3
+    assert [ratios(across, "sectors")[launch] for launch in (0, 1, 2, 4)] == [1] * 4
+    assert ratios(down, "global_stores")[5] == 0.25
