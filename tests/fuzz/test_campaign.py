@@ -14,6 +14,7 @@ from tests.fuzz.trial import ROOT, Trial
 from tests.support import build, run
 
 MIN_SHARE_RUN = 0.5
+MIN_SHARE_WIDE = 0.08
 
 
 def fuzz(folder, *options, check=True):
@@ -31,6 +32,7 @@ def test_twins_compute_what_their_originals_do(seeds, twins, tmp_path):
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert summary["failures"] == []
     assert sum(summary["twins_run"].values()) >= MIN_SHARE_RUN * twins * len(seeds)
+    assert summary["twins_with_wide_accesses"] >= MIN_SHARE_WIDE * twins * len(seeds)
 
     # Resuming has nothing left to do, even after a run that was killed as it wrote.
     with (tmp_path / "journal.jsonl").open("a") as journal:

@@ -87,6 +87,27 @@ FAULTS = {
     "hook splits warps": Fault(
         "runtime_hook/launch.h", "return twin.needs_whole_warps &&", "return false &&", "thread:2", "warp"
     ),
+    "wide access with no test of alignment": Fault(
+        "runtime_hook/wide.cuh",
+        "return unsigned(reinterpret_cast<unsigned long long>(address));",
+        "return 0;",
+        "thread:4",
+        "arrays",
+    ),
+    "wide load gives each copy its first element": Fault(
+        "clangpass/transform/merging.py",
+        'f"{name}.at[{place}]", pending',
+        'f"{name}.at[0]", pending',
+        "thread:4",
+        "arrays",
+    ),
+    "unequal loads are shared": Fault(
+        "clangpass/transform/merging.py",
+        "return [slot for slot in alike if self._is_same(loaded, slot)]",
+        "return [slot for slot in others if slot.node is not loaded.node]",
+        "thread:4,adjacent",
+        "stencil",
+    ),
     "exception in the rewriter": Fault(
         "clangpass/transform/interleaved.py",
         "self._statements(flow.inside(loop.init))",

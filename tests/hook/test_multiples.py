@@ -7,8 +7,9 @@ from clangpass.decide.decision import Rule
 from clangpass.stubs.tables import Dispatch, tables
 from clangpass.variant import Variant
 from runtime_hook import LAUNCH_HEADER
-from tests.hook.mocked import build_runtime
-from tests.support import run
+from tests.hook.mocked import LARGE, build_launches, build_runtime, follow
+from tests.support import WRAPPER, run
+from training.export import export_constant
 
 PRELUDE = """
 #include <cstdlib>
@@ -47,14 +48,20 @@ pytestmark = pytest.mark.xdist_group("multiples")
 
 
 @pytest.fixture(scope="module")
-def program(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("multiples")
+def runtime(tmp_path_factory):
+    return build_runtime(tmp_path_factory.mktemp("multiples"))
+
+
+@pytest.fixture(scope="module")
+def program(runtime):
+    """The hook with tables of the test's own, which name an integer too."""
+    folder = runtime.parent
     variant = Variant.parse("thread:4")
     needs = {variant: Needs(multiples=frozenset({(0, 16), (2, 4)}))}
     rules = [Rule(90, True, 1024, 1024, 0, variant)]
     chosen, forced = (Dispatch("k", {variant: ""}, needs, rules, each, 1, 0, "", 3) for each in (False, True))
     (folder / "a.cpp").write_text(PRELUDE + LAUNCH_HEADER.read_text() + tables(0, chosen) + tables(1, forced) + MAIN)
-    run(["nvcc", "-cudart=none", "--no-device-link", "a.cpp", build_runtime(folder)], cwd=folder)
+    run(["nvcc", "-cudart=none", "--no-device-link", "a.cpp", runtime], cwd=folder)
     return folder / "a.out"
 
 
@@ -71,3 +78,11 @@ def program(tmp_path_factory):
 )
 def test_misaligned_arguments_keep_the_original_unless_forced(program, route, source, address, width, ending):
     assert run([program, source, route, address, width], MOCK_DEVICES=132, log=1).stderr.endswith(ending)
+
+
+def test_a_build_tells_the_hook_what_its_wide_accesses_need(runtime, tmp_path):
+    export_constant(model := tmp_path / "model.onnx", {"thread:4": 1.5})
+    built = build_launches(WRAPPER, runtime, tmp_path / "program", "-arch=sm_90", model=model)
+    steps = " ".join(f"offset={floats} launch={LARGE}" for floats in (0, 1, 1, 2))
+    launches = follow(built, f"{steps} by_address {steps}")
+    assert [calls.split()[-1] for calls in launches] == ["twin", "original", "original", "twin"] * 2
