@@ -14,7 +14,7 @@ from tests.fuzz.trial import ROOT, Trial
 from tests.support import build, run
 
 MIN_SHARE_RUN = 0.5
-MIN_SHARE_WIDE = 0.08
+MIN_SHARE_WIDE = 0.05
 
 
 def fuzz(folder, *options, check=True):

@@ -25,6 +25,7 @@ _CURSOR_MOVES = [
     "wrap_forward(@, n);",
     "@ = (@ + w) % n;",
 ]
+_SPELLINGS = ["subscript", "subscript", "subscript", "sum", "row"]
 _HEADS = ["__device__", "__device__ __forceinline__", "static __device__ inline", "template <int = 0> __device__"]
 
 
@@ -72,12 +73,13 @@ class ArrayWriter:
         self._inputs = [view for view in signature.views if not view.is_written]
         self._inside = frames.inside(signature)
         self._aliased = [view for view in signature.views if signature.is_aliased(view)]
-        self._has_stored = False
+        self._spellings = {view: self._pick(*_SPELLINGS) for view in signature.views}
+        self._stored: set[View] = set()
 
     def write(self) -> Node:
         root, block = frames.frame(self._chance, self._features, self._signature)
         jump = "continue" if "grid-stride" in self._features else "return"
-        self._fill(block, _Scope("guarded-accesses" not in self._features, (jump,)), self._chance.randint(1, 5))
+        self._fill(block, _Scope("guarded-accesses" not in self._features, (jump,)), self._pick(1, 1, 1, 2, 2, 3, 5))
         return root
 
     def _pick(self, *options: _Option) -> _Option:
@@ -106,10 +108,10 @@ class ArrayWriter:
         return Node(name, Kind.PLACE, definition=f"{self._pick(*_HEADS)} {definition.replace('@', name)}")
 
     def _at(self, view: View, index: str) -> str:
-        spellings = [f"{view.name}[{index}]"] * 4 + [f"(*({view.name} + ({index})))"]
-        if index.endswith(" + x") and index.startswith("y * w"):
-            spellings.append(f"({view.name} + {index.removesuffix(' + x')})[x]")
-        return self._pick(*spellings)
+        spelling = self._pick(*_SPELLINGS) if self._has("mixed-spellings") else self._spellings[view]
+        if spelling == "row" and index.endswith(" + x") and index.startswith("y * w"):
+            return f"({view.name} + {index.removesuffix(' + x')})[x]"
+        return f"(*({view.name} + ({index})))" if spelling == "sum" else f"{view.name}[{index}]"
 
     def _known_place(self, view: View, scope: _Scope) -> str | None:
         places = [place.text for place in scope.places if place.view is view]
@@ -190,11 +192,11 @@ class ArrayWriter:
                 total = Node("($v * 3 + $v)", Kind.VALUE, children=[total, self._node(name, scope, Kind.VALUE)])
             view = self._pick(*self._outputs)
             member, scalar = self._pick(*view.element.members)
-            place = self._target(view, scope) + member
-            operator = "+=" if self._has_stored else "="
-            self._has_stored = True
-            store = self._node(self._guarded(f"{place} {operator} {scalar.made};", scope), scope)
-            block.append(replace(store, children=[total]))
+            place = self._target(view, scope)
+            text = f"{place}{member} += {scalar.made};" if view in self._stored else f"{place} = {view.element.made};"
+            self._stored.add(view)
+            block.append(store := self._node(self._guarded(text, scope), scope, depth=0))
+            store.children[0] = total
 
     def _guarded(self, statement: str, scope: _Scope) -> str:
         return statement if scope.is_inside else f"if ({self._inside}) {statement}"
@@ -213,7 +215,8 @@ class ArrayWriter:
                 self._load(block, scope, other)
 
     def _store(self, block: list[Node], scope: _Scope, view: View | None = None) -> None:
-        view, self._has_stored = view or self._pick(*self._outputs), True
+        view = view or self._pick(*self._outputs)
+        self._stored.add(view)
         element, place = view.element, self._target(view, scope)
         member, scalar = self._pick(*element.members)
         alike = [each for each in self._signature.views if each.element == element]
@@ -237,8 +240,9 @@ class ArrayWriter:
         block.append(self._node(self._guarded(text, scope), inside, depth=1, helpers=helpers))
 
     def _local(self, block: list[Node], scope: _Scope) -> None:
-        if self._chance.random() < 0.4:
-            self._load(block, scope, self._pick(*self._signature.views))
+        view = self._pick(*self._signature.views)
+        if self._chance.random() < (0.3 if view.element.is_scalar else 0.8):
+            self._load(block, scope, view)
         else:
             self._sum(block, scope, "$v")
 

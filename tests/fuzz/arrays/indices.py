@@ -58,6 +58,9 @@ class IndexWriter:
         self._chance, self._features = chance, features
         self._is_flat = signature.dimensions == 1
         self._is_signed = signature.index_type not in ("unsigned", "size_t")
+        self._items = ["i"] if self._is_flat else ["i", "y * w + x", "x + w * y"]
+        if "mixed-spellings" not in features:
+            self._items = [chance.choice(self._items)]
         self.axes = [("i", "n")] if self._is_flat else [("x", "w"), ("y", "h")]
 
     def signed(self, name: str) -> str:
@@ -65,7 +68,7 @@ class IndexWriter:
 
     def own(self, view: View, counters: Counters) -> str:
         """An element that belongs to the item."""
-        item = "i" if self._is_flat else self._chance.choice(["i", "y * w + x", "x + w * y"])
+        item = self._chance.choice(self._items)
         if view.slots is Slots.REVERSED:
             item = "n - 1 - i"
         elif view.slots is Slots.TRANSPOSED:

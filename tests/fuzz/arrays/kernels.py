@@ -23,7 +23,8 @@ STATEMENTS = [
 ]
 ARGUMENTS = ["in-place", "in-place", "aliased-outputs", "aliased-outputs", "byte-view", "overlapping", "side-by-side"]
 _INDEX_TYPES = ["int", "int", "int", "unsigned", "unsigned", "size_t", "size_t", "long", "short"]
-_SHARES = {"restrict": 0.3, "template": 0.15, "launch-api": 0.1, "launch-bounds": 0.05}
+# Where one array is updated under several spellings, the rewriter fears a race and keeps its threads strided.
+_SHARES = {"mixed-spellings": 0.25, "restrict": 0.3, "template": 0.15, "launch-api": 0.1, "launch-bounds": 0.05}
 
 
 def features_of(chance: random.Random, dimensions: int) -> tuple[str, ...]:
@@ -45,7 +46,7 @@ def variant_of(chance: random.Random, features: Sequence[str], dimensions: int) 
     thread = (16, 1) if chance.random() < 0.04 else chance.choice(factors)
     if "swapped-axes" in features:
         thread = thread[::-1]
-    roll, layout = chance.random(), chance.choices([None, "adjacent", "strided"], [12, 5, 1])[0]
-    if roll < 0.08:
+    roll, layout = chance.random(), chance.choices([None, "adjacent", "strided"], [10, 9, 1])[0]
+    if roll < 0.05:
         return Variant(block=chance.choice([(2, 1), (4, 1)]))
     return Variant(thread, (2, 1) if roll < 0.25 and thread[0] * thread[1] <= 4 else (1, 1), layout)

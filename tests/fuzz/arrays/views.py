@@ -99,7 +99,7 @@ def signature_of(chance: random.Random, features: Sequence[str], dimensions: int
     planes = PLANES if "planes" in features else 1
 
     def view(name: str, slots: Slots) -> View:
-        has_planes = slots in (Slots.ANY, Slots.UNIT) and chance.random() < 0.7
+        has_planes = slots in (Slots.ANY, Slots.UNIT) and chance.random() < (0.4 if name.startswith("out") else 0.9)
         has_halo = slots is Slots.ANY and "halo" in features
         group = 2 if slots is Slots.GROUPS else 1
         return View(name, chance.choice(elements), slots, planes if has_planes else 1, group, has_halo=has_halo)
