@@ -1,4 +1,5 @@
 // Moves neighbouring elements in one access, and tests when that is possible. Written as copies.cuh is.
+// Calls are qualified, or they could find the user's functions. Before C++17, it is compiled for any T of a template.
 namespace clangpass {
 
 // The widest access that divides so many bytes.
@@ -10,16 +11,16 @@ struct alignas(Width<sizeof(T) * N>::value) Run {
   T at[N];
 };
 
-__device__ __forceinline__ unsigned low_bits(const void* address) {
+__device__ __forceinline__ unsigned low_bits(const volatile void* address) {
   return unsigned(reinterpret_cast<unsigned long long>(address));
 }
 
 // Zero for a pointer that is aligned for N elements.
 template <unsigned N, class T>
-__device__ __forceinline__ unsigned misalignment(const T* address) { return low_bits(address) % alignof(Run<T, N>); }
+__device__ __forceinline__ unsigned misalignment(const T* address) { return ::clangpass::low_bits(address) % alignof(Run<T, N>); }
 
 template <unsigned N, class T>
-__device__ __forceinline__ bool is_aligned(const T* address) { return misalignment<N>(address) == 0; }
+__device__ __forceinline__ bool is_aligned(const T* address) { return ::clangpass::misalignment<N>(address) == 0; }
 
 // As subscripts: -1 is not 4294967295.
 template <class I>
@@ -31,19 +32,19 @@ template <unsigned K, class I>
 __device__ __forceinline__ bool follow(I) { return true; }
 template <unsigned K, class I, class J, class... Rest>
 __device__ __forceinline__ bool follow(I first, J next, Rest... rest) {
-  return is_same(I(first + K), next) & follow<K + 1>(first, rest...);
+  return ::clangpass::is_same(I(first + K), next) & ::clangpass::follow<K + 1>(first, rest...);
 }
 
 // Whether N indices count up from a multiple of N. Such a run cannot wrap around.
 template <class I, class... Rest>
 __device__ __forceinline__ bool is_run(I first, Rest... rest) {
-  return ((first & sizeof...(Rest)) == 0) & follow<1>(first, rest...);
+  return ((first & sizeof...(Rest)) == 0) & ::clangpass::follow<1>(first, rest...);
 }
 
 template <class T, class... Rest>
 __device__ __forceinline__ bool are_neighbours(const T& first, const Rest&... rest) {
   const T* const addresses[] = {__builtin_addressof(first), __builtin_addressof(rest)...};
-  bool holds = is_aligned<1 + sizeof...(Rest)>(addresses[0]);
+  bool holds = ::clangpass::is_aligned<1 + sizeof...(Rest)>(addresses[0]);
 #pragma unroll
   for (unsigned k = 1; k <= sizeof...(Rest); ++k) holds &= addresses[k] == addresses[0] + k;
   return holds;
@@ -71,29 +72,32 @@ struct Words {
 
 template <unsigned N, class T>
 __device__ __forceinline__ Run<T, N> load_run(const T& first) {
-  if (!Words<T, N>::are_needed) return *reinterpret_cast<const Run<T, N>*>(__builtin_addressof(first));
-  const Words<T, N> words = *reinterpret_cast<const Words<T, N>*>(__builtin_addressof(first));
-  return *reinterpret_cast<const Run<T, N>*>(&words);
+  if (!Words<T, N>::are_needed) return *(const Run<T, N>*)__builtin_addressof(first);
+  const Words<T, N> words = *(const Words<T, N>*)__builtin_addressof(first);
+  return *(const Run<T, N>*)&words;
 }
 
 template <class T, class... Rest>
 __device__ __forceinline__ Run<T, 1 + sizeof...(Rest)> load_run_if(bool is_run, const T& first, const Rest&... rest) {
-  if (is_run) return load_run<1 + sizeof...(Rest)>(first);
+  if (is_run) return ::clangpass::load_run<1 + sizeof...(Rest)>(first);
   return Run<T, 1 + sizeof...(Rest)>{{first, rest...}};
 }
 
 template <unsigned N, class T>
-__device__ __forceinline__ Run<T, N> blank_run(const T&) { return Run<T, N>(); }
+__device__ __forceinline__ Run<T, N> blank_run(const T&) {
+  const Words<T, N> words = {};
+  return *(const Run<T, N>*)&words;
+}
 
 template <class T, unsigned N>
 __device__ __forceinline__ void store_run(const Run<T, N>& run, T& first) {
-  if (!Words<T, N>::are_needed) *reinterpret_cast<Run<T, N>*>(__builtin_addressof(first)) = run;
-  else *reinterpret_cast<Words<T, N>*>(__builtin_addressof(first)) = *reinterpret_cast<const Words<T, N>*>(&run);
+  if (!Words<T, N>::are_needed) *(Run<T, N>*)__builtin_addressof(first) = run;
+  else *(Words<T, N>*)__builtin_addressof(first) = *(const Words<T, N>*)&run;
 }
 
 template <class T, unsigned N, class... Rest>
 __device__ __forceinline__ void store_run_if(bool is_run, const Run<T, N>& run, T& first, Rest&... rest) {
-  if (is_run) return store_run(run, first);
+  if (is_run) return ::clangpass::store_run(run, first);
   T* const places[] = {__builtin_addressof(first), __builtin_addressof(rest)...};
 #pragma unroll
   for (unsigned k = 0; k < N; ++k) *places[k] = run.at[k];

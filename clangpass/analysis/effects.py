@@ -106,7 +106,7 @@ class _Walker:
         declared, value = self._types.of(variable), variable.value
         element = declared.innermost if declared.kind is Kind.ARRAY else declared
         is_lasting = variable.is_static or variable.is_shared
-        if declared.kind is Kind.REFERENCE and value and _is_place(unparenthesized(value)):
+        if declared.kind is Kind.REFERENCE and value and is_place(unparenthesized(value)):
             self._escape(value, certain)
             if self._may_bind_copy(variable, unparenthesized(value)):
                 self._load(value, False)
@@ -140,7 +140,7 @@ class _Walker:
             if node.predicate:
                 self._value(node.predicate, certain)
             self.summary.effects.append(node)
-        elif _is_place(node):
+        elif is_place(node):
             self._read(node, certain)
         elif kind not in (*_VALUES, Kind.ARRAY, Kind.VOID) or not self._operation(node, certain):
             self._unknown(node)
@@ -296,7 +296,7 @@ class _Walker:
         """Evaluates an expression to which a reference may be bound."""
         node = unparenthesized(expression)
         match node:
-            case _ if _is_place(node):
+            case _ if is_place(node):
                 if isinstance(storage := self._place(node, certain), Variable):
                     self.summary.escaped.add(storage)
             case tree.Conditional() | tree.Assign() | tree.Binary(operator=",") | tree.InitializerList():
@@ -317,7 +317,7 @@ class _Walker:
                 self.run(child, False)
 
 
-def _is_place(node: Expr) -> bool:
+def is_place(node: Expr) -> bool:
     places = (tree.Name, tree.Builtin, tree.Global, tree.Member, tree.Subscript)
     return isinstance(node, places) or (isinstance(node, tree.Unary) and node.operator == "*")
 

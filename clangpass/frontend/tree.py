@@ -58,6 +58,8 @@ class Type:
     group: str = ""
     """`thread_block` or `grid_group`: handles of cooperative groups, which hold nothing of a thread's own."""
     is_restrict: bool = False
+    record: str = ""
+    """Tells plain records apart."""
 
     @property
     def is_scalar(self) -> bool:

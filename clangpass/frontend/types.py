@@ -44,7 +44,7 @@ def _record(unit: Unit, record: ClangType, base: Type) -> Type:
     if size < 0:
         return base
     if unit.is_intrinsic(declaration):
-        return replace(base, kind=Kind.PLAIN_RECORD, size=size, is_intrinsic=True)
+        return replace(base, kind=Kind.PLAIN_RECORD, size=size, is_intrinsic=True, record=declaration.get_usr())
     if declaration.spelling in _GROUPS and unit.source.in_toolkit(declaration.location.offset):
         return replace(base, group=declaration.spelling)
     # A constructor template can win against the trivial copy, even in a POD.
@@ -53,5 +53,5 @@ def _record(unit: Unit, record: ClangType, base: Type) -> Type:
         kind_of(member) in ("FUNCTION_TEMPLATE", "USING_DECLARATION") for member in written.get_children()
     )
     if record.is_pod() and not has_templates:
-        return replace(base, kind=Kind.PLAIN_RECORD, size=size)
+        return replace(base, kind=Kind.PLAIN_RECORD, size=size, record=declaration.get_usr())
     return base

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from clangpass.analysis.own_name import sees_own_name
 from clangpass.frontend import tree
 from clangpass.frontend.lexer import closing_index
-from clangpass.frontend.tree import Kernel, Kind
+from clangpass.frontend.tree import Kernel, Kind, Origin
 from clangpass.transform.clones import Clone
 from clangpass.transform.code import Code, Line, within
 from clangpass.transform.copier import Copier
@@ -59,6 +59,10 @@ class HelperUnit:
             symbol=None,
             is_friend=False,
         )
+        if unit.template and (_template_end(unit) == unit.name_offset or _has_default_elsewhere(unit, origin)):
+            return None
+        if any(isinstance(node, tree.Name) for each in function.parameters for node in each.walk()):
+            return None
         return cls(unit, definition.namespaces, *written)
 
     def qualified(self, name: str) -> str:
@@ -99,6 +103,11 @@ def _callee(copier: Copier, call: tree.Call) -> tuple[str, str] | None:
         return None
     arguments = copier.lines(name.end, tokens[opening].start, 0)
     return source.text[call.start : name.end], " ".join(line.text for line in arguments)
+
+
+def _has_default_elsewhere(unit: Kernel, origin: Origin) -> bool:
+    others = (each for each in origin.declarators if each.name_offset != unit.name_offset)
+    return any("=" in unit.source.text[each.start : each.name_offset] for each in others)
 
 
 def _template_end(unit: Kernel) -> int:

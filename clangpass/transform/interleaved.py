@@ -29,6 +29,7 @@ from clangpass.transform.fast_paths import FastPaths, as_bool
 from clangpass.transform.form import Interleaved
 from clangpass.transform.loads_first import Joiner, LoadsFirst
 from clangpass.transform.merging import Merger
+from clangpass.transform.text import Edits
 from clangpass.transform.traffic import Traffic
 from clangpass.variant import Variant
 
@@ -263,24 +264,35 @@ class Interleaver:
             return
         self._sharing.run_per_copy([condition])
         stem = self._copier.names.fresh_stem("passes")
-        for copy, edits in enumerate(self._simple.hoist(condition, condition)):
+        hoisted = self._simple.hoist(condition, condition)
+        for copy, edits in enumerate(hoisted):
             test = as_bool(condition, self._copier.inline(condition, copy, edits))
             self._code.add(f"const bool {stem}_{copy} = {test};", self._at(guard))
-        keyword = "if"
-        for side, sign in ((then, ""), (otherwise, "!")):
-            if self._gains_together(side, condition) and self._may_fork(condition):
-                agreement = [f"{sign}{stem}_{copy}" for copy in self._copies]
-                with self._fast_path(side, keyword, agreement, guard), self._under(condition):
-                    self._statements(side)
-                keyword = "else if"
-        with self._code.block("" if keyword == "if" else "else"):
+        known = [self._simple.values_of(condition, edits) for edits in hoisted]
+        sides = [
+            (side, [f"{sign}{stem}_{copy}" for copy in self._copies]) for side, sign in ((then, ""), (otherwise, "!"))
+        ]
+        forked = [each for each in sides if self._is_worth_forking(each[0], condition)]
+        ahead = [
+            self._simple.load_side(side, [] if (side, passes) in forked else passes, known) for side, passes in sides
+        ]
+        for place, (side, passes) in enumerate(forked):
+            with self._fast_path(side, "else if" if place else "if", passes, guard), self._under(condition):
+                self._statements(side)
+        with self._code.block("else" if forked else ""):
             for copy in self._copies:
                 label = self._label([*then, *otherwise])
                 if then:
-                    self._piece(then, copy, label, f"if ({stem}_{copy})")
+                    self._piece(then, copy, label, f"if ({stem}_{copy})", ahead[0][copy])
                 if otherwise:
-                    self._piece(otherwise, copy, label, "else" if then else f"if (!{stem}_{copy})")
+                    self._piece(otherwise, copy, label, "else" if then else f"if (!{stem}_{copy})", ahead[1][copy])
                 self._place(label)
+
+    def _is_worth_forking(self, side: list[Stmt], condition: Expr) -> bool:
+        """Where data decides, a warp would run both forms. Loading ahead then does as well, if it reaches all loads."""
+        loads = {load for each in side for load in self._effects.of(each).loads}
+        loads_ahead = not self._paths.usually_agrees(condition) and loads <= set(self._simple.first_loads(side))
+        return self._gains_together(side, condition) and self._may_fork(condition) and not loads_ahead
 
     def _gains_together(self, side: list[Stmt], condition: Expr) -> bool:
         may_merge = self._merger.is_on and self._copier.layout.runs != (1, 1) and self._paths.usually_agrees(condition)
@@ -348,21 +360,25 @@ class Interleaver:
             self._piece(statements, copy, label)
             self._place(label)
 
-    def _piece(self, statements: list[Stmt], copy: int, label: str | None, header: str = "") -> None:
+    def _piece(
+        self, statements: list[Stmt], copy: int, label: str | None, header: str = "", known: Edits | None = None
+    ) -> None:
         """Statements that one copy runs by itself. Its exit must not end the others."""
         jumps = dict.fromkeys(self._exits_in(statements), f"goto {label};")
         for jump in jumps:
             if isinstance(jump, tree.Return) and jump.value:
                 value = self._copier.operand(jump.value, copy)
                 jumps[jump] = f"{{ {self._results}.set({copy}, {value}); {jumps[jump]} }}"
-        self._run_alone(statements, copy, jumps, header)
+        self._run_alone(statements, copy, jumps, header, known)
 
     def _exits_in(self, statements: list[Stmt]) -> list[Node]:
         return [node for each in statements for node in each.walk_own() if node in self._exits]
 
-    def _run_alone(self, statements: list[Stmt], copy: int, jumps: Mapping[Node, str], header: str) -> None:
+    def _run_alone(
+        self, statements: list[Stmt], copy: int, jumps: Mapping[Node, str], header: str, known: Edits | None = None
+    ) -> None:
         self._sharing.run_per_copy(list(statements))
-        edits = {jump.start: (jump.end, replacement) for jump, replacement in jumps.items()}
+        edits = {jump.start: (jump.end, replacement) for jump, replacement in jumps.items()} | dict(known or {})
         with self._code.block(header):
             for statement in statements:
                 self._code.extend(self._copier.lines(statement.start, statement.end, copy, edits))

@@ -8,11 +8,13 @@ A clone that returns false has changed nothing.
 from collections.abc import Sequence
 from dataclasses import replace
 
+from clangpass.analysis.effects import is_place
 from clangpass.analysis.facts import Facts
 from clangpass.analysis.legality import nodes_of, reachable
+from clangpass.analysis.template_types import Types, is_settled
 from clangpass.analysis.uniformity.copies import Sharing
 from clangpass.frontend import tree
-from clangpass.frontend.tree import Function, Kernel, Kind
+from clangpass.frontend.tree import Function, Kernel, Kind, Type
 from clangpass.transform.clones import Cloner
 from clangpass.transform.code import Code
 from clangpass.transform.copier import Copier
@@ -39,7 +41,11 @@ class JoinedHelpers:
             return None
         are_pure = all(copier.facts.effects.of(each).is_pure for each in call.arguments)
         found = HelperUnit.of(copier, call) if are_pure else None
-        if found is None or not _can_interleave(found.unit):
+        if (
+            found is None
+            or not _can_interleave(found.unit)
+            or not _passes_values(found, call, copier.facts.effects.types)
+        ):
             return None
         self._tried += 1
         self._calls.append(call)
@@ -95,16 +101,33 @@ class JoinedHelpers:
 
 def _indexes_memory(helper: Function) -> bool:
     nodes = (node for each in reachable(helper) for node in nodes_of(each))
-    return any(
-        isinstance(node, tree.Subscript) or (getattr(node, "operator", "") == "*" and isinstance(node, tree.Unary))
-        for node in nodes
-    )
+    return any(isinstance(node, tree.Subscript | tree.Unary) and is_place(node) for node in nodes)
 
 
 def _can_interleave(unit: Kernel) -> bool:
-    """`Results` must be able to hold what it returns, and a struct may have a const member."""
-    result = unit.function.result
-    has_lambda = any(isinstance(node, tree.NestedScope) for node in unit.body.walk())
-    takes_auto = any(each.type.innermost.is_deduced for each in unit.function.parameters)
-    is_held = result.kind is not Kind.PLAIN_RECORD or result.is_intrinsic
-    return is_held and not (has_lambda or takes_auto or result.is_deduced)
+    function, nodes = unit.function, list(unit.body.walk())
+    has_lambda = any(isinstance(node, tree.NestedScope) for node in nodes)
+    has_auto = function.result.is_deduced or any(each.type.innermost.is_deduced for each in function.parameters)
+    returns_void = function.result.kind is Kind.VOID and any(
+        isinstance(each, tree.Return) and each.value for each in nodes
+    )
+    return not (has_lambda or has_auto or returns_void)
+
+
+def _passes_values(found: HelperUnit, call: tree.Call, types: Types) -> bool:
+    """Whether arguments and result can be made twice and held, with no code of the user's to notice."""
+    pattern, called = found.unit.function, call.callees[0]
+    is_void = pattern.result.kind is Kind.VOID
+    if is_settled(call):
+        pairs = zip(pattern.parameters, called.parameters, strict=True)
+        generic = [given.type.innermost for own, given in pairs if own.type.innermost.kind is Kind.GENERIC]
+        return (is_void or (_is_plain(called.result) and not called.result.is_const)) and all(map(_is_plain, generic))
+    allowed = (Kind.NUMBER,) if found.template_arguments else (Kind.NUMBER, Kind.GENERIC)
+    declared = [each.type.innermost for each in pattern.parameters]
+    are_numbers = all(types.of(each).innermost.kind is Kind.NUMBER for each in call.arguments)
+    return are_numbers and all(each.kind in allowed for each in (declared if is_void else [*declared, pattern.result]))
+
+
+def _is_plain(own: Type) -> bool:
+    """A struct of the user's may have a const member."""
+    return not own.is_volatile and (own.is_scalar or own.is_intrinsic)

@@ -102,6 +102,43 @@ class LoadsFirst:
             self._load_under_guards(fork, [[] for _ in self._copies], edits)
         return edits
 
+    def load_side(self, side: list[Stmt], guards: list[str], known: list[dict[str, str]]) -> list[_Edits]:
+        """Makes the loads of a branch's first statement, each copy under its own guard.
+
+        `known` are the condition's values by their spelling, which the compiler would load again after another store.
+        """
+        edits: list[_Edits] = [{} for _ in self._copies]
+        for load in self.first_loads(side):
+            spelling = self._effects.source.spelling(load.start, load.end)
+            if spelling in known[0]:
+                _replace(edits, load, [each[spelling] for each in known])
+            elif guards:
+                self.overlaps_loads = True
+                _replace(edits, load, _as_values(load, self._evaluate(load, edits, guards=[[each] for each in guards])))
+        return edits
+
+    def first_loads(self, side: list[Stmt]) -> list[Expr]:
+        statement = side[0] if side else None
+        if statement is None or not self._is_simple(statement):
+            return []
+        return [each for each in self._effects.of(statement).movable_loads if self._effects.types.of(each).is_scalar]
+
+    def values_of(self, condition: Expr, edits: _Edits) -> dict[str, str]:
+        summary = self._effects.of(condition)
+        loads = (
+            each for each in summary.movable_loads if summary.is_pure and edits.get(each.start, (0,))[0] == each.end
+        )
+        return {self._effects.source.spelling(each.start, each.end): edits[each.start][1] for each in loads}
+
+    def _is_simple(self, statement: Stmt) -> bool:
+        """Whether its loads can be made ahead of it."""
+        match statement:
+            case tree.Declaration(variables=[first, *others]) if not self._must_stay_whole(statement):
+                return self._has_no_effect_but(statement, None if others else first.value)
+            case tree.ExprStmt():
+                return self._has_no_effect_but(statement, statement.expression)
+        return False
+
     def _has_no_effect_but(self, node: Node, root: Expr | None) -> bool:
         return self._effects.of(node).effects in ([], [unparenthesized(root) if root else None])
 
@@ -161,20 +198,19 @@ class LoadsFirst:
         """Those of the next statements that could as well happen now."""
         changed: set[Variable] = set()
         for place, statement in enumerate(from_here if self._merger.is_on else ()):
-            match statement:
-                case tree.Declaration(variables=[first, *_]) if not self._must_stay_whole(statement):
-                    root = first.value if len(statement.variables) == 1 else None
-                case tree.ExprStmt(expression=root):
-                    pass
-                case _:
-                    return
+            if not self._is_simple(statement):
+                return
             changed |= self._paths.changed_by([statement]) if isinstance(statement, tree.Declaration) else set()
-            if place and self._has_no_effect_but(statement, root) and not self._sharing.is_shared(statement):
+            if place and not self._sharing.is_shared(statement):
                 loads = (load for part in self._parts(statement) for load in self._effects.of(part).movable_loads)
                 for load in loads:
                     if all(self._paths.is_steady(each, changed) for each in tree.operands(load)):
                         yield load
-            if not self._effects.of(statement).only_changes_variables:
+            # A pointer may lead to a variable that has escaped.
+            summary = self._effects.of(statement)
+            if not summary.only_changes_variables or not all(
+                map(self._copier.scope.is_in_sight, summary.assigned.values())
+            ):
                 return
             changed |= self._paths.changed_by([statement])
 

@@ -109,7 +109,9 @@ class Merger:
             case _:
                 return
         is_numbered = index is None or self._types.of(index).kind is Kind.NUMBER
-        is_address = self._types.of(base).kind in (Kind.POINTER, Kind.ARRAY)
+        # An array in a packed struct is less aligned than its type says, and an empty struct stores nothing.
+        is_member = any(isinstance(each, tree.Member) and each.type.kind is Kind.ARRAY for each in base.walk())
+        is_address = self._types.of(base).kind in (Kind.POINTER, Kind.ARRAY) and not is_member and element.size != 1
         if not (is_numbered and is_address) or element.kind not in _ELEMENTS or self._bytes(node) > WIDEST_ACCESS:
             return
         address = self._affine.of(base, self._scope) + (self._affine.of(index, self._scope) if index else Polynomial())

@@ -1,6 +1,6 @@
 """A launch that does not suit wide accesses runs strided, and touches no more sectors than the original."""
 
-from tests.support import build, emulate, variants_run
+from tests.support import WRAPPER, build, emulate, run, variants_run
 
 PROGRAM = r"""
 #include "check.h"
@@ -49,3 +49,30 @@ def test_the_layout_follows_the_accesses_and_the_launch(tmp_path):
     assert max(ratios(across, "load_rounds")[:4]) < 0.3
     assert [ratios(across, "sectors")[launch] for launch in (0, 1, 2, 4)] == [1] * 4
     assert ratios(down, "global_stores")[5] == 0.25
+
+
+BEFORE_CPP17 = r"""
+#include <cstdio>
+#define ID (blockIdx.x * blockDim.x + threadIdx.x)
+struct Complex { float re, im; __device__ Complex(float a, float b) : re(a), im(b) {} };
+template <class T> __global__ void copy(T* in, T* out) { out[ID] = in[ID]; }
+template <class T> __device__ void put(const T* in, T* out, unsigned i) { out[i] = in[i]; }
+__global__ void through_helper(const Complex* in, Complex* out) { put(in, out, ID); }
+int main() {
+  float *p, *q;
+  cudaMalloc(&p, 4096), cudaMalloc(&q, 4096);
+  copy<<<4, 128>>>(p, q);
+  copy<<<4, 128>>>((Complex*)p, (Complex*)q);
+  copy<<<4, 128>>>((volatile int*)p, (volatile int*)q);
+  through_helper<<<4, 128>>>((Complex*)p, (Complex*)q);
+  std::puts(cudaDeviceSynchronize() ? "FAIL" : "PASS");
+}
+"""
+
+
+def test_wide_code_compiles_for_every_instantiation_before_cpp17(tmp_path):
+    (tmp_path / "a.cu").write_text(BEFORE_CPP17)
+    run([WRAPPER, "-arch=sm_90", "-std=c++14", "a.cu"], cwd=tmp_path, force="thread:4", emulate=1)
+    done = emulate(tmp_path / "a.out")
+    assert [variants_run(done)[launch] for launch in (0, 1, 3)] == ["thread4"] * 3
+    assert done.launches[0]["global_loads"] == 128

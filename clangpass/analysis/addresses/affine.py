@@ -46,7 +46,7 @@ class Affine:
         if not _counts(types.of(node)):
             return None
         if found := scope.resolve(node):
-            return self.of(*found)
+            return self.of(*found) if _records_match(types.of(node), *found) else None
         if scope.is_input(node):
             name = scope.effects.source.spelling(node.start, node.end)
             return Polynomial.of(Atom(name, input=node, is_address=types.of(node).kind in _ADDRESSES))
@@ -75,8 +75,10 @@ class Affine:
         name = f"{variable.name}@{variable.name_offset}"
         first = scope.first_value(variable)
         value = self.of(*first) if first else Polynomial.of(Atom(name, is_address=is_address))
+        given = [(each.value, scope) for each in scope.assignments.get(variable, []) if each.value]
+        is_known = all(_records_match(variable.type, *each) for each in [*given, *([first] if first else [])])
         self._known[variable, scope] = start = value
-        has_value, is_known = bool(first) or variable.is_parameter, True
+        has_value = bool(first) or variable.is_parameter
         for assignment in scope.assignments.get(variable, []):
             step = self.of(assignment.value, scope) if assignment.value else Polynomial.of(1)
             if assignment.operator == "=" and not has_value:
@@ -108,6 +110,12 @@ class Affine:
 
 def _counts(own: Type) -> bool:
     return own.kind in (*_ADDRESSES, Kind.ENUM) or (own.kind is Kind.NUMBER and own.number not in _FLOATS)
+
+
+def _records_match(pointer: Type, value: Expr, scope: Scope) -> bool:
+    """A pointer to a base class stands for only a part of each element."""
+    given = scope.effects.types.of(value).element
+    return not (pointer.element and given and pointer.element.record) or pointer.element.record == given.record
 
 
 def _operate(operator: str, left: Polynomial, right: Polynomial) -> Polynomial | None:

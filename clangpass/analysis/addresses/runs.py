@@ -113,7 +113,7 @@ class Runs:
 
     def _keeps_low_bits(self, own: Type) -> bool:
         if own.kind is Kind.POINTER and own.element and self.element:
-            return (own.element.kind, own.element.size) == (self.element.kind, self.element.size)
+            return (own.element.kind, own.element.record) == (self.element.kind, self.element.record)
         return own.is_wide_integer
 
 
