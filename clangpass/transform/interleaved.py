@@ -303,6 +303,8 @@ class Interleaver:
         continues = None if any(map(flow.loop_jumps, header)) else self._own_continues(flow.inside(loop.body))
         if continues is not None and all(map(self._sharing.is_shared, header)):
             lines = self._copier.lines(loop.start, loop.header_end, 0)
+            if not continues:
+                self._simple.accumulators.declare_for(loop)
             self._code.extend(lines[:-1])
             outer, self._exits = self._exits, continues
             self._scope(flow.inside(loop.body), lines[-1].text, loop)

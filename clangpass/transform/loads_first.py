@@ -14,6 +14,7 @@ from itertools import groupby
 
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Node, Stmt, Variable, unparenthesized
+from clangpass.transform.accumulators import Accumulators
 from clangpass.transform.clones import Clone
 from clangpass.transform.code import Code
 from clangpass.transform.copier import Copier
@@ -42,6 +43,7 @@ class LoadsFirst:
         self.overlaps_loads = False
         """Whether the copies of some statement load with no store between them."""
         self.helpers: list[Clone] = []
+        self.accumulators = Accumulators(code, copier, paths)
 
     def declaration(self, statement: tree.Declaration, following: Sequence[Stmt]) -> None:
         value = statement.variables[0].value if len(statement.variables) == 1 else None
@@ -99,7 +101,7 @@ class LoadsFirst:
                 if known[spelling]:
                     _replace(edits, load, known[spelling])
         for fork in forks:
-            self._load_under_guards(fork, [[] for _ in self._copies], edits)
+            self._load_under_guards(fork, [[] for _ in self._copies], edits, known)
         return edits
 
     def load_side(self, side: list[Stmt], guards: list[str], known: list[dict[str, str]]) -> list[_Edits]:
@@ -176,7 +178,9 @@ class LoadsFirst:
         _replace(edits, condition, [str(holds).lower()] * self._copier.count)
         return side
 
-    def _load_under_guards(self, fork: Expr, guards: list[list[str]], edits: list[_Edits]) -> None:
+    def _load_under_guards(
+        self, fork: Expr, guards: list[list[str]], edits: list[_Edits], known: dict[str, list[str]]
+    ) -> None:
         """Each copy loads under its own guard, but none waits for a value before all have asked."""
         condition, sides = _sides(fork)
         tested = self._effects.of(condition)
@@ -189,10 +193,17 @@ class LoadsFirst:
             tests = [as_bool(condition, self._copier.inline(condition, copy, edits[copy])) for copy in self._copies]
             inner = [[*outer, "!" * (not holds) + test] for outer, test in zip(guards, tests, strict=True)]
             for load in summary.movable_loads:
-                if load is not unparenthesized(side) and self._effects.types.of(load).is_scalar:
+                if names := known.get(self._effects.source.spelling(load.start, load.end)):
+                    self._reuse(load, names, edits)
+                elif load is not unparenthesized(side) and self._effects.types.of(load).is_scalar:
                     _replace(edits, load, _as_values(load, self._evaluate(load, edits, guards=inner)))
             for each in summary.forks:
-                self._load_under_guards(each, inner, edits)
+                self._load_under_guards(each, inner, edits, known)
+
+    def _reuse(self, load: Expr, names: list[str], edits: list[_Edits]) -> None:
+        _replace(edits, load, names)
+        for copy in self._copies:
+            self._merger.tally.serve(load, copy, is_store=False)
 
     def _later_loads(self, from_here: Sequence[Stmt]) -> Iterator[Expr]:
         """Those of the next statements that could as well happen now."""
@@ -236,26 +247,36 @@ class LoadsFirst:
         return joined.results
 
     def _store(self, store: tree.Assign) -> None:
-        edits = self.hoist(store, store)
         target, value, reads = unparenthesized(store.target), store.value, store.operator != "="
+        kept = self.accumulators.values(store)
+        for load in (each for each in self._effects.of(store).loads if kept and self._is_alike(each, target)):
+            self._merger.held |= {(load, copy): name for copy, name in enumerate(kept) if load is not target}
+            self._reuse(load, kept, [{} for _ in self._copies])
+        edits = self.hoist(store, store)
         is_bitfield = isinstance(target, tree.Member) and target.is_bitfield
-        wide, wide_stores = self._merger.begin_store(target, edits, reads=reads)
+        wide, wide_stores = self._merger.begin_store(target, edits, reads=reads and not kept)
         scalar = [copy for copy in self._copies if copy not in wide]
-        old = self._evaluate(target, edits, copies=scalar) if reads and not is_bitfield else None
+        old = kept or (self._evaluate(target, edits, copies=scalar) if reads and not is_bitfield else None)
         if value and self._still_loads(value) and self._effects.source.text[value.start] != "{" and can_be_held(value):
             _replace(edits, value, self._evaluate(value, edits, name="result"))
         position = self._effects.source.position(store.start)
         for copy in self._copies:
             operand = f" {self._copier.inline(value, copy, edits[copy])}" if value else ""
-            if copy in wide:
+            if copy in wide and not kept:
                 self._code.add(f"{wide[copy]} {store.operator}{operand};", position)
             elif old:
                 self._code.add(f"{old[copy]} {store.operator}{operand};", position)
-                self._code.add(f"{self._copier.inline(target, copy, edits[copy])} = {old[copy]};", position)
+                place = wide.get(copy) or self._copier.inline(target, copy, edits[copy])
+                self._code.add(f"{place} = {old[copy]};", position)
             else:
                 self._code.add(f"{self._copier.inline(store, copy, edits[copy])};", position)
         for text in wide_stores:
             self._code.add(text, position)
+
+    def _is_alike(self, one: Expr, other: Expr) -> bool:
+        return self._effects.source.spelling(one.start, one.end) == self._effects.source.spelling(
+            other.start, other.end
+        )
 
     def _still_loads(self, value: Expr) -> bool:
         summary = self._effects.of(value)

@@ -127,7 +127,17 @@ __global__ void volatile_pointers(PARAMETERS) {
   out[ID] = in[ID + (to - from)];
 }
 
+// The sum is also read by another name, and the loop may not run at all.
+__global__ void sum_in_memory(PARAMETERS) {
+  const unsigned i = ID, *alias = out;
+  for (unsigned k = 0; k < 5; ++k) out[i] += alias[i] + in[k];
+  for (unsigned k = 0; k < 3; ++k) out[i] = in[k] % 2 ? out[i] * 3 : out[i] + alias[i];
+  for (unsigned k = 0; k < 3; ++k) out[i] = out[i] + (in[k] % 2 ? out[i] * 3 : alias[i]);
+  for (unsigned k = n; k < 5; ++k) out[i + 100000000] += k;
+}
+
 int main() {
+  COMPARE(sum_in_memory);
   COMPARE(scalar_alias);
   COMPARE(vector_alias);
   COMPARE(result_destructor);

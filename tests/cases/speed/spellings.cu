@@ -57,6 +57,10 @@ __global__ void wide_conditional(int n, float a, const float* x, float* y) {
   int i = INDEX;
   y[i] += i < n ? a * x[i] : 0.0f;
 }
+__global__ void wide_rectified(int, float a, const float* x, float* y) {
+  int i = INDEX;
+  y[i] += x[i] > 0 ? a * x[i] : x[i];
+}
 __global__ void saxpy_grid_stride(int n, float a, const float* x, float* y) {
   for (size_t i = INDEX; i < n; i += gridDim.x * blockDim.x) y[i] += a * x[i];
 }
@@ -132,6 +136,14 @@ __device__ float total(const float* x, int count, int skipped) {
   return sum;
 }
 __global__ void pairs_in_helper(const float* x, float* out, int count) { out[INDEX] += total(x, count, INDEX); }
+__global__ void pairs_summed_in_memory(const float* x, float* out, int count) {
+  const int i = INDEX;
+  for (int j = 0; j < count; j++) out[i] += x[j] * (j != i);
+}
+__global__ void pairs_summed_in_full(const float* x, float* out, int count) {
+  const int i = INDEX;
+  for (int j = 0; j < count; j++) out[i] = out[i] + x[j] * (j != i);
+}
 
 int main() {
   const int blocks = 16, n = blocks * 256, w = 64, h = 64, count = 32;
@@ -141,7 +153,7 @@ int main() {
   int updates = 1;
   for (auto kernel : {saxpy_early_return, saxpy_long_index, saxpy_declared_first, saxpy_one_declaration,
                       saxpy_own_pointers, saxpy_helpers, saxpy_generic<float>, wide_guard_in_helper, wide_conditional,
-                      saxpy_grid_stride, saxpy_moved_pointers}) {
+                      wide_rectified, saxpy_grid_stride, saxpy_moved_pointers}) {
     kernel<<<blocks, 256>>>(n, 2, x.dev, y.dev);
     ++updates;
   }
@@ -151,7 +163,8 @@ int main() {
   brighten_in_place<<<blocks, 256>>>(pixels.dev, 60, n);
   for (auto kernel : {stencil_named, stencil_row_pointers, stencil_rows})
     kernel<<<dim3(w / 32, h / 8), dim3(32, 8)>>>(x.dev, cells.dev, w, h);
-  for (auto kernel : {pairs_skipping_itself, pairs_in_helper}) kernel<<<blocks, 256>>>(x.dev, sums.dev, count);
+  for (auto kernel : {pairs_skipping_itself, pairs_in_helper, pairs_summed_in_memory, pairs_summed_in_full})
+    kernel<<<blocks, 256>>>(x.dev, sums.dev, count);
 
   for (int i = 0; i < n; ++i) {
     y[i] += updates * 2 * x[i];
@@ -159,7 +172,7 @@ int main() {
     pixels[i] = pixels[i] > 195 ? 255 : pixels[i] + 60;
     if (i % w && i / w && i % w < w - 1 && i / w < h - 1) cells[i] = 2 * (x[i - w] + x[i + w] + x[i - 1] + x[i + 1] + x[i]);
     sums[i] = 0;
-    for (int j = 0; j < count; ++j) sums[i] += 2 * x[j] * (j != i);
+    for (int j = 0; j < count; ++j) sums[i] += 4 * x[j] * (j != i);
   }
   VERIFY(y);
   VERIFY(hy);
