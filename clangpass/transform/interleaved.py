@@ -387,7 +387,10 @@ class Interleaver:
         self._check_size()
 
     def _label(self, statements: list[Stmt]) -> str | None:
-        return self._copier.names.fresh("returned") if self._exits_in(statements) else None
+        """Labels have the scope of the twin, which may hold a version for each layout."""
+        layout = self._copier.layout
+        wanted = f"left_{layout.runs[0]}x{layout.runs[1]}x{layout.generic_bytes}_at"
+        return self._copier.names.fresh(wanted) if self._exits_in(statements) else None
 
     def _place(self, label: str | None) -> None:
         if label:

@@ -126,7 +126,7 @@ class TwinWriter:
             assumes_whole_warps=assumes_whole_warps,
             awaits_async_copies=awaits_copies,
             splits_warps=any(each.layout.runs[0] > 1 for each in versions),
-            multiples=frozenset() if kernel.template else versions[0].requirements(kernel).multiples(),
+            multiples=versions[0].requirements(kernel).multiples(),
         )
         overlaps_loads = bool(interleaved and interleaved.overlaps_loads)
         is_interleaved = bool(interleaved) and (not facts.shares_with_block or "thread" in variant.strategies)

@@ -136,7 +136,17 @@ __global__ void sum_in_memory(PARAMETERS) {
   for (unsigned k = n; k < 5; ++k) out[i + 100000000] += k;
 }
 
+// An odd `n` selects a second version of the twin, and both have labels.
+__global__ void returns_in_two_versions(PARAMETERS) {
+  const unsigned v = in[blockIdx.y * n + ID];
+  out[ID] = v;
+  if (v % 3 == 0) return;
+  if (v % 5 == 0) return;
+  atomicAdd(out + 3000, v);
+}
+
 int main() {
+  COMPARE(returns_in_two_versions);
   COMPARE(sum_in_memory);
   COMPARE(scalar_alias);
   COMPARE(vector_alias);
