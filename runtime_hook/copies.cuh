@@ -49,7 +49,9 @@ struct Made {
 template <class Compute>
 static __device__ __forceinline__ auto if_live(bool is_live, Compute compute) -> decltype(compute()) {
   if (is_live) return compute();
-  return decltype(compute())();
+  typedef decltype(compute()) T;  // which may have no default constructor
+  const struct alignas(T) { char bytes[sizeof(T)]; } zeros = {};
+  return *(const T*)&zeros;
 }
 
 // A helper's result is no lvalue.

@@ -1,6 +1,7 @@
 """A free function, prepared for a clone that takes every copy's arguments."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 from clangpass.analysis.own_name import sees_own_name
 from clangpass.frontend import tree
@@ -61,6 +62,8 @@ class HelperUnit:
         )
         if unit.template and (_template_end(unit) == unit.name_offset or _has_default_elsewhere(unit, origin)):
             return None
+        if any(each.is_type and not each.name for each in unit.template):
+            return None
         if any(isinstance(node, tree.Name) for each in function.parameters for node in each.walk()):
             return None
         return cls(unit, definition.namespaces, *written)
@@ -98,7 +101,8 @@ def _callee(copier: Copier, call: tree.Call) -> tuple[str, str] | None:
     tokens = source.tokens(call.start, call.end)
     openings = (i for i, each in enumerate(tokens) if each.text == "(" and closing_index(tokens, i) == len(tokens) - 1)
     opening = next(openings, 0)
-    name = next((each for each in tokens[:opening] if each.text == call.callees[0].name), None)
+    unqualifying = (each for each, following in pairwise(tokens[: opening + 1]) if following.text != "::")
+    name = next((each for each in unqualifying if each.text == call.callees[0].name), None)
     if name is None or tokens[0].text == "(":
         return None
     arguments = copier.lines(name.end, tokens[opening].start, 0)

@@ -118,6 +118,9 @@ def _passes_values(found: HelperUnit, call: tree.Call, types: Types) -> bool:
     """Whether arguments and result can be made twice and held, with no code of the user's to notice."""
     pattern, called = found.unit.function, call.callees[0]
     is_void = pattern.result.kind is Kind.VOID
+    # A result that points into a temporary would outlive it.
+    if called.result.kind is Kind.POINTER and any(each.type.kind is Kind.REFERENCE for each in called.parameters):
+        return False
     if is_settled(call):
         pairs = zip(pattern.parameters, called.parameters, strict=True)
         generic = [given.type.innermost for own, given in pairs if own.type.innermost.kind is Kind.GENERIC]

@@ -57,6 +57,10 @@ BEFORE_CPP17 = r"""
 struct Complex { float re, im; __device__ Complex(float a, float b) : re(a), im(b) {} };
 template <class T> __global__ void copy(T* in, T* out) { out[ID] = in[ID]; }
 template <class T> __device__ void put(const T* in, T* out, unsigned i) { out[i] = in[i]; }
+template <class T> __global__ void masked(const int* mask, const T* in, T* out) { if (mask[ID]) out[ID] = in[ID]; }
+__global__ void untyped(void* from, void* base, float* in, float* out) {
+  out[ID] = in[(size_t)from - (size_t)base + ID];
+}
 __global__ void through_helper(const Complex* in, Complex* out) { put(in, out, ID); }
 int main() {
   float *p, *q;
@@ -65,6 +69,8 @@ int main() {
   copy<<<4, 128>>>((Complex*)p, (Complex*)q);
   copy<<<4, 128>>>((volatile int*)p, (volatile int*)q);
   through_helper<<<4, 128>>>((Complex*)p, (Complex*)q);
+  masked<<<4, 128>>>((int*)p, (Complex*)p, (Complex*)q);
+  untyped<<<4, 128>>>(p + 1, p, p, q);
   std::puts(cudaDeviceSynchronize() ? "FAIL" : "PASS");
 }
 """
@@ -74,5 +80,5 @@ def test_wide_code_compiles_for_every_instantiation_before_cpp17(tmp_path):
     (tmp_path / "a.cu").write_text(BEFORE_CPP17)
     run([WRAPPER, "-arch=sm_90", "-std=c++14", "a.cu"], cwd=tmp_path, force="thread:4", emulate=1)
     done = emulate(tmp_path / "a.out")
-    assert [variants_run(done)[launch] for launch in (0, 1, 3)] == ["thread4"] * 3
+    assert [variants_run(done)[launch] for launch in (0, 1, 3, 4, 5)] == ["thread4"] * 5
     assert done.launches[0]["global_loads"] == 128

@@ -47,7 +47,7 @@ class Affine:
             return None
         if found := scope.resolve(node):
             return self.of(*found) if _records_match(types.of(node), *found) else None
-        if scope.is_input(node):
+        if scope.is_input(node) and (types.of(node).element or types.of(node)).kind not in (Kind.VOID, Kind.OPAQUE):
             name = scope.effects.source.spelling(node.start, node.end)
             return Polynomial.of(Atom(name, input=node, is_address=types.of(node).kind in _ADDRESSES))
         match node:
@@ -58,7 +58,7 @@ class Affine:
             case tree.Name() if scope.is_in_sight(node.variable):
                 return self._changing(node.variable, scope)
             case tree.Cast() if types.of(node).kind is Kind.NUMBER and (types.of(node).bytes or 4) > 1:
-                return self.of(node.operand, scope)
+                return None if types.of(node.operand).kind in _ADDRESSES else self.of(node.operand, scope)
             case tree.Unary(operator="&"):
                 return self.address(node.operand, scope)
             case tree.Unary(operator="-"):

@@ -145,7 +145,24 @@ __global__ void returns_in_two_versions(PARAMETERS) {
   atomicAdd(out + 3000, v);
 }
 
+// A result may point into a temporary, which lives to the end of the caller's statement.
+__device__ const unsigned* lane(const uint4& v, const unsigned* which, unsigned i) { return &v.x + which[i] % 4; }
+__global__ void result_into_temporary(PARAMETERS) { out[ID] = *lane(make_uint4(ID, 2, 3, 4), in, ID); }
+
+// Each of these must keep a twin that compiles.
+template <class T, class = typename std::enable_if<std::is_integral<T>::value>::type>
+__device__ void twice(T* out, unsigned i) { out[i] *= 2; }
+__global__ void unnamed_type_parameter(PARAMETERS) { twice(out, ID); }
+
+namespace blur {
+__device__ void blur(const unsigned* in, unsigned* out, unsigned i) { out[i] = in[i] + in[i + 1]; }
+}
+__global__ void namespace_of_same_name(PARAMETERS) { blur::blur(in, out, ID); }
+
 int main() {
+  COMPARE(result_into_temporary);
+  COMPARE(unnamed_type_parameter);
+  COMPARE(namespace_of_same_name);
   COMPARE(returns_in_two_versions);
   COMPARE(sum_in_memory);
   COMPARE(scalar_alias);
