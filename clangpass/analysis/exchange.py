@@ -1,130 +1,238 @@
-"""Spots threads that may hand each other data through one array with no barrier.
+"""Spots threads that may hand each other data through one array with no barrier between.
 
     float left = a[i - 1];  a[i] = left;
 
-That is a race, but within a warp it works today, and coarsening would end that.
+That is a race, but within a warp it works today, and coarsening would end that. The search follows the statements, and
+carries along the accesses made since the last barrier.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from clangpass.analysis.array_accesses import Access, Array, ArrayAccesses, is_local_shared
 from clangpass.analysis.effects import Effects
-from clangpass.analysis.legality import reachable
-from clangpass.analysis.refusals import Refusal
+from clangpass.analysis.legality import nodes_of, reachable
+from clangpass.analysis.reduction_steps import ReductionSteps
+from clangpass.analysis.refusals import Refusal, Refused
 from clangpass.frontend import tree
-from clangpass.frontend.tree import Expr, Kernel, Kind, Node, Variable, unparenthesized
+from clangpass.frontend.tree import Expr, Function, Kernel, Node, Variable, unparenthesized
 
-_Array = Variable | str
-_ADDRESSES = (Kind.POINTER, Kind.ARRAY, Kind.REFERENCE)
-
-
-@dataclass(frozen=True)
-class _Access:
-    place: Expr
-    reads: bool
-    writes: bool
+_WARP_BARRIERS = ("__syncwarp", "sync")
 
 
 def lane_exchange(kernel: Kernel) -> Refusal | None:
-    for finder in _finders(kernel):
-        for stores, loads in finder.updated_arrays():
-            if load := finder.foreign_load(stores, loads):
-                return Refusal("lanes-may-exchange", "", kernel.source.position(load.start))
+    search = _Search(kernel)
+    try:
+        for function in _own_functions(kernel):
+            search.run(_Frame((function,)), frozenset())
+    except Refused as refused:
+        return refused.refusal
     return None
 
 
 def updates_in_place(kernel: Kernel) -> bool:
-    """Whether it loads from an array that it stores to."""
-    return any(True for finder in _finders(kernel) for _ in finder.updated_arrays())
-
-
-def _finders(kernel: Kernel) -> Iterator["_Finder"]:
+    """Whether it loads from an array that it stores to, other than its own shared ones."""
     effects = Effects(kernel.source)
-    for function in reachable(kernel.function):
-        if function.body and not kernel.source.in_library(function.offset):
-            yield _Finder(effects, function.body)
+    for body in (function.body for function in _own_functions(kernel) if function.body):
+        accesses = ArrayAccesses(effects, body).all
+        stored = {array for each in accesses if each.writes for array in each.arrays if not is_local_shared(array)}
+        if any(each.reads and each.arrays & stored for each in accesses):
+            return True
+    return False
 
 
-class _Finder:
-    def __init__(self, effects: Effects, body: Node) -> None:
-        self._effects = effects
-        self._summary = effects.of(body)
-        self._nodes = list(body.walk())
-        self._branches = [each for node in self._nodes if isinstance(node, tree.If) for each in node.children[1:]]
-        self._origins: dict[Variable, list[Expr]] = defaultdict(list)
-        for node in self._nodes:
-            if isinstance(node, Variable) and node.value:
-                self._origins[node].append(node.value)
-            elif isinstance(node, tree.Assign) and node.value and node in self._summary.assigned:
-                self._origins[self._summary.assigned[node]].append(node.value)
+def _own_functions(kernel: Kernel) -> list[Function]:
+    return [each for each in reachable(kernel.function) if each.body and not kernel.source.in_library(each.offset)]
 
-    def updated_arrays(self) -> Iterator[tuple[list[Expr], list[Expr]]]:
-        """The stores and loads of each array that has both."""
-        by_array: dict[_Array, list[_Access]] = defaultdict(list)
-        for access in self._accesses():
-            for array in self._arrays(access.place, set()):
-                by_array[array].append(access)
-        for accesses in by_array.values():
-            stores = [_element(each.place) for each in accesses if each.writes]
-            loads = [_element(each.place) for each in accesses if each.reads]
-            if stores and loads:
-                yield stores, loads
 
-    def _accesses(self) -> list[_Access]:
-        found = [_Access(unparenthesized(store.target), False, True) for store in self._summary.stores]
-        found += [_Access(load, True, False) for load in self._summary.loads if _reads_element(load)]
-        effects = set(self._summary.effects)
-        for call in self._nodes:
-            if isinstance(call, tree.Call) and not any(callee.is_intrinsic for callee in call.callees):
-                writes = call in effects
-                pointers = (each for each in call.arguments if self._effects.types.of(each).kind in _ADDRESSES)
-                found += [_Access(each, True, writes and not each.type.innermost.is_const) for each in pointers]
-        return found
+@dataclass(eq=False)
+class _Frame:
+    """One call of a function."""
 
-    def _arrays(self, expression: Expr, seen: set[Variable]) -> set[_Array]:
-        """The parameters, members and globals from which an address derives."""
-        node = unparenthesized(expression)
-        is_address = self._effects.types.of(node).kind in _ADDRESSES
+    stack: tuple[Function, ...]
+    arguments: Mapping[Array, frozenset[Array]] = field(default_factory=dict)
+    """The caller's arrays that each parameter stands for."""
+    callees: dict[tuple[Node, Function], "_Frame"] = field(default_factory=dict)
+    jumps: list["_Pending"] = field(default_factory=list)
+    """What was pending at each `return`, `break` and `continue`."""
+
+
+class _Made(NamedTuple):
+    array: Array
+    access: Access
+    frame: _Frame
+    guards: tuple[tree.If, ...]
+    """Those whose branch has not been left since."""
+
+
+_Pending = frozenset[_Made]
+
+
+class _Body:
+    """What the search needs to know of one function."""
+
+    def __init__(self, effects: Effects, function: Function) -> None:
+        assert function.body is not None
+        self.root = function.body
+        self.accesses = ArrayAccesses(effects, function.body)
+        self.steps = ReductionSteps(effects.source, self.accesses)
+        self.at: dict[Node, list[Access]] = defaultdict(list)
+        for access in self.accesses.all:
+            self.at[access.at].append(access)
+        nodes = self.accesses.nodes
+        self.branches = [each for node in nodes if isinstance(node, tree.If) for each in node.children[1:]]
+        self.has_goto = any(isinstance(node, tree.Jump) and node.keyword == "goto" for node in nodes)
+        in_reach = [node for each in reachable(function) for node in nodes_of(each)]
+        self.has_barrier = any(isinstance(node, tree.Barrier) for node in in_reach)
+        self.has_shared = any(isinstance(node, Variable | tree.Global) and node.is_shared for node in in_reach)
+
+
+class _Search:
+    """Raises `Refused`."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self._source = kernel.source
+        effects = Effects(kernel.source)
+        self._bodies = {function: _Body(effects, function) for function in _own_functions(kernel)}
+        self._spellings: dict[Expr, str] = {}
+
+    def run(self, frame: _Frame, pending: _Pending) -> _Pending:
+        body = self._bodies[frame.stack[-1]]
+        if body.has_goto:
+            return self._unordered(body.root, frame, (), pending)
+        frame.jumps.clear()
+        return self._statement(body.root, frame, (), pending).union(*frame.jumps)
+
+    def _statement(self, node: Node, frame: _Frame, guards: tuple[tree.If, ...], pending: _Pending) -> _Pending:
         match node:
-            case tree.Name() if node.variable not in seen:
-                origins = self._origins[node.variable]
-                own: set[_Array] = {node.variable} if node.variable.is_parameter else set()
-                seen.add(node.variable)
-                return own.union(*(self._arrays(origin, seen) for origin in origins))
-            case tree.Global():
-                return {node.name}
-            case tree.Member() if node.type.kind is Kind.POINTER:
-                return {f".{node.name}"}
-            case tree.Member(base=Expr() as base) | tree.Subscript(base=base) | tree.Unary(operand=base):
-                return self._arrays(base, seen)
-            case tree.Cast(to_reference=True):
-                return self._arrays(node.operand, seen)
-        parts = [each for each in tree.operands(node) if self._effects.types.of(each).kind in _ADDRESSES]
-        return set().union(*(self._arrays(each, seen) for each in parts if is_address))
+            case tree.Block():
+                for statement in node.statements:
+                    pending = self._statement(statement, frame, guards, pending)
+                return pending
+            case tree.If():
+                for part in (each for each in node.children if each not in (node.then, node.otherwise)):
+                    pending = self._evaluate(part, frame, guards, pending)
+                taken = self._statement(node.then, frame, (*guards, node), pending)
+                pending |= {each._replace(guards=guards) if node in each.guards else each for each in taken}
+                # Some lanes of a warp may have taken the other branch first.
+                return self._statement(node.otherwise, frame, guards, pending) if node.otherwise else pending
+            case tree.Loop() | tree.DoLoop():
+                return self._loop(node, frame, guards, pending)
+            case tree.ExprStmt() if self._is_barrier(node.expression):
+                return frozenset()
+            case tree.Return() | tree.Jump():
+                pending = self._evaluate(node, frame, guards, pending)
+                frame.jumps.append(frozenset(each._replace(guards=()) for each in pending))
+                return pending
+            case tree.OtherStmt():
+                return self._unordered(node, frame, guards, pending)
+        return self._evaluate(node, frame, guards, pending)
 
-    def foreign_load(self, stores: list[Expr], loads: list[Expr]) -> Expr | None:
-        """A load that may read what another thread stored."""
-        places = [*stores, *loads]
-        last_load = max(loads, key=lambda load: load.start)
-        if len({self._effects.source.spelling(each.start, each.end) for each in places}) > 1:
-            return last_load
-        first, last = min(each.start for each in places), max(each.start for each in places)
-        indices = {node.variable for node in last_load.walk() if isinstance(node, tree.Name)}
-        moves = any(first < node.start < last and index in indices for node, index in self._summary.assigned.items())
+    def _loop(
+        self, loop: tree.Loop | tree.DoLoop, frame: _Frame, guards: tuple[tree.If, ...], pending: _Pending
+    ) -> _Pending:
+        parts: list[Node | None] = [loop.body, loop.condition]
+        if isinstance(loop, tree.Loop):
+            for part in filter(None, (loop.init, loop.condition)):
+                pending = self._statement(part, frame, guards, pending)
+            parts.insert(1, loop.step)
+        after = pending if isinstance(loop, tree.Loop) else frozenset()
+        # The second trip meets what the first left pending.
+        for _ in range(2):
+            earlier_jumps = len(frame.jumps)
+            for part in filter(None, parts):
+                pending = self._statement(part, frame, guards, pending).union(*frame.jumps[earlier_jumps:])
+            after |= pending
+        return after
+
+    def _unordered(self, node: Node, frame: _Frame, guards: tuple[tree.If, ...], pending: _Pending) -> _Pending:
+        """Where the flow is not followed, no barrier counts."""
+        return pending | self._evaluate(node, frame, guards, pending, is_certain=False)
+
+    def _evaluate(
+        self, root: Node, frame: _Frame, guards: tuple[tree.If, ...], pending: _Pending, *, is_certain: bool = True
+    ) -> _Pending:
+        body, nodes = self._bodies[frame.stack[-1]], list(root.walk())
+        calls = [(node, callee) for node in nodes for callee in self._followed(node, frame)]
+        with_barriers = {call for call, callee in calls if self._bodies[callee].has_barrier}
+        accesses = [
+            each for node in nodes for each in body.at[node] if not (each.is_argument and node in with_barriers)
+        ]
+        made = [
+            _Made(array, each, frame, guards) for each in accesses for array in _named_by_caller(frame, each.arrays)
+        ]
+        pending = self._add(made, pending)
+        is_certain = is_certain and len(calls) == 1 and not any(map(_is_choice, nodes))
+        for call, callee in calls:
+            after = self.run(self._frame_of(call, callee, frame), pending)
+            pending = self._add(made, after if is_certain else pending | after)
+        return pending
+
+    def _followed(self, node: Node, frame: _Frame) -> Iterator[Function]:
+        """Other helpers reach an array only through their arguments, and are searched by themselves."""
+        for callee in node.callees if isinstance(node, tree.Call) else ():
+            body = self._bodies.get(callee)
+            if body and (body.has_barrier or body.has_shared) and callee not in frame.stack:
+                yield callee
+
+    def _frame_of(self, call: Node, callee: Function, caller: _Frame) -> _Frame:
+        assert isinstance(call, tree.Call)
+        if (call, callee) not in caller.callees:
+            accesses, has_barrier = self._bodies[caller.stack[-1]].accesses, self._bodies[callee].has_barrier
+            arguments: dict[Array, frozenset[Array]] = {
+                parameter: _named_by_caller(caller, accesses.arrays(argument)) if has_barrier else frozenset()
+                for parameter, argument in zip(callee.parameters, call.arguments, strict=False)
+            }
+            caller.callees[call, callee] = _Frame((*caller.stack, callee), arguments)
+        return caller.callees[call, callee]
+
+    def _is_barrier(self, expression: Expr) -> bool:
+        node = unparenthesized(expression)
+        if isinstance(node, tree.Call) and node.callees:
+            return all(each.name in _WARP_BARRIERS and self._source.in_toolkit(each.offset) for each in node.callees)
+        return isinstance(node, tree.Barrier) and node.predicate is None
+
+    def _add(self, made: list[_Made], pending: _Pending) -> _Pending:
+        pending = pending.union(made)
+        stores = [each for each in pending if each.access.writes]
+        for new in made:
+            pairs = [(store, new) for store in stores if new.access.reads]
+            pairs += [(new, load) for load in (pending if new.access.writes else ()) if load.access.reads]
+            foreign = [load for store, load in pairs if store.array == load.array and self._is_foreign(store, load)]
+            if foreign:
+                position = self._source.position(max(each.access.place.start for each in foreign))
+                raise Refused(Refusal("lanes-may-exchange", "", position))
+        return pending
+
+    def _is_foreign(self, store: _Made, load: _Made) -> bool:
+        """Whether the load may read what another thread stores."""
+        if store.access.is_atomic and load.access.is_atomic:
+            return False
+        if store.frame is not load.frame:
+            return True
+        body, stored, loaded = self._bodies[load.frame.stack[-1]], store.access.place, load.access.place
+        if self._spelled(stored) != self._spelled(loaded):
+            return not any(body.steps.are_apart(each, stored, loaded) for each in store.guards if each in load.guards)
+        first, last = sorted((stored.start, loaded.start))
+        indices = {node.variable for each in (stored, loaded) for node in each.walk() if isinstance(node, tree.Name)}
+        assigned = body.accesses.summary.assigned.items()
+        moves = any(first < node.start < last and index in indices for node, index in assigned)
         # Only the threads that took a branch have stored, yet all load.
-        earlier = (branch for branch in self._branches if branch.end <= last_load.start)
-        is_handed_on = any(branch.start <= store.start < branch.end for branch in earlier for store in stores)
-        return last_load if moves or is_handed_on else None
+        is_handed_on = any(each.start <= stored.start < each.end <= loaded.start for each in body.branches)
+        return moves or is_handed_on
+
+    def _spelled(self, place: Expr) -> str:
+        if place not in self._spellings:
+            self._spellings[place] = self._source.spelling(place.start, place.end)
+        return self._spellings[place]
 
 
-def _reads_element(load: Expr) -> bool:
-    """A pointer that is a member or a global names an array, and is no part of it."""
-    names_array = isinstance(load, tree.Member | tree.Global) and load.type.kind is Kind.POINTER
-    return not names_array and not isinstance(load, tree.Call)
+def _named_by_caller(frame: _Frame, arrays: frozenset[Array]) -> frozenset[Array]:
+    return frozenset(each for array in arrays for each in frame.arguments.get(array, (array,)))
 
 
-def _element(place: Expr) -> Expr:
-    while isinstance(place, tree.Member) and place.base and not place.is_arrow:
-        place = unparenthesized(place.base)
-    return place
+def _is_choice(node: Node) -> bool:
+    is_logical = isinstance(node, tree.Binary) and node.operator in ("&&", "||")
+    return is_logical or isinstance(node, tree.Conditional | tree.NestedScope)

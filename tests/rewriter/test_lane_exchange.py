@@ -1,0 +1,83 @@
+"""Which kernels keep their original by default, because their lanes may exchange data with no barrier between."""
+
+import pytest
+
+from clangpass.analysis.exchange import lane_exchange
+from clangpass.frontend.kernels import find_kernels
+from clangpass.frontend.source import Source
+from tests.support import run
+
+HELPERS = """
+#include <cooperative_groups.h>
+__shared__ int common[256];
+__device__ void put(int v) { common[threadIdx.x] = v; }
+__device__ int neighbour() { return common[threadIdx.x ^ 1]; }
+__device__ void in_step(volatile int* v, int t) { v[t] += v[t + 32]; v[t] += v[t + 16]; }
+__device__ void in_step_by_luck(int* v, int t) { v[t] += v[t + 32]; v[t] += v[t + 16]; }
+__device__ void reduce(int* v, int t) {
+  __syncthreads();
+  for (int d = 128; d; d /= 2) { if (t < d) v[t] += v[t + d]; __syncthreads(); }
+}
+__device__ int read_then_meet(int* v, int t) { int x = v[t ^ 1]; __syncthreads(); return x; }
+template <class T> struct Dynamic { __device__ operator T*() { extern __shared__ int all[]; return (T*)all; } };
+"""
+FILL = "s[t] = p[t]; __syncthreads();"
+SEPARATED = [
+    f"{FILL} p[t] = s[t ^ 1];",
+    f"{FILL} for (int d = 128; d; d >>= 1) {{ if (t < d) s[t] += s[t + d]; __syncthreads(); }} p[t] = s[0];",
+    f"{FILL} if (n > threadIdx.x && t + n < 200) s[t] = max(s[t], s[n + t]); __syncthreads(); p[t] = s[0];",
+    f"{FILL} for (int d = 1; d < n; d *= 2) {{ if (t % (2 * d) == 0) s[t] += s[t + d]; __syncthreads(); }}",
+    f"{FILL} for (int d = 1; d < n; d *= 2) {{ int v = s[t - d]; __syncthreads(); s[t] += v; __syncthreads(); }}",
+    f"{FILL} if (t < 32) in_step(s, t); if (t == 0) p[0] = s[0];",
+    "int v = p[t + 1]; __syncthreads(); p[t] = v;",
+    "s[t] = p[t]; __syncwarp(); p[t] = s[t ^ 1];",
+    "s[t] = p[t]; cooperative_groups::this_thread_block().sync(); p[t] = s[t ^ 1];",
+    "s[t] = p[t]; reduce(s, t); p[t] = s[0];",
+    "put(t); __syncthreads(); p[t] = neighbour();",
+    "s[t] = 0; __syncthreads(); atomicAdd(&s[p[t]], 1); atomicAdd(&s[0], 1); __syncthreads(); p[t] = s[t];",
+    "s[t] = 0; for (int j = 0; j < n; ++j) s[t] += p[j]; __syncthreads(); p[t] = s[t + 1];",
+]
+EXCHANGING = [
+    "s[t] = p[t]; p[t] = s[t ^ 1];",
+    f"{FILL} if (t < 32) {{ s[t] += s[t + 32]; s[t] += s[t + 16]; }}",
+    f"{FILL} for (int d = 16; d; d >>= 1) if (t < d) s[t] += s[t + d];",
+    f"{FILL} if (t < 16) s[t] += s[t + 16]; if (t < 8) s[t] += s[t + 8];",
+    f"{FILL} int d = 16; if (t < d) {{ d /= 2; s[t] += s[t + d]; }}",
+    f"{FILL} int d = 32 - t; if (t < d) s[t] += s[t + d];",
+    f"{FILL} if (t <= n) s[t] += s[t + n];",
+    f"{FILL} for (int d = 1; d < n; d *= 2) {{ if (t >= d) s[t] += s[t - d]; __syncthreads(); }}",
+    f"{FILL} if (t < 32) in_step_by_luck(s, t);",
+    "int v = 0; for (int j = 0; j < n; ++j) { s[t] = p[j]; __syncthreads(); v += s[t ^ 1]; } p[t] = v;",
+    "for (int j = 0; j < n; ++j) { s[t] = j; if (j == 3) break; __syncthreads(); } p[t] = s[t ^ 1];",
+    "s[t] = p[t]; if (n > 32) __syncthreads(); p[t] = s[t ^ 1];",
+    "s[t] = p[t]; if (n) goto on; __syncthreads(); on: p[t] = s[t ^ 1];",
+    "s[t] = p[t]; p[t] = read_then_meet(s, t);",
+    "put(t); p[t] = neighbour();",
+    "__shared__ int first; if (t == 0) first = p[0]; __syncwarp(); if (t == 1) first = 2; s[t] = first;",
+    "s[t] = 0; __syncthreads(); atomicAdd(&s[p[t]], 1); p[t] = s[t];",
+    "extern __shared__ int one[]; extern __shared__ int other[]; one[t] = t; p[t] = other[t ^ 1];",
+    "int* d = Dynamic<int>(); d[t] = t; p[t] = d[t ^ 1];",
+    "__shared__ int2 pairs[256]; pairs[t] = make_int2(t, n); p[t] = pairs[t ^ 1].x;",
+    "__syncthreads(); p[t] = t; s[t] = p[t ^ 1];",
+]
+
+
+@pytest.fixture(scope="module")
+def refusals(tmp_path_factory):
+    folder, bodies = tmp_path_factory.mktemp("exchange"), SEPARATED + EXCHANGING
+    start = "(int* p, int n) { __shared__ int s[256]; int t = threadIdx.x;"
+    kernels = [f"__global__ void k{number}{start} {body} }}" for number, body in enumerate(bodies)]
+    (folder / "kernels.cu").write_text("\n".join([HELPERS, *kernels]))
+    run(["nvcc", "-arch=sm_90", "-E", "kernels.cu", "-o", "kernels.ii"], cwd=folder)
+    found = {each.name: each for each in find_kernels(Source.read(folder / "kernels.ii", 90), "c++17")}
+    return {body: lane_exchange(found[f"k{number}"]) for number, body in enumerate(bodies)}
+
+
+@pytest.mark.parametrize("body", SEPARATED)
+def test_a_barrier_or_a_reductions_guard_keeps_accesses_apart(refusals, body):
+    assert refusals[body] is None
+
+
+@pytest.mark.parametrize("body", EXCHANGING)
+def test_lanes_that_count_on_lockstep_are_found(refusals, body):
+    assert refusals[body].code == "lanes-may-exchange"
