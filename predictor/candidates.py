@@ -1,8 +1,9 @@
 """The variants that the model scores and the benchmark runs. Any change needs a new version and a new model."""
 
+import functools
 from typing import NamedTuple
 
-CANDIDATES_VERSION = 1
+CANDIDATES_VERSION = 2
 
 CANDIDATES: tuple[str, ...] = (
     "thread:2",
@@ -12,23 +13,23 @@ CANDIDATES: tuple[str, ...] = (
     "block:2",
     "block:4",
     "block:8",
-    "block:16",
     "thread:2,block:2",
     "thread:2,block:4",
+    "thread:2,block:8",
     "thread:4,block:2",
     "thread:4,block:4",
+    "thread:8,block:2",
     "thread:1x2",
     "thread:1x4",
+    "thread:1x8",
     "thread:2x2",
     "thread:2x4",
-    "block:1x2",
+    "thread:4x2",
+    "thread:4x4",
     "block:1x4",
-    "block:1x8",
     "block:2x2",
-    "block:2x4",
-    "block:4x4",
     "thread:1x2,block:2",
-    "thread:1x2,block:2x2",
+    "thread:1x4,block:1x2",
 )
 
 
@@ -47,6 +48,7 @@ class Factors(NamedTuple):
         return self.thread_y * self.block_y > 1
 
 
+@functools.cache
 def factors_of(candidate: str) -> Factors:
     """The factors of one of CANDIDATES. Variants that users write are parsed, and checked, by the wrapper."""
     factors = {}

@@ -13,6 +13,8 @@ MAX_REGISTERS_PER_THREAD = 255
 
 _REGISTER_GRANULE = 8
 _SCHEDULERS_PER_SM = 4
+_RESERVED_SHARED_BYTES = 1024  # for each block
+_FIRST_TO_RESERVE = 80
 # A100 starts 0.96 blocks a clock and H200 0.84.
 _ASSUMED_BLOCKS_PER_CLOCK = 0.9
 
@@ -25,6 +27,7 @@ class Gpu:
     max_threads_per_sm: int
     max_blocks_per_sm: int
     registers_per_sm: int
+    shared_kib_per_sm: int
     clock_ghz: float
     fp32_lanes_per_sm: int
     fp64_lanes_per_sm: int
@@ -38,23 +41,24 @@ class Gpu:
 class _Architecture(NamedTuple):
     max_threads: int
     max_blocks: int
+    shared_kib: int
     fp32_lanes: int
     fp64_lanes: int
     dram_latency_ns: float
 
 
 _ARCHITECTURES = {
-    75: _Architecture(1024, 16, 64, 2, 350),
-    80: _Architecture(2048, 32, 64, 32, 390),
-    86: _Architecture(1536, 16, 128, 2, 350),
-    87: _Architecture(1536, 16, 128, 2, 550),
-    89: _Architecture(1536, 24, 128, 2, 300),
-    90: _Architecture(2048, 32, 128, 64, 335),
-    100: _Architecture(2048, 32, 128, 64, 400),
-    103: _Architecture(2048, 32, 128, 2, 400),
-    110: _Architecture(1536, 24, 128, 2, 550),
-    120: _Architecture(1536, 24, 128, 2, 330),
-    121: _Architecture(1536, 24, 128, 2, 450),
+    75: _Architecture(1024, 16, 64, 64, 2, 350),
+    80: _Architecture(2048, 32, 164, 64, 32, 390),
+    86: _Architecture(1536, 16, 100, 128, 2, 350),
+    87: _Architecture(1536, 16, 164, 128, 2, 550),
+    89: _Architecture(1536, 24, 100, 128, 2, 300),
+    90: _Architecture(2048, 32, 228, 128, 64, 335),
+    100: _Architecture(2048, 32, 228, 128, 64, 400),
+    103: _Architecture(2048, 32, 228, 128, 2, 400),
+    110: _Architecture(1536, 24, 228, 128, 2, 550),
+    120: _Architecture(1536, 24, 100, 128, 2, 330),
+    121: _Architecture(1536, 24, 100, 128, 2, 450),
 }
 
 
@@ -69,6 +73,7 @@ def _card(
         max_threads_per_sm=architecture.max_threads,
         max_blocks_per_sm=architecture.max_blocks,
         registers_per_sm=65536,
+        shared_kib_per_sm=architecture.shared_kib,
         clock_ghz=ghz,
         fp32_lanes_per_sm=architecture.fp32_lanes,
         fp64_lanes_per_sm=architecture.fp64_lanes,
@@ -114,8 +119,8 @@ def gpu_for(sm: int) -> Gpu | None:
 COMMON: tuple[Gpu, ...] = tuple(gpu for sm in (75, 80, 86, 89, 90, 100, 120) if (gpu := gpu_for(sm)))
 
 
-def resident_blocks(gpu: Gpu, threads_per_block: int, registers: int = 32) -> int:
-    """Blocks that one SM holds at once, shared memory aside; 0 where such a block cannot be launched."""
+def resident_blocks(gpu: Gpu, threads_per_block: int, registers: int = 32, shared_bytes: int = 0) -> int:
+    """Blocks that one SM holds at once; 0 where such a block cannot be launched."""
     if not 0 < threads_per_block <= MAX_THREADS_PER_BLOCK:
         return 0
     warps_per_block = -(-threads_per_block // WARP_SIZE)
@@ -123,4 +128,6 @@ def resident_blocks(gpu: Gpu, threads_per_block: int, registers: int = 32) -> in
     # Each scheduler has its own quarter of the register file, and a warp cannot straddle two.
     warps_per_scheduler = gpu.registers_per_sm // _SCHEDULERS_PER_SM // (allocated * WARP_SIZE)
     warps = min(warps_per_scheduler * _SCHEDULERS_PER_SM, gpu.max_threads_per_sm // WARP_SIZE)
-    return min(warps // warps_per_block, gpu.max_blocks_per_sm)
+    reserved = _RESERVED_SHARED_BYTES if gpu.sm >= _FIRST_TO_RESERVE else 0
+    by_shared_memory = gpu.shared_kib_per_sm * 1024 // max(shared_bytes + reserved, 1)
+    return min(warps // warps_per_block, gpu.max_blocks_per_sm, by_shared_memory)

@@ -7,15 +7,18 @@ from predictor import vocabulary
 _NAMES = frozenset(vocabulary.VARIABLES)
 _REAL_TYPES = ("float", "double")
 _MAKE_TEMPLATE = 0.15
+_NAME_TILE_SIZE = 0.25
 _DROP_CONST = 0.3
 _ADD_PARAMETER = 0.15
 _SHUFFLE_PARAMETERS = 0.5
 
 
 def respell(tokens: list[str], random: Random) -> list[str]:
-    """Hides the type, drops `const`, adds or reorders parameters; then renames as the tokenizer would have."""
+    """Hides types and sizes, drops `const`, adds or reorders parameters; then renames as the tokenizer would have."""
     if random.random() < _MAKE_TEMPLATE:
         tokens = _as_template(tokens)
+    if "__shared__" in tokens and random.random() < _NAME_TILE_SIZE:
+        tokens = _with_named_size(tokens)
     if random.random() < _DROP_CONST:
         tokens = [token for token in tokens if token != "const"]
     if not (bounds := _parameter_list(tokens)):
@@ -36,6 +39,13 @@ def _as_template(tokens: list[str]) -> list[str]:
     if real not in tokens or "template" in tokens or name in tokens:
         return tokens
     return ["template", "<", "typename", name, ">", *(name if token == real else token for token in tokens)]
+
+
+def _with_named_size(tokens: list[str]) -> list[str]:
+    """The first shared array's size becomes a name, as a `constexpr` or a template parameter leaves it."""
+    declaration = tokens[tokens.index("__shared__") :]
+    sizes = [token for token in declaration[: declaration.index(";")] if token.isdecimal()]
+    return [vocabulary.VARIABLES[-3] if token in sizes[:1] else token for token in tokens]
 
 
 def _parameter_list(tokens: list[str]) -> tuple[int, int] | None:

@@ -11,8 +11,8 @@ from training import commands
 from training.errors import TrainingError
 
 # With these, `rebuild` makes the shipped model.
-KERNELS = 3200
-EPOCHS = 120
+KERNELS = 2000
+EPOCHS = 160
 SEED = 1
 
 _CHECKED_KERNELS = 60

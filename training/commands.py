@@ -65,7 +65,7 @@ def evaluate(options: Namespace) -> None:
     from training.calibration import calibrate
     from training.corpus import load_corpus
     from training.dataset import split
-    from training.evaluate import evaluate, score_table
+    from training.evaluate import evaluate, score_table, wasteful_share
     from training.evaluate_measured import measured_report
     from training.observations import cards_in
 
@@ -75,6 +75,7 @@ def evaluate(options: Namespace) -> None:
     scores = evaluate(model, samples, constants)
     _report("Held-out kernels on all GPUs. Every speedup in this table is estimated by the cost model.\n")
     _report(score_table(scores, "estimated"))
+    _report(f"\nOf the last row's twins, {wasteful_share(model, samples, constants):.2%} touch more sectors.")
     if observations:
         _report(
             "\nCalibrated constants: " + ", ".join(f"{name} {value:g}" for name, value in constants._asdict().items())

@@ -24,6 +24,13 @@ class Constants(NamedTuple):
     store_sectors: float = 1
     l2_bytes: float = 24
     clocks_per_atomic: float = 8  # slow, since counts do not show how many meet at one address
+    clocks_per_shared_atomic: float = 0.5
+    barrier_lanes: float = 32
+    # Others.
+    clocks_per_queued_atomic: float = 2  # of the whole GPU, which serves one sector's atomics in turn
+    barrier_clocks: float = 30  # these three add to a thread's lifetime
+    shared_round_clocks: float = 30
+    warp_operation_clocks: float = 25
     instructions_per_special: float = 8
     clocks_per_instruction: float = 2  # of one thread on its own
     cached_round_share: float = 0.25  # of the L2 latency, since most hits are in L1

@@ -15,7 +15,7 @@ from training.generator.kernel import GeneratedKernel
 from training.probing import probe
 from training.sample import Sample
 
-CORPUS_FORMAT = 1
+CORPUS_FORMAT = 2
 
 _BATCH_SIZE = 200
 _PATTERN = "batch-*.json"

@@ -1,14 +1,15 @@
 """Builds generated kernels and their twins with the wrapper, and counts on the emulator what each does."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from clangpass.decide.launches import SECTOR_BYTES
 from clangpass.variant import Variant
 from ir_features.emulator import run_program
-from ir_features.ptx import parse_module
-from ir_features.static import kernel_features
+from ir_features.ptx import Module, parse_module
 from training.compiler import compile_file, environment
 from training.errors import TrainingError
 from training.generator.kernel import GeneratedKernel
@@ -46,23 +47,27 @@ class Program:
     def full_launches(self) -> list[Launch]:
         return [Launch(position, kernel.threads, kernel.block) for position, kernel in enumerate(self.kernels)]
 
-    def features(self) -> list[dict[str, float]]:
-        """Each original's static features."""
+    def originals(self) -> tuple[Module, list[str]]:
+        """Their PTX, and each one's entry."""
         ptx = self.source.with_suffix(".ptx")
         compile_file(self.source, ptx, [*_FLAGS, "-ptx"], {"CLANGPASS_DISABLE": "1"})
         module = parse_module(ptx.read_text())
-        entries = [next(entry for entry in module.functions if kernel.name in entry) for kernel in self.kernels]
-        return [dict(kernel_features(module, entry)) for entry in entries]
+        return module, [next(entry for entry in module.functions if kernel.name in entry) for kernel in self.kernels]
 
     def count(self, launches: Sequence[Launch], variant: str | None) -> dict[Launch, Counts]:
         """The counts of `variant`, or of the originals. A launch is left out where the wrapper refused the twin."""
         _, records = self._run(launches, variant, order="forward", count=True)
         mark = _TWIN_MARK + (Variant.parse(variant).identifier if variant else "")
         return {
-            launch: Counts(Work.from_launch(record, launch.threads[0] * launch.threads[1]), record["registers"])
+            launch: self._counts(launch, record)
             for launch, record in zip(launches, records, strict=True)
-            if (mark in record["kernel"]) == bool(variant)
+            if not variant or re.search(rf"{mark}[A-Z]", record["kernel"])
         }
+
+    def _counts(self, launch: Launch, record: dict[str, Any]) -> Counts:
+        sizes = [each.bytes for each in self.kernels[launch.position].arrays if each.contents == "unordered"]
+        sectors = max(sum(sizes) / SECTOR_BYTES, 1)
+        return Counts(Work.from_launch(record, launch.threads[0] * launch.threads[1], sectors), record["registers"])
 
     def checksums(self, variant: str | None, order: str = "forward") -> list[str]:
         """What each kernel left in its arguments."""

@@ -59,7 +59,8 @@ def label_from(sample: Sample, observations: Sequence[Observation], constants: C
     measured = np.array([each.speedups for each in observations], np.float32)
     estimated = np.array([estimator.speedups(query) for query in queries], np.float32)
     speedups = np.where(np.isnan(measured), np.minimum(estimated, 1), np.maximum(measured, SLOWEST))
-    return LabelledKernel(sample, queries, speedups)
+    limits = np.array([estimator.limits(query.block) for query in queries], np.float32)
+    return LabelledKernel(sample, queries, np.minimum(speedups, limits))
 
 
 def split(samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample]]:

@@ -1,72 +1,104 @@
 """Derives any candidate's counts from those of the original and of the few twins that were built.
 
 F copies pay once for what they share, so along one axis a count per logical thread is `original - shared * (1 - 1/F)`.
-A probe with F = 4 gives `shared`. The two axes are x and y for a 2D kernel, and blocks and threads for a 1D one.
+Probes with F = 4 give what blocks share and what threads share. What only threads share comes from their being
+neighbours, and ends where a vector is full.
 """
 
-from predictor.candidates import Factors
-from predictor.gpus import MAX_REGISTERS_PER_THREAD, WARP_SIZE
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from predictor.candidates import Factors, factors_of
+from predictor.gpus import MAX_REGISTERS_PER_THREAD
 from training.generator.kernel import Shape
-from training.sample import ORIGINAL, ROW_WIDTHS, Sample
+from training.sample import ORIGINAL, Probed, Sample
 from training.work import Counts, Work
 
 _PROBE_COPIES = 4
+_AXIS_PROBES = ("thread:4", "thread:1x4", "block:4", "block:1x4")  # in the order of Factors
 
 
 def can_launch(sample: Sample, factors: Factors, block: Shape) -> bool:
+    """Whether the twin fits the block, and the probes speak for it: none shows rows of a 2D block an eighth as long."""
     if factors.coarsens_y and not (sample.is_2d and block[1] > 1):
+        return False
+    if block[1] > 1 and factors.thread_x > _PROBE_COPIES:
         return False
     return block[0] % factors.thread_x == 0 and block[1] % factors.thread_y == 0
 
 
-def derive(sample: Sample, factors: Factors) -> Counts:
-    """The counts with rows of a warp or wider; `at_row_width` adjusts them."""
-    original = sample.counts[ORIGINAL]
-    if sample.is_2d:
-        axes = (factors.thread_x * factors.block_x, factors.thread_y * factors.block_y)
-    else:
-        axes = (factors.block_x, factors.thread_x)
-    if axes == (1, 1):
-        return original
-    probes = [sample.counts[probe] for probe in sample.probes]
-    columns = zip(original.work, *(probe.work for probe in probes), strict=True)
-    work = Work(*(_count(axes, *column) for column in columns))
-    return Counts(work, _registers(axes, original.registers, probes[0].registers, probes[1].registers))
+def derive(probed: Probed, factors: Factors, longest_run: int) -> Counts:
+    for name, counts in probed.items():
+        if factors == (Factors() if name == ORIGINAL else factors_of(name)):
+            return counts
+    columns = zip(*(counts.work for counts in probed.values()), strict=True)
+    work = Work(*(_count(dict(zip(probed, column, strict=True)), factors, longest_run) for column in columns))
+    return Counts(work, _registers(probed, factors))
 
 
-def at_row_width(sample: Sample, counts: Counts, row_width: int) -> Counts:
-    """A warp that spans several short rows touches other sectors than one that lies in a single row."""
-    if not sample.is_2d or row_width >= WARP_SIZE:
-        return counts
-    widest_within = next(position for position, width in enumerate(ROW_WIDTHS) if width <= row_width)
-    loads, stores = sample.row_sectors[widest_within]
-    work = counts.work
-    narrower = work._replace(load_sectors=work.load_sectors * loads, store_sectors=work.store_sectors * stores)
-    return Counts(narrower, counts.registers)
+class _Axis(NamedTuple):
+    """What the probes along one axis save of a count."""
+
+    by_blocks: float
+    by_threads: float
+    by_two_threads: float | None
+    longest_run: int | None
+
+    def saving(self, threads: int, blocks: int) -> float:
+        by_blocks, by_threads = self.by_blocks / _saved(_PROBE_COPIES), self.by_threads / _saved(_PROBE_COPIES)
+        by_either = min(by_blocks, by_threads, key=abs) if by_blocks * by_threads > 0 else 0.0
+        of_threads = by_either * _saved(threads) + (by_threads - by_either) * self._share_of_run(threads)
+        if threads == 2 and self.by_two_threads is not None:
+            of_threads = self.by_two_threads
+        of_blocks = (by_blocks - by_either) * _saved(blocks) + by_either * (_saved(threads * blocks) - _saved(threads))
+        return of_threads + of_blocks
+
+    def _share_of_run(self, threads: int) -> float:
+        if not self.longest_run or self.longest_run == 1:
+            return _saved(threads)
+        probed = _saved(min(_PROBE_COPIES, self.longest_run))
+        return _saved(min(threads, self.longest_run)) * _saved(_PROBE_COPIES) / probed
 
 
-def _count(axes: tuple[int, int], original: float, first: float, second: float, both: float | None = None) -> float:
-    """`first` and `second` are the probes along each axis, and `both` the 2x2 one."""
-    shared_first, shared_second = ((original - probe) / _saved(_PROBE_COPIES) for probe in (first, second))
-    # What both axes share must not be saved twice. Without a probe for it, assume that it is as much as it can be.
-    most = min(shared_first, shared_second, key=abs) if shared_first * shared_second > 0 else 0.0
-    overlap = most
-    if both is not None:
-        overlap = (both - original + (shared_first + shared_second) * _saved(2)) / _saved(2) ** 2
-        overlap = sorted((0.0, overlap, most))[1]
-    saved_first, saved_second = map(_saved, axes)
-    count = original - shared_first * saved_first - shared_second * saved_second + overlap * saved_first * saved_second
+def _count(probed: Mapping[str, float], factors: Factors, longest_run: int) -> float:
+    original = probed[ORIGINAL]
+    saves = {name: original - count for name, count in probed.items()}
+    x = _Axis(saves["block:4"], saves["thread:4"], saves.get("thread:2"), longest_run)
+    saving = x.saving(factors.thread_x, factors.block_x)
+    if factors.coarsens_y:
+        y = _Axis(saves["block:1x4"], saves["thread:1x4"], None, None)
+        along_y = y.saving(factors.thread_y, factors.block_y)
+        saving += along_y - _overlap(x, y, saves["thread:2x2"], (saving, along_y), factors)
     # However many copies a thread runs, it does no less than one that runs fewer.
-    return max(count, min(original, first * _PROBE_COPIES, second * _PROBE_COPIES) / (axes[0] * axes[1]))
+    return max(original - saving, min(original, _PROBE_COPIES * min(probed.values())) / factors.copies)
+
+
+def _overlap(x: _Axis, y: _Axis, by_square: float, savings: tuple[float, float], factors: Factors) -> float:
+    """What both axes share must not be saved twice. `thread:2x2` shows how much that is."""
+    halves = (x.saving(2, 1), y.saving(2, 1))
+    in_square = sum(halves) - by_square
+    if min(savings) <= 0:
+        return max(in_square, 0.0) if min(factors.thread_x, factors.thread_y) > 1 else 0.0
+    shared = max(x.by_blocks, x.by_threads, y.by_blocks, y.by_threads) / _saved(_PROBE_COPIES)
+    ratio = in_square / (halves[0] * halves[1]) if min(halves) > 0 else 1 / shared
+    return min(max(ratio, 0.0) * savings[0] * savings[1], *savings)
 
 
 def _saved(copies: int) -> float:
     return 1 - 1 / copies
 
 
-def _registers(axes: tuple[int, int], original: int, first: int, second: int) -> int:
+def _registers(probed: Probed, factors: Factors) -> int:
     """Each further copy keeps as many values live as those of the probes did."""
-    along_first, along_second = axes[0] - 1, axes[1] - 1
-    probe = (first * along_first + second * along_second) / (along_first + along_second)
-    per_copy = max(probe - original, 0) / (_PROBE_COPIES - 1)
-    return min(round(min(original, probe) + per_copy * (axes[0] * axes[1] - 1)), MAX_REGISTERS_PER_THREAD)
+    original, looping = probed[ORIGINAL], 0
+    if original.work.shares_with_block:
+        # A block's copies run in a loop, whose cost does not grow with them.
+        looping = max(probed["block:4"].registers - original.registers, 0) * (factors.block_x * factors.block_y > 1)
+        factors = factors._replace(block_x=1, block_y=1)
+    weights = {name: factor - 1 for name, factor in zip(_AXIS_PROBES, factors, strict=True) if factor > 1}
+    if not weights:
+        return original.registers + looping
+    probe = sum(probed[name].registers * weight for name, weight in weights.items()) / sum(weights.values())
+    per_copy = max(probe - original.registers, 0) / (_PROBE_COPIES - 1)
+    registers = min(original.registers, probe) + per_copy * (factors.copies - 1) + looping
+    return min(round(registers), MAX_REGISTERS_PER_THREAD)

@@ -11,13 +11,15 @@ from predictor.candidates import CANDIDATES, Factors, factors_of
 from predictor.gpus import COMMON, WARP_SIZE
 from predictor.query import Query
 from training.counting import Program
-from training.derivation import at_row_width, can_launch, derive
-from training.generator.kernel import GeneratedKernel
+from training.derivation import can_launch
+from training.generator.kernel import GeneratedKernel, Shape
+from training.generator.program import Launch
 from training.labels import Estimator
 from training.probing import probe
-from training.sample import Sample
+from training.sample import PROBES_1D, PROBES_2D, Sample
 from training.work import Counts
 
+_BLOCK_2D = (32, 8)
 _WAVES = (8, 128)
 _COMPARED = ("instructions", "global_loads", "sectors", "load_rounds")
 
@@ -47,41 +49,46 @@ def error_table(errors: dict[str, list[float]]) -> str:
 
 
 def _built_twins(kernels: Sequence[GeneratedKernel], samples: dict[str, Sample]) -> list[dict[str, Counts]]:
-    typical = samples[kernels[0].name]
+    typical, probes = samples[kernels[0].name], PROBES_2D if kernels[0].is_2d else PROBES_1D
     candidates = [
         candidate
         for candidate in CANDIDATES
-        if candidate not in typical.probes and can_launch(typical, factors_of(candidate), kernels[0].block)
+        if candidate not in probes and can_launch(typical, factors_of(candidate), _block(kernels[0]))
     ]
     built: list[dict[str, Counts]] = [{} for _ in kernels]
     with tempfile.TemporaryDirectory(prefix="clangpass-train-") as folder:
         program = Program.build(kernels, candidates, Path(folder))
         for candidate in candidates:
-            launches = [
-                each for each in program.full_launches() if _fills(kernels[each.position], factors_of(candidate))
-            ]
+            launches = [each for each in _launches(kernels) if _fills(each, factors_of(candidate))]
             for launch, counts in program.count(launches, candidate).items():
                 built[launch.position][candidate] = counts
     return built
 
 
-def _fills(kernel: GeneratedKernel, factors: Factors) -> bool:
+def _launches(kernels: Sequence[GeneratedKernel]) -> list[Launch]:
+    return [Launch(position, kernel.threads, _block(kernel)) for position, kernel in enumerate(kernels)]
+
+
+def _block(kernel: GeneratedKernel) -> Shape:
+    return _BLOCK_2D if kernel.is_2d and not kernel.has_fixed_block else kernel.block
+
+
+def _fills(launch: Launch, factors: Factors) -> bool:
     """Whether the twin's launch has whole warps and no idle copies, as a large launch has."""
-    grid = [threads // block for threads, block in zip(kernel.threads, kernel.block, strict=True)]
-    threads = kernel.block[0] * kernel.block[1] // (factors.thread_x * factors.thread_y)
+    grid = [threads // block for threads, block in zip(launch.threads, launch.block, strict=True)]
+    threads = launch.block[0] * launch.block[1] // (factors.thread_x * factors.thread_y)
     return threads % WARP_SIZE == 0 and grid[0] % factors.block_x == 0 and grid[1] % factors.block_y == 0
 
 
 def _comparisons(
     sample: Sample, kernel: GeneratedKernel, built: dict[str, Counts]
 ) -> Iterator[tuple[str, float, float]]:
+    from_derived, from_built = Estimator(sample), Estimator(sample, built)
     for candidate, real in built.items():
-        factors = factors_of(candidate)
-        derived = at_row_width(sample, derive(sample, factors), kernel.block[0] // factors.thread_x)
+        derived = from_derived.twins(_block(kernel))[candidate]
         for quantity in _COMPARED:
             yield quantity.replace("_", " "), getattr(derived.work, quantity), getattr(real.work, quantity)
         yield "registers", derived.registers, real.registers
-    from_derived, from_built = Estimator(sample), Estimator(sample, built)
-    for query in (Query(gpu, kernel.block, waves) for gpu in COMMON for waves in _WAVES):
+    for query in (Query(gpu, _block(kernel), waves) for gpu in COMMON for waves in _WAVES):
         pairs = zip(CANDIDATES, from_derived.speedups(query), from_built.speedups(query), strict=True)
         yield from (("estimated speedup", derived, real) for candidate, derived, real in pairs if candidate in built)

@@ -16,6 +16,7 @@ from predictor.query import Query
 from training.constants import Constants
 from training.dataset import LabelledKernel, label, split
 from training.errors import TrainingError
+from training.labels import Estimator
 from training.sample import Sample
 
 MARGIN = 1.10
@@ -60,6 +61,17 @@ def evaluate(model: Model, samples: Sequence[Sample], constants: Constants) -> l
         f"Model, with IR features, margin {MARGIN:.2f}": follow(from_all, labels, MARGIN),
     }
     return scores_of(outcomes)
+
+
+def wasteful_share(model: Model, samples: Sequence[Sample], constants: Constants) -> float:
+    """Of the twins chosen for held-out kernels, with features and the margin, those that touch more sectors."""
+    verdicts = []
+    for kernel in _labelled(split(samples)[1], constants):
+        estimator, scores = Estimator(kernel.sample), predict(model, kernel.sample, kernel.queries_with_features())
+        for query, row in zip(kernel.queries, scores, strict=True):
+            if row.max() > MARGIN:
+                verdicts.append(CANDIDATES[row.argmax()] in estimator.wasteful(query.block))
+    return sum(verdicts) / max(len(verdicts), 1)
 
 
 def scores_of(outcomes: Mapping[str, NDArray[np.floating]]) -> list[Score]:

@@ -40,6 +40,9 @@ _TOKEN_NOISE = 0.015
 _FEATURE_NOISE = 0.04
 # A claim that is too high costs this many times one that is too low, so the network aims below the median.
 _OVERCLAIM_WEIGHT = 1.5
+# To claim a gain where there is none, or where a twin wastes sectors, costs this much more again.
+_FALSE_CLAIM_WEIGHT = 4
+_CLAIM = 1.04
 _EXACT_ENOUGH = 0.02
 
 
@@ -93,7 +96,8 @@ def loss_of(predicted: Tensor, labels: Tensor) -> Tensor:
     error = predicted - labels
     error = torch.where(labels <= math.log(SLOWEST) + 1e-6, error.clamp(min=0), error)
     size = torch.nn.functional.smooth_l1_loss(error, torch.zeros_like(error), reduction="none", beta=_EXACT_ENOUGH)
-    return (size * torch.where(error > 0, _OVERCLAIM_WEIGHT, 1.0)).mean()
+    false_claim = (predicted - math.log(_CLAIM)).clamp(min=0) * (labels <= 0)
+    return (size * torch.where(error > 0, _OVERCLAIM_WEIGHT, 1.0) + _FALSE_CLAIM_WEIGHT * false_claim).mean()
 
 
 def _provenance(observed: Observations) -> str:

@@ -11,12 +11,14 @@ from predictor.gpus import COMMON, GPUS, resident_blocks
 from predictor.query import Query
 from training.constants import UNCALIBRATED, Constants
 from training.cost_model import Demands, demand_of, estimated_ns
-from training.derivation import at_row_width, can_launch, derive
+from training.derivation import can_launch, derive
+from training.generator.kernel import Shape
 from training.sample import ORIGINAL, Sample
 from training.work import Counts
 
 # Candidates that are slower than this, or cannot be launched, all get this label: it does not matter by how much.
 SLOWEST = 0.7
+_ROUNDING = 1.001
 
 _FACTORS = {candidate: factors_of(candidate) for candidate in CANDIDATES}
 BLOCKS_1D = {(32, 1): 2, (64, 1): 3, (96, 1): 1, (128, 1): 5, (192, 1): 1, (256, 1): 8, (384, 1): 1, (512, 1): 5}
@@ -35,27 +37,57 @@ class Estimator:
         self, sample: Sample, built: Mapping[str, Counts] | None = None, constants: Constants = UNCALIBRATED
     ) -> None:
         self._sample, self._constants = sample, constants
-        self._counts = {candidate: derive(sample, factors) for candidate, factors in _FACTORS.items()}
         self._built = built or {}
+        self._twins: dict[Shape, dict[str, Counts]] = {}
+        self._derivations: dict[tuple[str, int], Counts] = {}
 
     def speedups(self, query: Query) -> list[float]:
         """In the order of CANDIDATES."""
         rows = self.demands(query)
         times = estimated_ns(query.gpu, Demands.of(list(rows.values())), logical_blocks(query), self._constants)
         speedups = dict(zip(rows, np.fmax(times[0] / times, SLOWEST).tolist(), strict=True))
-        return [speedups.get(candidate, SLOWEST) for candidate in CANDIDATES]
+        limits = zip(CANDIDATES, self.limits(query.block), strict=True)
+        return [min(speedups.get(candidate, SLOWEST), limit) for candidate, limit in limits]
+
+    def limits(self, block: Shape) -> list[float]:
+        """The most that each label may be: no gain where a twin wastes sectors, or the hook finds its rows narrow."""
+        wasteful = self.wasteful(block)
+        return [
+            1.0
+            if name in wasteful or (each.thread_x > 1 and block[0] // each.thread_x < self._sample.min_row)
+            else math.inf
+            for name, each in _FACTORS.items()
+        ]
+
+    def wasteful(self, block: Shape) -> set[str]:
+        """The twins whose warps touch more sectors than the original's."""
+        most = self._sample.at_width(block[0])[ORIGINAL].work.sectors * _ROUNDING
+        return {name for name, counts in self.twins(block).items() if counts.work.sectors > most}
 
     def demands(self, query: Query) -> dict[str, tuple[float, ...]]:
         """Of the original, then of each twin that can be launched."""
-        sample, gpu, block = self._sample, query.gpu, query.block
-        original = at_row_width(sample, sample.counts[ORIGINAL], block[0])
-        rows = {ORIGINAL: demand_of(gpu, original.work, original, Factors(), block)}
+        gpu, block = query.gpu, query.block
+        original = self._sample.at_width(block[0])[ORIGINAL]
+        rows = {
+            name: demand_of(gpu, original.work, each, _FACTORS[name], block) for name, each in self.twins(block).items()
+        }
+        return {ORIGINAL: demand_of(gpu, original.work, original, Factors(), block), **rows}
+
+    def twins(self, block: Shape) -> dict[str, Counts]:
+        sample = self._sample
         # The counts of a 1D kernel say nothing about a 2D launch of it, so no gain is claimed there.
-        for candidate, factors in _FACTORS.items() if sample.is_2d or block[1] == 1 else ():
-            if can_launch(sample, factors, block):
-                derived = at_row_width(sample, self._counts[candidate], block[0] // factors.thread_x)
-                rows[candidate] = demand_of(gpu, original.work, self._built.get(candidate, derived), factors, block)
-        return rows
+        if block[1] > 1 and not sample.is_2d:
+            return {}
+        if block not in self._twins:
+            names = (name for name, factors in _FACTORS.items() if can_launch(sample, factors, block))
+            self._twins[block] = {name: self._built.get(name) or self._derived(name, block[0]) for name in names}
+        return self._twins[block]
+
+    def _derived(self, candidate: str, width: int) -> Counts:
+        key = candidate, self._sample.probed_width(width)
+        if key not in self._derivations:
+            self._derivations[key] = derive(self._sample.at_width(width), _FACTORS[candidate], self._sample.longest_run)
+        return self._derivations[key]
 
 
 def logical_blocks(query: Query) -> float:

@@ -1,21 +1,26 @@
-"""Turns generated kernels into samples: counts of the original, of a few twins, and of narrower blocks."""
+"""Turns generated kernels into samples: counts of the original and of a few twins, in blocks of several widths."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from predictor.gpus import WARP_SIZE
+from clangpass.decide.launches import SECTOR_BYTES
+from clangpass.pipeline.images import narrowest_access
+from ir_features.static import kernel_features
 from predictor.query import REGISTERS
 from training.counting import Program
+from training.generator.elements import SIZES
 from training.generator.kernel import GeneratedKernel
 from training.generator.program import Launch
-from training.sample import ORIGINAL, PROBES_1D, PROBES_2D, ROW_WIDTHS, Sample
-from training.work import Work
+from training.sample import ORIGINAL, PROBES_1D, PROBES_2D, Probed, Sample
+
+_WIDTHS_2D = (32, 16, 8)
+_VECTOR_BYTES = 16
 
 
 def probe(kernels: Sequence[GeneratedKernel]) -> list[Sample]:
-    """A sample of each kernel, except those that the wrapper refuses to coarsen."""
-    samples = []
+    """A sample of each kernel, except those of which the wrapper refuses a probe."""
+    samples: list[Sample] = []
     for is_2d, probes in ((False, PROBES_1D), (True, PROBES_2D)):
         if alike := [kernel for kernel in kernels if kernel.is_2d == is_2d]:
             with tempfile.TemporaryDirectory(prefix="clangpass-train-") as folder:
@@ -23,41 +28,34 @@ def probe(kernels: Sequence[GeneratedKernel]) -> list[Sample]:
     return sorted(samples, key=lambda sample: sample.name)
 
 
-def _samples(program: Program) -> list[Sample]:
-    launches = program.full_launches()
-    narrow = [_narrow_launches(position, kernel) for position, kernel in enumerate(program.kernels)]
-    originals = program.count([*launches, *(launch for each in narrow for launch in each)], None)
-    twins = {variant: program.count(launches, variant) for variant in program.variants}
+def _samples(program: Program) -> Iterator[Sample]:
+    found: list[dict[int, Probed]] = [{} for _ in program.kernels]
+    for variant in (ORIGINAL, *program.variants):
+        launches = [each for pair in enumerate(program.kernels) for each in _launches(*pair, variant)]
+        for launch, counts in program.count(launches, None if variant == ORIGINAL else variant).items():
+            found[launch.position].setdefault(launch.block[0], {})[variant] = counts
+    module, entries = program.originals()
+    for kernel, entry, by_width in zip(program.kernels, entries, found, strict=True):
+        if all(len(probed) > len(program.variants) for probed in by_width.values()):
+            yield Sample(
+                name=kernel.name,
+                family=kernel.family,
+                source=kernel.text,
+                is_2d=kernel.is_2d,
+                features={**kernel_features(module, entry), REGISTERS: by_width[kernel.block[0]][ORIGINAL].registers},
+                counts=by_width,
+                longest_run=_VECTOR_BYTES // max(SIZES[each.element] for each in kernel.arrays),
+                min_row=SECTOR_BYTES // narrowest_access(module.functions[entry]),
+            )
+
+
+def _launches(position: int, kernel: GeneratedKernel, variant: str) -> list[Launch]:
+    """A warp that spans several short rows touches other sectors than one that lies in a single row."""
+    if kernel.has_fixed_block or not kernel.is_2d:
+        return [Launch(position, kernel.threads, kernel.block)]
+    # Merged threads must still fill a warp, and merged blocks must all exist.
+    threads, rows = kernel.block[0] * kernel.block[1], kernel.block[1]
     return [
-        Sample(
-            name=kernel.name,
-            family=kernel.family,
-            source=kernel.definition,
-            is_2d=kernel.is_2d,
-            features={**features, REGISTERS: originals[launch].registers},
-            counts={ORIGINAL: originals[launch], **{variant: counts[launch] for variant, counts in twins.items()}},
-            row_sectors=_relative_sectors([originals[each].work for each in narrower]),
-        )
-        for kernel, launch, narrower, features in zip(
-            program.kernels, launches, narrow, program.features(), strict=True
-        )
-        if all(launch in counts for counts in twins.values())
-    ]
-
-
-def _narrow_launches(position: int, kernel: GeneratedKernel) -> list[Launch]:
-    """One corner of a 2D kernel's plane, in single warps of ever shorter rows."""
-    if not kernel.is_2d:
-        return []
-    corner = (WARP_SIZE, min(WARP_SIZE, kernel.threads[1]))
-    return [Launch(position, corner, (width, min(WARP_SIZE // width, corner[1]))) for width in ROW_WIDTHS]
-
-
-def _relative_sectors(works: Sequence[Work]) -> list[tuple[float, float]]:
-    def ratio(sectors: float, widest: float) -> float:
-        return round(sectors / widest, 4) if widest else 1.0
-
-    return [
-        (ratio(work.load_sectors, works[0].load_sectors), ratio(work.store_sectors, works[0].store_sectors))
-        for work in works
+        Launch(position, kernel.threads, (width, threads // width if variant.startswith("thread") else rows))
+        for width in _WIDTHS_2D
     ]

@@ -6,10 +6,12 @@ from typing import Any
 from training.work import Counts, Work
 
 ORIGINAL = "original"
-# The twins that are really built. Each has four copies, and keeps a warp's row as wide as it was.
+# The twins that are really built. A thread's copies are neighbours and a block's are not, so each axis needs both.
 PROBES_1D = ("block:4", "thread:4")
-PROBES_2D = ("block:4", "thread:1x4", "block:2x2")
-ROW_WIDTHS = (32, 16, 8, 4, 2, 1)
+PROBES_2D = (*PROBES_1D, "block:1x4", "thread:1x4", "thread:2", "thread:2x2")
+
+Probed = dict[str, Counts]
+"""Of ORIGINAL and of each probe."""
 
 
 @dataclass(frozen=True)
@@ -19,15 +21,21 @@ class Sample:
     source: str
     is_2d: bool
     features: dict[str, float]
-    counts: dict[str, Counts]  # of ORIGINAL and of each twin that was built
-    row_sectors: list[tuple[float, float]]  # 2D: load and store sectors at each of ROW_WIDTHS, relative to the first
+    counts: dict[int, Probed]  # by the width of the original's block
+    longest_run: int  # neighbouring threads whose elements fill the widest vector
+    min_row: int  # as the hook has it
 
-    @property
-    def probes(self) -> tuple[str, ...]:
-        return PROBES_2D if self.is_2d else PROBES_1D
+    def probed_width(self, width: int) -> int:
+        """That of the widest block that is no wider, or else of the narrowest."""
+        return max((each for each in self.counts if each <= width), default=min(self.counts))
+
+    def at_width(self, width: int) -> Probed:
+        return self.counts[self.probed_width(width)]
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Sample":
-        counts = {name: Counts(Work(*work), registers) for name, (work, registers) in fields["counts"].items()}
-        row_sectors = [(loads, stores) for loads, stores in fields["row_sectors"]]
-        return cls(**{**fields, "counts": counts, "row_sectors": row_sectors})
+        counts = {
+            int(width): {name: Counts(Work(*work), registers) for name, (work, registers) in probed.items()}
+            for width, probed in fields["counts"].items()
+        }
+        return cls(**{**fields, "counts": counts})

@@ -57,12 +57,6 @@ class Needs:
         return Needs(self.even_split or other.even_split, self.whole_warps or other.whole_warps, multiples)
 
 
-def cooperates(module: Module, kernel: Function) -> bool:
-    functions = call_tree(module, kernel)
-    has_meeting = any(is_barrier(each) or _needs_lockstep(each) for each in instructions(*functions))
-    return has_meeting or bool(_shared_sizes(module, functions))
-
-
 def check_cooperation(module: Module, original: Function, twin: Function, variant: Variant, form: Form) -> Needs:
     """Raises `Refused`."""
     merges_threads = "thread" in variant.strategies

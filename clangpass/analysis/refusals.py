@@ -29,7 +29,6 @@ CAUSES = {
     "twin-failed": "its twin did not compile",
     "twin-unmatched": "its twin could not be paired with it in every architecture",
     "sequential-only": "its copies cannot be interleaved, and the model scores only twins that are",
-    "unscored": "its threads cooperate, and the model has not learnt what such kernels gain",
     "lasting-loop": "it has a loop from which coarsening brings no gain",
     "twin-spills": "its twin needs more local memory",
     "twin-too-large": "its twin has too much code",

@@ -2,15 +2,16 @@
 
 import functools
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from clangpass.analysis.legality import reachable
 from clangpass.decide.decision import Rule
-from clangpass.decide.launches import USUAL_REGISTERS, USUAL_ROW, Launch, launches, typical_launch
+from clangpass.decide.launches import Conditions, Launch, launches, typical_launch
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Kernel
 from clangpass.variant import Strategy, Variant
@@ -25,6 +26,9 @@ _WORTH_ANOTHER_TWIN = 0.1
 """The share of a target's predicted gain that a further twin must add."""
 _COST_OF_A_COPY = 0.002
 """Settles near ties in favour of the smaller twin."""
+_WORTH_OF_WIDE_ACCESSES = 0.04
+"""Settles them in favour of a twin that is known to have vector accesses, which the model can only guess."""
+_WIDENING = Variant(thread=(4, 1))
 
 
 @dataclass(frozen=True)
@@ -52,45 +56,62 @@ class Advisor:
         members = (node for node in kernel.body.walk() if isinstance(node, tree.Member))
         is_2d = any(isinstance(each.base, tree.Builtin) and each.name == "y" for each in members)
         queries = [Query(each.gpu, each.blocks.block, each.waves, features) for each in launches(gpus, is_2d=is_2d)]
-        return Scores(gpus, is_2d, self.model.predict(kernel.source.text[kernel.start : kernel.body.end], queries))
+        return Scores(gpus, is_2d, self.model.predict(_text_of(kernel), queries))
 
-    def choose(self, scores: Scores, legal: Sequence[Strategy]) -> list[Variant]:
-        """The few variants that together gain most. Every target gets its best before any gets a second."""
+    def choose(
+        self, scores: Scores, legal: Sequence[Strategy], expected: Conditions, can_widen: Callable[[Variant], bool]
+    ) -> list[Variant]:
+        """The few variants that together gain most. Every target gets its best before any gets a second.
+
+        Where `thread:4` gives a 1D kernel vector accesses, a target's first is the best twin that is at least as wide.
+        """
         candidates = [each for each in self._candidates if set(each.strategies) <= set(legal)]
-        gains = self._gains(scores, dict.fromkeys(candidates, USUAL_REGISTERS), USUAL_ROW)
+        gains = self._gains(scores, dict.fromkeys(candidates, expected))
         chosen: list[Variant] = []
         reached = gains[0]
-        for gpu in scores.gpus * TWINS_PER_TARGET:
+        is_wide = np.array([False, *(each.thread[0] >= _WIDENING.thread[0] for each in candidates)])
+        starts_wide = not scores.is_2d and gains[is_wide].any() and can_widen(_WIDENING)
+        for turn, gpu in itertools.product(range(TWINS_PER_TARGET), scores.gpus):
             weights = np.array([each.blocks.weight * (each.gpu is gpu) for each in scores.launches])
             totals = np.maximum(gains, reached) @ weights
-            best = int(totals.argmax())
+            is_narrowed = starts_wide and turn == 0 and totals[is_wide].max() > 0
+            best = int((totals * is_wide if is_narrowed else totals).argmax())
             if len(chosen) < MAX_TWINS and totals[best] > totals[0] * (1 + _WORTH_ANOTHER_TWIN):
                 chosen.append(candidates[best - 1])
                 reached = np.maximum(reached, gains[best])
         return chosen
 
-    def pick(self, scores: Scores, registers: Mapping[Variant, int], min_row: int) -> dict[Launch, Variant | None]:
-        """What to run at each launch, out of the twins whose registers are given."""
-        options = [None, *registers]
-        best = self._gains(scores, registers, min_row).argmax(axis=0)
+    def pick(self, scores: Scores, twins: Mapping[Variant, Conditions]) -> dict[Launch, Variant | None]:
+        """What to run at each launch."""
+        options = [None, *twins]
+        best = self._gains(scores, twins).argmax(axis=0)
         return {launch: options[index] for launch, index in zip(scores.launches, best, strict=True)}
 
-    def _gains(self, scores: Scores, registers: Mapping[Variant, int], min_row: int) -> NDArray[np.float64]:
+    def _gains(self, scores: Scores, twins: Mapping[Variant, Conditions]) -> NDArray[np.float64]:
         """A row for the original, then one for each variant; a column for each launch. In doubt, the gain is 0."""
         measured = self.model.measured_sms
         margins = [MARGIN_MEASURED if each.gpu.sm in measured else MARGIN_ESTIMATED for each in scores.launches]
         rows = [np.zeros(len(margins))]
-        for variant, count in registers.items():
+        for variant, conditions in twins.items():
             name = str(variant)
             speedups = np.array([each[name] for each in scores.speedups])
-            counts = (speedups >= margins) & _admitted(scores.gpus, scores.is_2d, variant, count, min_row)
-            rows.append(np.where(counts, np.log(speedups) - _COST_OF_A_COPY * variant.copies, 0))
+            counts = (speedups >= margins) & _admitted(scores.gpus, scores.is_2d, variant, conditions)
+            bias = _WORTH_OF_WIDE_ACCESSES * conditions.has_wide_accesses - _COST_OF_A_COPY * variant.copies
+            rows.append(np.where(counts, np.log(speedups) + bias, 0))
         return np.array(rows)
 
 
+def _text_of(kernel: Kernel) -> str:
+    """The definition, then the body of each helper of the user's."""
+    source, bodies = kernel.source, (each.body for each in reachable(kernel.function))
+    spans = {(body.start, body.end) for body in bodies if body and not kernel.start <= body.start < kernel.body.end}
+    helpers = [source.text[start:end] for start, end in sorted(spans) if not source.in_library(start)]
+    return "\n".join([source.text[kernel.start : kernel.body.end], *helpers])
+
+
 @functools.cache
-def _admitted(gpus: tuple[Gpu, ...], is_2d: bool, variant: Variant, registers: int, min_row: int) -> NDArray[np.bool_]:
-    return np.array([launch.admits(variant, registers, min_row) for launch in launches(gpus, is_2d=is_2d)])
+def _admitted(gpus: tuple[Gpu, ...], is_2d: bool, variant: Variant, twin: Conditions) -> NDArray[np.bool_]:
+    return np.array([launch.admits(variant, twin) for launch in launches(gpus, is_2d=is_2d)])
 
 
 def rules_for(picks: Mapping[Launch, Variant | None]) -> list[Rule]:

@@ -19,6 +19,19 @@ WAVES = (3, 6, 12, 24, 48, 96, 192, 768)
 
 
 @dataclass(frozen=True)
+class Conditions:
+    """What is known of a twin that bears on where it may run."""
+
+    registers: int = USUAL_REGISTERS
+    min_row: int = USUAL_ROW
+    whole_warps: bool = False
+    original_registers: int = USUAL_REGISTERS
+    has_blocks_in_turn: bool = False
+    """Its block's copies run one after the other, so only one of them counts as resident."""
+    has_wide_accesses: bool = False
+
+
+@dataclass(frozen=True)
 class BlockClass:
     """`block` stands for the blocks within both limits that no earlier class takes."""
 
@@ -58,16 +71,19 @@ class Launch:
         width, height = self.blocks.block
         return f"{self.waves} waves of {width}{'' if height == 1 else f'x{height}'} threads on {self.gpu.name}"
 
-    def admits(self, variant: Variant, registers: int, min_row: int) -> bool:
-        """Whether the hook would let such a twin run."""
+    def admits(self, variant: Variant, twin: Conditions) -> bool:
+        """Whether the hook would let such a twin run, and it would keep as many logical threads at work."""
         (width, height), (across, down) = self.blocks.block, variant.thread
         threads = width // across * (height // down)
-        if width % across or height % down or threads % WARP_SIZE or (across > 1 and width // across < min_row):
+        if width % across or height % down or threads % WARP_SIZE or (across > 1 and width // across < twin.min_row):
             return False
-        if self.blocks.is_flat and variant.block[1] > 1:
+        if (self.blocks.is_flat and variant.block[1] > 1) or (twin.whole_warps and width // across % WARP_SIZE):
             return False
-        blocks = self.waves * resident_blocks(self.gpu, width * height) / (variant.block[0] * variant.block[1])
-        return 0 < resident_blocks(self.gpu, threads, registers) * MIN_TWIN_WAVES <= blocks
+        merged, resident = variant.block[0] * variant.block[1], resident_blocks(self.gpu, threads, twin.registers)
+        at_work = resident * (1 if twin.has_blocks_in_turn else merged)
+        if at_work < max(resident_blocks(self.gpu, width * height, twin.original_registers), 1):
+            return False
+        return resident * MIN_TWIN_WAVES <= self.waves * resident_blocks(self.gpu, width * height) / merged
 
 
 @functools.cache

@@ -2,16 +2,16 @@
 
 import os
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clangpass.analysis.exchange import lane_exchange
-from clangpass.analysis.facts import Facts
 from clangpass.analysis.lasting_work import loop_in_helper
 from clangpass.analysis.legality import source_refusals
 from clangpass.analysis.refusals import Refusal, Refused, refuse_all
 from clangpass.decide.decision import Decision, KernelKey
+from clangpass.decide.launches import Conditions
 from clangpass.frontend.directive import directive_of
 from clangpass.frontend.kernels import UnreadKernel, find_kernels
 from clangpass.frontend.source import Source
@@ -99,7 +99,7 @@ def _plan(job: Job, kernel: Kernel | UnreadKernel, cloner: Cloner, gpus: tuple[G
     elif forced:
         decision.source, wanted = "forced", _forced(forced, decision)
     else:
-        wanted = _chosen(job, writer.facts, decision, gpus)
+        wanted = _chosen(job, writer, decision, gpus)
     twins = _write_twins(writer, wanted, decision, has_probes=job.settings.probes)
     decision.interleaved = [name for name, probe in PROBES.items() if probe in twins and twins[probe].is_interleaved]
     plan = KernelPlan(decision, kernel, [variant for variant in wanted if variant in twins])
@@ -134,15 +134,19 @@ def _forced(forced: tuple[Variant, ...], decision: Decision) -> list[Variant]:
     return wanted
 
 
-def _chosen(job: Job, facts: Facts, decision: Decision, gpus: tuple[Gpu, ...]) -> list[Variant]:
-    kernel = facts.kernel
+def _chosen(job: Job, writer: TwinWriter, decision: Decision, gpus: tuple[Gpu, ...]) -> list[Variant]:
+    facts, kernel = writer.facts, writer.facts.kernel
     if not decision.legal:
         decision.obstacle = decision.refusals["block"]
-        return []
-    if facts.shares_with_block or facts.needs_lanes_together:
-        decision.obstacle = Refusal("unscored")
         return []
     decision.obstacle = lane_exchange(kernel) or loop_in_helper(kernel)
     if decision.obstacle or not gpus:
         return []
-    return job.advisor.choose(job.advisor.scores(kernel, gpus), decision.legal)
+    expected = Conditions(whole_warps=facts.needs_lanes_together, has_blocks_in_turn=facts.shares_with_block)
+    return job.advisor.choose(job.advisor.scores(kernel, gpus), decision.legal, expected, partial(_is_wide, writer))
+
+
+def _is_wide(writer: TwinWriter, variant: Variant) -> bool:
+    facts = writer.facts
+    cooperates = facts.shares_with_block or facts.needs_lanes_together
+    return not cooperates and bool(writer.twin(variant).form.multiples)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from clangpass.analysis.exchange import updates_in_place
 from clangpass.analysis.lasting_work import arithmetic_loop
 from clangpass.analysis.ptx_check import ptx_refusal, unread_indices
-from clangpass.analysis.ptx_cooperation import Needs, check_cooperation, cooperates
+from clangpass.analysis.ptx_cooperation import Needs, check_cooperation
 from clangpass.analysis.refusals import Refusal, Refused
 from clangpass.decide.decision import Decision, Rule
-from clangpass.decide.launches import SECTOR_BYTES, USUAL_REGISTERS, Launch
+from clangpass.decide.launches import SECTOR_BYTES, USUAL_REGISTERS, Conditions, Launch
 from clangpass.frontend.tree import Kernel
 from clangpass.pipeline.images import Image, loads_globally, narrowest_access
 from clangpass.pipeline.plan import PROBES, DevicePass, Job, KernelPlan
@@ -145,10 +145,9 @@ class _Settler:
         for build in self._builds if self.decision.source != "forced" else ():
             image, twin = build.image, build.twin(variant)
             compiled = self._pairs[image, variant][entry]
-            if cooperates(image.module, image.module.functions[entry]):
-                return Refusal("unscored")
             overlaps = twin and twin.overlaps_loads and SEQUENTIAL_MARK not in compiled.text
-            if not overlaps and loads_globally(image.module.functions[entry]):
+            has_phases = twin and twin.form.separates_blocks
+            if not (overlaps or has_phases) and loads_globally(image.module.functions[entry]):
                 return Refusal("sequential-only")
             if refusal := arithmetic_loop(image.module.functions[entry]):
                 return refusal
@@ -174,14 +173,25 @@ class _Settler:
         for image, gpus in self._gpus_by_image().items():
             features = _features(image, entry) if twins or self._job.settings.probes else None
             scores = advisor.scores(kernel, gpus, features)
-            registers = {variant: _registers(image, twin) for variant, twin in twins.items()}
-            picks |= advisor.pick(scores, registers, self._min_row(entry))
+            built = {variant: self._conditions(image, entry, variant, twin) for variant, twin in twins.items()}
+            picks |= advisor.pick(scores, built)
             for launch, speedups in map(scores.typical, gpus):
                 is_first_gain = picks[launch] and not any(decision.targets.values())
                 if is_first_gain or not decision.scores:
                     decision.scores, decision.scored_launch = speedups, launch.description
                 decision.targets[launch.gpu.sm] = decision.targets.get(launch.gpu.sm) or picks[launch]
         return picks
+
+    def _conditions(self, image: Image, entry: str, variant: Variant, twin: str) -> Conditions:
+        written = self._builds[0].twin(variant)
+        return Conditions(
+            registers=_registers(image, twin),
+            min_row=self._min_row(entry),
+            whole_warps=self._needs[entry][variant].whole_warps,
+            original_registers=_registers(image, entry),
+            has_blocks_in_turn=bool(written and written.form.separates_blocks),
+            has_wide_accesses=bool(self._needs[entry][variant].multiples),
+        )
 
     def _gpus_by_image(self) -> dict[Image, tuple[Gpu, ...]]:
         """Each GPU runs the newest image that is not newer than itself."""

@@ -70,6 +70,8 @@ def test_with_no_settings_only_large_launches_that_gain_run_a_twin(tmp_path):
         ({"block_2": 1.5, "thread_2": 1.2}, "block2"),
         ({"block_2": 1.2, "thread_2": 1.5}, "thread2"),
         ({"block_2": 1.09}, None),
+        ({"block_2": 1.52, "thread_4": 1.5}, "thread4"),
+        ({"block_2": 1.8, "thread_4": 1.5}, "block2"),
     ],
 )
 def test_another_model_gives_another_variant(speedups, expected, tmp_path):
@@ -126,7 +128,11 @@ def test_the_hook_overrules_the_model_where_the_twin_would_have_partial_warps(tm
         ("switch (q[i]) { case 1: p[i] += 2; }", "sequential-only"),
         ("[&] { p[i] = i; }();", None),
         ("int v = q[i]; while (v % 7) v = v * 3 + 1; p[i] = v;", "lasting-loop"),
-        ("p[i] = total(q, i);", "lasting-loop"),
+        ("p[i] = Sums::total(q, i);", "lasting-loop"),
+        ("p[i] = total(q, i);", None),
+        ("p[i] = __syncthreads_count(q[i]);", None),
+        ("int v = q[i]; for (int d = warpSize / 2; d; d /= 2) v += __shfl_xor_sync(~0u, v, d); p[i] = v;", None),
+        ("__shared__ int s[1024]; s[threadIdx.x] = q[i]; p[i] = s[threadIdx.x ^ 1];", "lanes-may-exchange"),
         ("int v = 0; for (int j = 0; j < i; ++j) v += q[j]; p[i] = v;", None),
         ("p[i] = expf(q[i]);", None),
         ("p[i] = p[i] + q[i + 1];", None),
@@ -134,7 +140,8 @@ def test_the_hook_overrules_the_model_where_the_twin_would_have_partial_warps(tm
 )
 def test_what_keeps_the_original_unless_forced(body, code, tmp_path):
     text = f"__global__ void k(int* p, int* q) {{ int i = blockIdx.x * blockDim.x + threadIdx.x; {body} }}"
-    text = "__device__ int total(const int* q, int n) { int v = 0; while (n--) v += q[n]; return v; }\n" + text
+    total = "__device__ int total(const int* q, int n) { int v = 0; while (n--) v += q[n]; return v; }"
+    text = f"{total}\nstruct Sums {{ static {total} }};\n{text}"
     kernel = analyze(tmp_path, text, "-arch=sm_90", model=constant_model(tmp_path, block_4=2))["k"]
     assert kernel["legal"] == ["thread", "block"]
     assert kernel["variant"] == (None if code else "block:4")

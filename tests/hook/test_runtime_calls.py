@@ -31,7 +31,7 @@ def program(runtime):
 @pytest.fixture(scope="module")
 def two_twins(runtime):
     """The better twin needs larger launches."""
-    return build_with_model(runtime, "two_twins", {"block:2": 1.8, "block:16": 3})
+    return build_with_model(runtime, "two_twins", {"block:2": 1.8, "block:8": 3})
 
 
 def last_launch(program, steps, devices=ONE, **variables):

@@ -14,6 +14,10 @@ def test_resident_blocks(sm, threads, registers, blocks):
     assert resident_blocks(gpu_for(sm), threads, registers) == blocks
 
 
+def test_shared_memory_limits_resident_blocks():
+    assert [resident_blocks(gpu_for(sm), 64, shared_bytes=32 * 1024) for sm in (75, 86, 90)] == [2, 3, 6]
+
+
 def test_an_unknown_architecture_has_no_card():
     assert gpu_for(52) is None
 

@@ -53,7 +53,8 @@ def test_a_rebuild_makes_a_model_that_loads_and_says_what_its_labels_are(built):
 def test_the_corpus_holds_the_counts_of_real_twins(built):
     samples = load_corpus(built / "corpus")
     assert len(samples) == int(KERNELS)
-    rounds = [(each.counts["original"].work.load_rounds, each.counts["block:4"].work.load_rounds) for each in samples]
+    probed = [each.at_width(32) for each in samples]
+    rounds = [(each["original"].work.load_rounds, each["block:4"].work.load_rounds) for each in probed]
     assert sum(0 < twin < 0.5 * original for original, twin in rounds) > len(samples) / 3
 
 
@@ -100,7 +101,8 @@ def invented_campaign(samples, constants, gpu="NVIDIA H100 80GB HBM3"):
 
 
 def test_measurements_calibrate_the_cost_model_and_the_model_names_their_gpu(work, capsys):
-    samples, truth = load_corpus(work / "corpus"), Constants(block_turnover_ns=150, dram_efficiency=0.7, l2_share=0.4)
+    truth = Constants(block_turnover_ns=150, dram_efficiency=0.7, l2_share=0.4, issue_lanes=90, access_lanes=22)
+    samples = load_corpus(work / "corpus")
     invented_campaign(samples, truth).save(work / "times.json.gz")
     assert rebuild(work, work / "times.json.gz") == 0
     output = capsys.readouterr().out
@@ -148,6 +150,7 @@ def test_measurements_that_cannot_be_used_are_refused(work, capsys, gpu, kernels
 def test_claiming_too_much_costs_more_than_claiming_too_little():
     label = torch.tensor([0.2])
     assert fitting.loss_of(label + 0.1, label) > fitting.loss_of(label - 0.1, label) > 0
+    assert fitting.loss_of(label, label * 0) > fitting.loss_of(label * 2, label)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from predictor.gpus import GPUS, resident_blocks
 from predictor.query import Query
 from training.constants import UNCALIBRATED
 from training.cost_model import Demands, demand_of, estimated_ns
-from training.derivation import at_row_width, derive
+from training.derivation import derive
 from training.labels import SLOWEST, Estimator
 from training.sample import ORIGINAL, PROBES_1D, PROBES_2D, Sample
 from training.work import Counts, Work
@@ -31,7 +31,17 @@ def streaming(inputs, width, flops=1, twin_rounds=0.25, twin_registers=24):
         load_rounds=1,
     )
     twin = Counts(work._replace(load_rounds=twin_rounds), twin_registers)
-    return Sample("k", "streaming", "", False, {}, {ORIGINAL: Counts(work, 12), **dict.fromkeys(PROBES_1D, twin)}, [])
+    return sample_of({ORIGINAL: Counts(work, 12), **dict.fromkeys(PROBES_1D, twin)})
+
+
+def sample_of(probed, is_2d=False, min_row=8):
+    return Sample("k", "family", "", is_2d, {}, {32: probed}, 4, min_row)
+
+
+def changed(sample, names=(ORIGINAL, *PROBES_1D), **fields):
+    probed = dict(sample.at_width(32))
+    probed |= {name: Counts(probed[name].work._replace(**fields), probed[name].registers) for name in names}
+    return replace(sample, counts={32: probed})
 
 
 def time_ns(gpu, original, counts, factors, threads, elements):
@@ -56,7 +66,7 @@ def speedups(sample, gpu=H100, threads=256, elements=2**25):
     ],
 )
 def test_babelstream_rates_are_near_the_published_ones(card, inputs, width, published_gb_s):
-    original, elements = streaming(inputs, width).counts[ORIGINAL], 2**25
+    original, elements = streaming(inputs, width).at_width(32)[ORIGINAL], 2**25
     time = time_ns(CARDS[card], original, original, Factors(), 1024, elements)
     assert elements * (inputs + 1) * width / time == pytest.approx(published_gb_s, rel=0.06)
 
@@ -85,9 +95,9 @@ def test_a_card_that_is_short_of_bandwidth_gains_nothing():
 
 
 def test_no_twin_beats_the_bandwidth():
-    sample, elements = streaming(2, 4), 2**25
+    probed, elements = streaming(2, 4).at_width(32), 2**25
     for gpu in GPUS:
-        time = time_ns(gpu, sample.counts[ORIGINAL], sample.counts["block:4"], Factors(block_x=4), 256, elements)
+        time = time_ns(gpu, probed[ORIGINAL], probed["block:4"], Factors(block_x=4), 256, elements)
         assert elements * 12 / time < gpu.bandwidth_gb_s
 
 
@@ -108,10 +118,32 @@ def test_registers_cost_occupancy_and_can_rule_a_twin_out():
 
 
 def test_atomics_leave_nothing_to_gain():
-    sample = streaming(1, 4)
-    counts = {name: Counts(each.work._replace(atomics=1), each.registers) for name, each in sample.counts.items()}
     for gpu in GPUS:
-        assert max(speedups(replace(sample, counts=counts), gpu).values()) < 1.03
+        assert max(speedups(changed(streaming(1, 4), atomics=1), gpu).values()) < 1.03
+    assert max(speedups(changed(streaming(1, 4), atomics=1 / 32, queued_atomics=1 / 32)).values()) < 1.03
+
+
+def test_a_twin_that_touches_more_sectors_is_labelled_with_no_gain():
+    scores = speedups(changed(streaming(1, 4), ["thread:4"], load_sectors=0.13))
+    assert scores["block:4"] > 1.2
+    assert {scores[each] <= 1 for each in CANDIDATES if factors_of(each).thread_x > 1} == {True}
+
+
+def test_nor_is_a_gain_claimed_where_the_hook_finds_the_rows_narrow():
+    assert speedups(streaming(1, 1), threads=64)["thread:2,block:4"] > 2
+    assert speedups(replace(streaming(1, 1), min_row=64), threads=64)["thread:2,block:4"] == 1
+
+
+def reduction(**fields):
+    """Its blocks' copies run in turn, and its threads' copies share their barriers."""
+    sample = changed(streaming(1, 4), barriers=9, shared_accesses=4, **fields)
+    return changed(changed(sample, ["block:4"], load_rounds=1), ["thread:4"], barriers=9 / 4)
+
+
+def test_with_barriers_threads_gain_more_than_blocks_unless_shared_memory_limits_them():
+    light, heavy = (speedups(reduction(shared_bytes=each), threads=1024) for each in (4, 100))
+    assert light["thread:4"] > light["block:4"] > 1
+    assert heavy["thread:4"] < 1 < heavy["block:4"]
 
 
 def test_a_1d_kernel_gains_nothing_in_y():
@@ -126,19 +158,36 @@ def register_tile(factors):
     return Counts(work._replace(load_sectors=1), 20 + 3 * (x * y - 1))
 
 
-def tiled_sample():
-    counts = {ORIGINAL: register_tile(Factors()), **{probe: register_tile(factors_of(probe)) for probe in PROBES_2D}}
-    return Sample("k", "product", "", True, {}, counts, [(1, 1), (1, 1), (1, 1), (2, 2), (4, 4), (8, 8)])
+def stencil(factors):
+    """Five points on floats: neighbouring threads share a vector for each row, and the rows between them."""
+    x, y = min(factors.thread_x, 4), factors.thread_y
+    return Counts(Work(global_loads=(3 * y + 2) / (x * y), other_accesses=1 / x), 20)
 
 
-@pytest.mark.parametrize("candidate", CANDIDATES)
-def test_three_probes_give_every_register_tile(candidate):
-    derived, real = derive(tiled_sample(), factors_of(candidate)), register_tile(factors_of(candidate))
-    assert derived.work == pytest.approx(real.work)
-    assert derived.registers == real.registers
+def probes_of(counts_of, names=PROBES_2D):
+    return {ORIGINAL: counts_of(Factors()), **{name: counts_of(factors_of(name)) for name in names}}
 
 
-def test_short_rows_touch_more_sectors():
-    sample = tiled_sample()
-    sectors = [at_row_width(sample, sample.counts[ORIGINAL], width).work.load_sectors for width in (64, 16, 6, 4, 1)]
-    assert sectors == [1, 1, 2, 2, 8]
+@pytest.mark.parametrize("counts_of", [register_tile, stencil])
+def test_the_probes_give_every_candidate(counts_of):
+    for factors in map(factors_of, CANDIDATES):
+        derived, real = derive(probes_of(counts_of), factors, 4), counts_of(factors)
+        assert derived.work == pytest.approx(real.work)
+        assert derived.registers == real.registers
+
+
+@pytest.mark.parametrize("longest_run", [2, 4, 8, 16])
+def test_accesses_widen_only_until_a_vector_is_full(longest_run):
+    def copy(factors):
+        return Counts(Work(global_loads=1 / min(factors.thread_x, longest_run), load_rounds=1 / factors.copies), 20)
+
+    for factors in (each for each in map(factors_of, CANDIDATES) if not each.coarsens_y):
+        assert derive(probes_of(copy, PROBES_1D), factors, longest_run).work == pytest.approx(copy(factors).work)
+
+
+def test_sectors_are_judged_at_the_width_of_the_launchs_block():
+    wide = probes_of(register_tile)
+    narrow = wide | {"thread:4": Counts(wide["thread:4"].work._replace(load_sectors=2), 29)}
+    estimator = Estimator(replace(sample_of(wide, is_2d=True), counts={32: wide, 16: narrow}))
+    assert estimator.wasteful((64, 4)) == estimator.wasteful((32, 8)) == set()
+    assert {"thread:4", "thread:2", "thread:1x4"} & estimator.wasteful((16, 16)) == {"thread:4"}

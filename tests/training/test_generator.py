@@ -15,7 +15,7 @@ def kernels():
 
 
 def test_kernels_are_distinct_after_renaming_and_come_from_every_family(kernels):
-    assert len({tuple(tokenize(kernel.definition)) for kernel in kernels}) == len(kernels)
+    assert len({tuple(tokenize(kernel.text)) for kernel in kernels}) == len(kernels)
     assert {kernel.family for kernel in kernels} == {family.__name__ for family in FAMILIES}
 
 

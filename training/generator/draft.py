@@ -1,5 +1,6 @@
 """A kernel while it is being written: its parameters, and its author's habits."""
 
+import re
 from collections.abc import Mapping
 from random import Random
 from typing import NamedTuple, TypeVar
@@ -32,7 +33,10 @@ class Draft:
         self.type = FLOAT.name
         self.threads: Shape = (0, 0)
         self.block: Shape = (0, 0)
+        self.shared_bytes = 0
         self.declarations: list[str] = []
+        self._helper_bodies: list[str] = []
+        self._has_fixed_block = False
         self._parameters: list[_Parameter] = []
         self._sizes: dict[str, str] = {}
         self._names = 0
@@ -67,6 +71,17 @@ class Draft:
     def fresh(self, stem: str) -> str:
         self._names += 1
         return f"{stem}{self._names}"
+
+    def fix_launch(self, threads: Shape, block: Shape) -> None:
+        self.threads, self.block, self._has_fixed_block = threads, block, True
+
+    def helper(self, result: str, parameters: str, body: list[str]) -> str:
+        """Declares a function, and gives its name."""
+        name = self.fresh("helper")
+        template = "template <typename T>\n" if re.search(r"\bT\b", parameters) else ""
+        self._helper_bodies.append("\n".join(["{", *(f"  {line}" for line in body), "}"]))
+        self.declarations.append(f"{template}__device__ inline {result} {name}({parameters}) {self._helper_bodies[-1]}")
+        return name
 
     def input(self, length: int, element: Element | None = None) -> str:
         return self._array("in", self._const, element, "values", length)
@@ -129,10 +144,13 @@ class Draft:
             seed=self.seed,
             declarations="\n".join(self.declarations),
             definition="\n".join([f"{head} {{", *(f"  {line}" for line in body), "}"]),
+            helper_bodies=tuple(self._helper_bodies),
             template_arguments=f"<{self.element.name}>" if self._is_template else "",
             arguments=tuple(each.argument for each in parameters),
             threads=self.threads,
             block=self.block,
+            has_fixed_block=self._has_fixed_block,
+            shared_bytes=self.shared_bytes,
         )
 
     def _ordered_parameters(self) -> list[_Parameter]:

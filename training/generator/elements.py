@@ -6,6 +6,7 @@ from typing import NamedTuple
 class Element(NamedTuple):
     name: str
     arithmetic: str  # the type that sums of elements are kept in
+    size: int
 
     @property
     def is_real(self) -> bool:
@@ -17,14 +18,15 @@ class Element(NamedTuple):
         return "f" if self.arithmetic == "float" else ""
 
 
-FLOAT = Element("float", "float")
-DOUBLE = Element("double", "double")
-HALF = Element("__half", "float")
-INT = Element("int", "int")
-UNSIGNED = Element("unsigned int", "unsigned int")
-BYTE = Element("unsigned char", "int")
-SHORT = Element("short", "int")
-LONG = Element("long long", "long long")
+FLOAT = Element("float", "float", 4)
+DOUBLE = Element("double", "double", 8)
+HALF = Element("__half", "float", 2)
+INT = Element("int", "int", 4)
+UNSIGNED = Element("unsigned int", "unsigned int", 4)
+BYTE = Element("unsigned char", "int", 1)
+SHORT = Element("short", "int", 2)
+LONG = Element("long long", "long long", 8)
+SIZES = {each.name: each.size for each in (FLOAT, DOUBLE, HALF, INT, UNSIGNED, BYTE, SHORT, LONG)}
 
 # How often each is drawn.
 REALS = {FLOAT: 65, DOUBLE: 35}

@@ -79,14 +79,11 @@ def _integer_step(draft: Draft, value: str) -> str:
 
 
 def _helper(draft: Draft) -> str:
-    """Declares a function, whose cost the kernel's own text does not show."""
-    name, kind = draft.fresh("helper"), draft.element.arithmetic
-    suffix = draft.element.suffix
+    kind, suffix = draft.element.arithmetic, draft.element.suffix
     real_bodies = ("v * v", "v > 0 ? v : 0", f"1 / (1 + exp{suffix}(-v))", f"v * tanh{suffix}(v) + sin{suffix}(v)")
     integer_bodies = ("v * v", "v > 255 ? 255 : v", "(v ^ (v >> 3)) * 9", "v % 13 + v / 7")
     body = draft.pick(*(real_bodies if draft.element.is_real else integer_bodies))
-    draft.declarations.append(f"__device__ inline {kind} {name}({kind} v) {{ return {body}; }}")
-    return name
+    return draft.helper(kind, f"{kind} v", [f"return {body};"])
 
 
 def _grouped(expression: str) -> str:

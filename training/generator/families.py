@@ -4,13 +4,23 @@ from collections.abc import Callable, Iterator
 from itertools import count
 
 from predictor.tokens import tokenize
-from training.generator import arithmetic, indexed, layouts, products, stencils, streaming
+from training.generator import (
+    arithmetic,
+    delegating,
+    indexed,
+    layouts,
+    products,
+    reductions,
+    stencils,
+    streaming,
+    tiles,
+)
 from training.generator.draft import Draft
 from training.generator.kernel import GeneratedKernel
 
 # Each writes a kernel's body. The numbers are shares of the corpus.
 FAMILIES: dict[Callable[[Draft], list[str]], int] = {
-    streaming.elementwise: 150,
+    streaming.elementwise: 135,
     streaming.linear_combination: 80,
     streaming.elementwise_2d: 50,
     streaming.conversion: 25,
@@ -33,18 +43,34 @@ FAMILIES: dict[Callable[[Draft], list[str]], int] = {
     stencils.stencil_1d: 28,
     stencils.convolution_1d: 20,
     stencils.stencil_2d: 50,
-    stencils.convolution_2d: 15,
-    stencils.stencil_3d: 8,
+    stencils.convolution_2d: 18,
+    stencils.stencil_3d: 12,
     products.matrix_product: 40,
     products.matrix_vector: 35,
     products.all_pairs: 25,
     products.chunks: 12,
     products.search: 8,
     arithmetic.formula: 20,
-    arithmetic.iteration: 57,
+    arithmetic.iteration: 40,
     arithmetic.hashing: 10,
-    arithmetic.escape_time: 10,
-    arithmetic.field_2d: 14,
+    arithmetic.escape_time: 7,
+    arithmetic.field_2d: 10,
+    delegating.accessors: 18,
+    delegating.sampling: 10,
+    delegating.helper_loop: 20,
+    reductions.tree_reduction: 40,
+    reductions.shuffle_reduction: 36,
+    reductions.warp_per_row: 14,
+    reductions.vote: 8,
+    reductions.scan: 22,
+    reductions.shared_histogram: 18,
+    reductions.row_statistics: 36,
+    tiles.tiled_product: 24,
+    tiles.tiled_transpose: 18,
+    tiles.tiled_stencil_1d: 14,
+    tiles.tiled_stencil_2d: 12,
+    tiles.tiled_pairs: 12,
+    tiles.staged: 16,
 }
 
 
@@ -53,7 +79,7 @@ def generate(seed: int) -> Iterator[GeneratedKernel]:
     seen: set[tuple[str, ...]] = set()
     for attempt in count():
         kernel = _write(f"kernel{len(seen):06d}", Draft(f"{seed}/{attempt}"))
-        tokens = tuple(tokenize(kernel.definition))
+        tokens = tuple(tokenize(kernel.text))
         if tokens not in seen:
             seen.add(tokens)
             yield kernel

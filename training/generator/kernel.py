@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from training.generator.elements import SIZES
+
 Shape = tuple[int, int]
 Contents = Literal["values", "unordered", "indices", "offsets"]
 
@@ -14,6 +16,10 @@ class Array(NamedTuple):
     limit: int = 0  # of an index, or of a row's length
     is_output: bool = False
     record: str = ""  # the structure that the kernel sees the elements as
+
+    @property
+    def bytes(self) -> int:
+        return self.length * SIZES[self.element]
 
 
 Argument = Array | int | str
@@ -27,10 +33,22 @@ class GeneratedKernel:
     seed: str  # of its draft
     declarations: str  # the types and helpers that the definition needs
     definition: str
+    helper_bodies: tuple[str, ...]
     template_arguments: str
     arguments: tuple[Argument, ...]
     threads: Shape  # the largest launch that it is written for; any smaller one is safe too
     block: Shape
+    has_fixed_block: bool  # its data's layout or its shared memory depends on the block
+    shared_bytes: int  # dynamic ones
+
+    @property
+    def text(self) -> str:
+        """What a build shows the model."""
+        return "\n".join([self.definition, *self.helper_bodies])
+
+    @property
+    def arrays(self) -> list[Array]:
+        return [each for each in self.arguments if isinstance(each, Array)]
 
     @property
     def is_2d(self) -> bool:

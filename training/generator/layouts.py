@@ -41,7 +41,7 @@ def row_per_block(draft: Draft) -> list[str]:
     draft.choose_element(elements.WORDS)
     threads = 256
     rows = draft.length // threads
-    draft.threads, draft.block = (rows * threads, 1), (threads, 1)
+    draft.fix_launch((rows * threads, 1), (threads, 1))
     has_loop = draft.chance(0.5)
     columns = threads * (4 if has_loop else 1)
     width = draft.size("columns", columns)

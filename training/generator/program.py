@@ -47,7 +47,7 @@ def scope(position: int, kernel: GeneratedKernel, launcher: str) -> str:
 
 def _launcher(kernel: GeneratedKernel) -> str:
     arguments = ", ".join(map(_expression, kernel.arguments))
-    launch = f"{kernel.name}{kernel.template_arguments}<<<grid, block>>>({arguments});"
+    launch = f"{kernel.name}{kernel.template_arguments}<<<grid, block, {kernel.shared_bytes}>>>({arguments});"
     return f"static void launch(dim3 grid, dim3 block) {{\n  {launch}\n}}"
 
 

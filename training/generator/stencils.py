@@ -3,7 +3,7 @@
 from training.generator import elements
 from training.generator.draft import Draft
 from training.generator.expressions import store, zero
-from training.generator.frames import cell, frame_1d, frame_2d, shifted
+from training.generator.frames import cell, frame_1d, frame_2d, global_index, shifted
 
 _CROSS = ((0, 0), (-1, 0), (1, 0), (0, -1), (0, 1))
 _NEIGHBOURHOODS = {
@@ -79,24 +79,29 @@ def convolution_2d(draft: Draft) -> list[str]:
     draft.choose_element({elements.FLOAT: 65, elements.DOUBLE: 10, elements.BYTE: 20, elements.INT: 5})
     plane = (draft.small_plane[0], 2 * draft.small_plane[1])
     side = draft.pick(3, 3, 5)
-    count = draft.size("side", side) if draft.chance(0.4) else str(side)
+    count = draft.size("side", side) if draft.chance(0.5) else str(side)
     weight = f" * {draft.input(side * side)}[dy * {count} + dx]" if draft.chance(0.7) else ""
     source = draft.input((plane[1] + side) * plane[0] + side)
-    if draft.chance(0.5):
+    if draft.chance(0.35):
         body = [f"sum += {source}[{cell(draft, plane, 'x + dx', 'y + dy')}]{weight};"]
     else:
-        test = f"if (u >= 0 && u < {draft.size('width', plane[0])} && v >= 0 && v < {draft.size('height', plane[1])})"
+        width, height = draft.size("width", plane[0]), draft.size("height", plane[1])
         body = [draft.local("u", f"x + dx - {count} / 2", "int"), draft.local("v", f"y + dy - {count} / 2", "int")]
-        body += draft.nest(test, [f"sum += {source}[{cell(draft, plane, 'u', 'v')}]{weight};"])
+        update = f"sum += {source}[{cell(draft, plane, 'u', 'v')}]{weight};"
+        if draft.chance(0.65):
+            body += draft.nest(f"if (u >= 0 && u < {width} && v >= 0 && v < {height})", [update])
+        else:
+            body += [f"if (u < 0 || v < 0 || u >= {width} || v >= {height}) continue;", update]
     loops = draft.loop("dy", 0, count, draft.loop("dx", 0, count, body))
     result = store(draft, f"{draft.output(plane[0] * plane[1])}[{cell(draft, plane)}]", ["sum"])
     return frame_2d(draft, plane, [f"{draft.arithmetic} sum = {zero(draft)};", *loops, *result])
 
 
 def stencil_3d(draft: Draft) -> list[str]:
-    """Each thread marches along z."""
+    """Each thread marches along z, or the launch has a third dimension, of which one layer is counted."""
     draft.choose_element(elements.REALS)
-    plane, depth = (draft.small_plane[0], 2 * draft.small_plane[1]), 8
+    marches = draft.chance(0.5)
+    plane, depth = ((draft.small_plane[0], 2 * draft.small_plane[1]), 8) if marches else (draft.wide_plane, 3)
     volume = plane[0] * plane[1] * depth
     width, height = draft.size("width", plane[0]), draft.size("height", plane[1])
     source = draft.input(volume)
@@ -106,4 +111,8 @@ def stencil_3d(draft: Draft) -> list[str]:
         draft.local("i", f"(z * {height} + y) * {width} + x", "int"),
         *store(draft, f"{draft.output(volume)}[i]", terms),
     ]
-    return frame_2d(draft, plane, draft.loop("z", 1, f"{draft.size('depth', depth)} - 1", body), margin=1)
+    end = f"{draft.size('depth', depth)} - 1"
+    if marches:
+        return frame_2d(draft, plane, draft.loop("z", 1, end, body), margin=1)
+    layer = draft.local("z", f"{global_index(draft, 'z')} + 1", "int")
+    return [layer, *frame_2d(draft, plane, draft.nest(f"if (z < {end})", body), margin=1)]

@@ -70,5 +70,6 @@ def _launcher(kernel: GeneratedKernel) -> str:
     for position, argument in enumerate(kernel.arguments):
         cast = f"({argument.record or argument.element}*)" if isinstance(argument, Array) else ""
         arguments.append(argument if isinstance(argument, str) else f"{cast}words[{position}]")
-    launch = f"{kernel.name}{kernel.template_arguments}<<<grid, block, 0, stream>>>({', '.join(arguments)});"
+    configuration = f"grid, block, {kernel.shared_bytes}, stream"
+    launch = f"{kernel.name}{kernel.template_arguments}<<<{configuration}>>>({', '.join(arguments)});"
     return f"static void launch({_PARAMETERS}) {{\n  {launch}\n}}"

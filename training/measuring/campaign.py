@@ -143,7 +143,7 @@ class _Scheduler:
         return kernels[name]
 
     def _fail(self, kernel: GeneratedKernel, error: TrainingError) -> None:
-        result = self._campaign.kernels.setdefault(kernel.name, KernelTimes(kernel.name, digest(kernel.definition)))
+        result = self._campaign.kernels.setdefault(kernel.name, KernelTimes(kernel.name, digest(kernel.text)))
         result.failure = str(error)
         self._report(f"{kernel.name} failed: {error}")
         self._failures_in_a_row += 1

@@ -8,11 +8,9 @@ from typing import NamedTuple
 from predictor.candidates import CANDIDATES, factors_of
 from predictor.gpus import WARP_SIZE
 from training.generator.families import enlarged
-from training.generator.kernel import Argument, Array, GeneratedKernel, Shape
+from training.generator.kernel import Argument, GeneratedKernel, Shape
 from training.labels import BLOCKS_1D, BLOCKS_2D
 
-_ELEMENT_BYTES = {"unsigned char": 1, "short": 2, "__half": 2, "double": 8, "long long": 8}
-_USUAL_ELEMENT_BYTES = 4
 _MOST_ELEMENTS = 2**29  # well inside an int
 _SPARE_MEMORY = 0.9
 _LAUNCHES_AT_ONE_SIZE = 4
@@ -62,8 +60,7 @@ def plan(kernel: GeneratedKernel, extent: Extent) -> Plan:
     scales = _scales(kernel, extent, random)
     if enlarged(kernel, 2).definition != kernel.definition:
         scales = [random.choice(scales[len(scales) // 3 :])] * min(_LAUNCHES_AT_ONE_SIZE, extent.launches)
-    # These kernels hold their block's size in their data's layout.
-    blocks = {kernel.block: 1} if kernel.family == "row_per_block" else BLOCKS_2D if kernel.is_2d else BLOCKS_1D
+    blocks = {kernel.block: 1} if kernel.has_fixed_block else BLOCKS_2D if kernel.is_2d else BLOCKS_1D
     launches = []
     for scale in scales:
         large = enlarged(kernel, scale)
@@ -75,9 +72,8 @@ def plan(kernel: GeneratedKernel, extent: Extent) -> Plan:
 
 def _scales(kernel: GeneratedKernel, extent: Extent, random: Random) -> list[int]:
     """One from each equal part of the range of sizes, in logarithms."""
-    arrays = [each for each in kernel.arguments if isinstance(each, Array)]
-    size = sum(each.length * _ELEMENT_BYTES.get(each.element, _USUAL_ELEMENT_BYTES) for each in arrays)
-    growth = min(_SPARE_MEMORY * extent.memory / size, _MOST_ELEMENTS / max(each.length for each in arrays))
+    size = sum(each.bytes for each in kernel.arrays)
+    growth = min(_SPARE_MEMORY * extent.memory / size, _MOST_ELEMENTS / max(each.length for each in kernel.arrays))
     least, most = (each - math.log2(kernel.threads[0] * kernel.threads[1]) for each in extent.log2_threads)
     step = (min(most, math.log2(growth)) - least) / extent.launches
     return [max(1, int(math.exp2((least + (part + random.random()) * step) / 2))) for part in range(extent.launches)]

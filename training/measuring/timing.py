@@ -25,7 +25,7 @@ _SECONDS_PER_KERNEL = 0.5
 def time_kernel(timer: Timer, library: Path, position: int, plan: Plan) -> KernelTimes:
     candidates = candidates_for(plan.kernel.is_2d)
     timer.load(library, len(candidates) + 1)
-    result = KernelTimes(plan.kernel.name, digest(plan.kernel.definition))
+    result = KernelTimes(plan.kernel.name, digest(plan.kernel.text))
     started = time.monotonic()
     for launch in plan.launches:
         if len(result.launches) >= _FEWEST_LAUNCHES and _is_too_long(result, launch, started):
