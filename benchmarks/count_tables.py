@@ -19,6 +19,8 @@ def tables(report: Record) -> Iterator[str]:
     yield from _summary(report["kernels"])
     wasteful = [kernel["name"] for kernel in report["kernels"] if _touches_more_sectors(kernel)]
     yield f"\nDefault builds that touch more sectors than the original: {', '.join(wasteful) or 'none'}"
+    if unknown := [kernel["name"] for kernel in report["kernels"] if not _counts_of(kernel, _pick(kernel))]:
+        yield f"Not known, since what they run was not counted: {', '.join(unknown)}"
 
 
 def _kernel_table(kernel: Record) -> Iterator[str]:

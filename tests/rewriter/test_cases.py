@@ -33,7 +33,9 @@ def test_forced(name, forced, tmp_path):
         assert f"[{REFUSED[name]}]" in emulate(program, log=1).stderr
 
 
-@pytest.mark.parametrize("name", HAZARDS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.full] * bool(place % 4)) for place, name in enumerate(HAZARDS)]
+)
 def test_default_keeps_these_small_launches(name, tmp_path):
     assert run_both_orders(build(tmp_path, sources(name), *header(name, "flags"))) == set()
 
