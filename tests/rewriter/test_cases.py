@@ -54,4 +54,9 @@ def test_more_variants(name, tmp_path):
     program = build(tmp_path, sources(name), *header(name, "flags"), force=";".join(MORE_VARIANTS))
     twins = set().union(*(run_both_orders(program, pick=index) for index in range(len(variants))))
     assert twins <= {variant.identifier for variant in variants}
-    assert twins >= {each.identifier for each in variants if len(each.strategies) == 1 and coarsens(name, each)}
+    expected = [each for each in variants if len(each.strategies) == 1 and coarsens(name, each)]
+    for missing in (each for each in expected if each.identifier not in twins):
+        # A factor along y does not apply to cooperating threads in a single row.
+        log = emulate(program, pick=variants.index(missing), log=1).stderr
+        assert missing.thread[1] > 1, log
+        assert ", 1, 1)>>> ran the original: its threads cooperate, and the factor does not divide" in log

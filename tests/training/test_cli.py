@@ -28,6 +28,9 @@ def rebuild(work, *measurements):
     return main(["rebuild", *map(str, [*options, "--measurements", *measurements])])
 
 
+pytestmark = pytest.mark.xdist_group("training")
+
+
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     work = tmp_path_factory.mktemp("training")
