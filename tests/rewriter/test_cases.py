@@ -1,5 +1,7 @@
 """Every hazard and speed case gives the right result, and runs the kernel that it should."""
 
+import re
+
 import pytest
 
 from clangpass.variant import Variant
@@ -56,7 +58,12 @@ def test_more_variants(name, tmp_path):
     assert twins <= {variant.identifier for variant in variants}
     expected = [each for each in variants if len(each.strategies) == 1 and coarsens(name, each)]
     for missing in (each for each in expected if each.identifier not in twins):
-        # A factor along y does not apply to cooperating threads in a single row.
-        log = emulate(program, pick=variants.index(missing), log=1).stderr
-        assert missing.thread[1] > 1, log
-        assert ", 1, 1)>>> ran the original: its threads cooperate, and the factor does not divide" in log
+        alone = build(tmp_path, sources(name), *header(name, "flags"), force=str(missing))
+        log = emulate(alone, log=1).stderr
+        blocks = {int(width) for width in re.findall(r"\), \((\d+), 1, 1\)>>>", log)}
+        if missing.thread[1] > 1:
+            assert blocks and "its threads cooperate, and the factor does not divide" in log
+        elif missing.layout == "adjacent":
+            assert "adjacent copies would split its warps" in log
+        else:
+            assert "it needs its warps intact" in log and max(blocks) // missing.thread[0] < 32

@@ -181,7 +181,7 @@ int main() {
   COMPARE(only_calls_helper);
   COMPARE(shared_seen_by_destructor);  // refused: thread=index-outside-body
   COMPARE(barrier_in_member);    // refused: thread=barrier
-  COMPARE(helper_after_return);  // refused: thread=barrier block=divergent-barrier
+  COMPARE(helper_after_return);  // refused: thread=divergent-barrier block=divergent-barrier
   COMPARE(specialised_helper);   // refused: thread=index-outside-body
   return finish();
 }
