@@ -90,7 +90,8 @@ def test_a_pick_that_touches_more_sectors_is_flagged(folder, pick, sectors, wast
     lines = list(tables(report))
     cells = [cell.strip() for cell in next(line for line in lines if line.startswith("| saxpy")).split("|")]
     assert (cells[2], cells[7]) == (pick, sectors)
-    assert lines[-1].endswith(f"than the original: {wasteful}")
+    assert any(line.endswith(f"than the original: {wasteful}") for line in lines)
+    assert lines[-1].endswith("not counted: saxpy") == sectors.endswith("-")
 
 
 def test_a_twin_that_did_not_run_has_no_counts(folder):
