@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from clangpass.variant import Variant
 from predictor.gpus import WARP_SIZE, Gpu, resident_blocks
 
-# These two mirror runtime_hook/launch.h.
+# These two mirror runtime_hook/tables.h.
 MIN_TWIN_WAVES = 3
 SECTOR_BYTES = 32
 

@@ -1,17 +1,14 @@
 """Finds the real nvcc, in a toolkit or in NVIDIA's wheels."""
 
-import contextlib
 import os
 import shutil
 import sys
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
 from clangpass.driver.command_line import CommandLine, without
 from clangpass.driver.nvcc_options import Role
 from clangpass.errors import UsageError
-from ir_features.cache_root import cache_root
 
 CALLERS_VARIABLE = "CLANGPASS_CALLERS"
 """Lists the compilers that wrappers further out have called. One that leads back to a wrapper is not the real one."""
@@ -54,20 +51,13 @@ def for_toolkit(nvcc: str, command: CommandLine) -> list[str]:
         return command.words
     if command.last(Role.RUNTIME) != "shared":
         return [*command.words, f"-L{libraries}"]
+    from clangpass.driver.runtime_link import folder_with_link  # kept out of every start-up
+
     search = [f"-L{libraries}", f'-Xlinker=-rpath="{libraries}"']
-    if linked := _folder_with_link(libraries / _SHARED_RUNTIME):
+    if linked := folder_with_link(libraries / _SHARED_RUNTIME):
         return [*command.words, f"-L{linked}", *search]
     # The second best, since nvcc then skips the device link that -rdc needs.
     return [*without(command.words, Role.RUNTIME), *search, "-cudart=none", f"-l:{_SHARED_RUNTIME}"]
-
-
-def _folder_with_link(runtime: Path) -> Path | None:
-    """A folder in the cache in which the runtime has the name that the linker looks for."""
-    link = cache_root() / "wheels" / f"{zlib.crc32(bytes(runtime)):08x}" / "libcudart.so"
-    with contextlib.suppress(OSError):
-        link.parent.mkdir(parents=True, exist_ok=True)
-        link.symlink_to(runtime)
-    return link.parent if os.path.realpath(link) == os.path.realpath(runtime) else None
 
 
 def _candidates() -> Iterator[str]:

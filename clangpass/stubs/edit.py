@@ -16,7 +16,7 @@ from pathlib import Path
 from clangpass.frontend.lexer import Token, closing_index, tokenize
 from clangpass.stubs import by_address
 from clangpass.stubs.tables import Dispatch, table_name, tables, twin_handle
-from runtime_hook import LAUNCH_HEADER
+from runtime_hook import launch_code
 
 _Edit = tuple[int, int, str]
 _REGISTER = "__cudaRegisterEntry"
@@ -105,7 +105,7 @@ def _hook_calls(text: str, item: list[Token], hooked: Mapping[str, int]) -> Iter
 
 
 def _prelude(dispatches: Mapping[str, Dispatch], is_per_thread: bool) -> str:
-    code = "\n".join([LAUNCH_HEADER.read_text(), *(tables(*pair) for pair in enumerate(dispatches.values()))])
+    code = "\n".join([launch_code(), *(tables(*pair) for pair in enumerate(dispatches.values()))])
     return f'\n#define CLANGPASS_STREAM_SUFFIX "{"_ptsz" if is_per_thread else ""}"' + _ours(code)
 
 

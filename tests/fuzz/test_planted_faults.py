@@ -82,10 +82,10 @@ FAULTS = {
         "runtime_hook/copies.cuh", "Indices{thread(k),", "Indices{thread(0),", "thread:2", "helper-index"
     ),
     "hook splits a block unevenly": Fault(
-        "runtime_hook/launch.h", "if (twin.needs_even_split &&", "if (false &&", "thread:2", "barrier"
+        "runtime_hook/choice.h", "if (twin.needs_even_split &&", "if (false &&", "thread:2", "barrier"
     ),
     "hook splits warps": Fault(
-        "runtime_hook/launch.h", "return twin.needs_whole_warps &&", "return false &&", "thread:2", "warp"
+        "runtime_hook/choice.h", "return twin.needs_whole_warps &&", "return false &&", "thread:2", "warp"
     ),
     "wide access with no test of alignment": Fault(
         "runtime_hook/wide.cuh",

@@ -6,7 +6,7 @@ from clangpass.analysis.ptx_cooperation import Needs
 from clangpass.decide.decision import Rule
 from clangpass.stubs.tables import Dispatch, tables
 from clangpass.variant import Variant
-from runtime_hook import LAUNCH_HEADER
+from runtime_hook import launch_code
 from tests.hook.mocked import LARGE, build_launches, build_runtime, follow
 from tests.support import WRAPPER, run
 from training.export import export_constant
@@ -60,7 +60,7 @@ def program(runtime):
     needs = {variant: Needs(multiples=frozenset({(0, 16), (2, 4)}))}
     rules = [Rule(90, True, 1024, 1024, 0, variant)]
     chosen, forced = (Dispatch("k", {variant: ""}, needs, rules, each, 1, 0, "", 3) for each in (False, True))
-    (folder / "a.cpp").write_text(PRELUDE + LAUNCH_HEADER.read_text() + tables(0, chosen) + tables(1, forced) + MAIN)
+    (folder / "a.cpp").write_text(PRELUDE + launch_code() + tables(0, chosen) + tables(1, forced) + MAIN)
     run(["nvcc", "-cudart=none", "--no-device-link", "a.cpp", runtime], cwd=folder)
     return folder / "a.out"
 

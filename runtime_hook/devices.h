@@ -1,0 +1,152 @@
+// What the hook learns once and keeps: its settings, the devices, and the loaded twins. Written as tables.h is.
+namespace {
+namespace clangpass_hook {
+
+// Threads may race to fill a cache, but they all store the same value.
+template <class T>
+CLANGPASS_INLINE T read_cached(T& cache) {
+  T value;
+  __atomic_load(&cache, &value, __ATOMIC_RELAXED);
+  return value;
+}
+
+template <class T>
+CLANGPASS_INLINE T write_cached(T& cache, T value) {
+  __atomic_store(&cache, &value, __ATOMIC_RELAXED);
+  return value;
+}
+
+struct alignas(8) Settings {
+  bool is_read, is_disabled, logs, coarsens_graphs;
+  int pick;
+};
+
+inline int number_in(const char* variable) {
+  const char* text = library::clangpass_getenv(variable);
+  if (!text || !*text) return 0;
+  if (*text < '0' || *text > '9') return 1;
+  int number = 0;
+  for (; *text >= '0' && *text <= '9' && number < 1000; ++text) number = 10 * number + (*text - '0');
+  return number;
+}
+
+inline Settings read_settings() {
+  return Settings{true, number_in("CLANGPASS_DISABLE") != 0, number_in("CLANGPASS_LOG") != 0,
+                  number_in("CLANGPASS_GRAPHS") != 0, number_in("CLANGPASS_PICK")};
+}
+
+CLANGPASS_INLINE Settings settings() {
+  static Settings cache;
+  const Settings known = read_cached(cache);
+  return known.is_read ? known : write_cached(cache, read_settings());
+}
+
+// Keeps our own failed calls out of cudaGetLastError, where an error of the program's must stay.
+struct ErrorGuard {
+  bool clears;
+  CLANGPASS_INLINE bool failed(::cudaError_t status) const {
+    if (status != ::cudaSuccess && clears) (void)::cudaGetLastError();
+    return status != ::cudaSuccess;
+  }
+};
+
+inline ErrorGuard peek_at_errors() { return ErrorGuard{::cudaPeekAtLastError() == ::cudaSuccess}; }
+
+// Needs no peek: it is for calls that fail only where the original's launch will, which replaces any earlier error.
+constexpr ErrorGuard kFailsWithOriginal = {true};
+
+struct alignas(8) Device {
+  unsigned short sm, sm_count, max_threads;
+  unsigned char max_blocks, kilo_registers;
+
+  // Each of an SM's four schedulers has its own registers, handed out in eights.
+  CLANGPASS_INLINE unsigned resident_blocks(unsigned threads, unsigned registers) const {
+    const unsigned by_registers = kilo_registers * 1024u / 4 / (((registers ? registers : 1) + 7) / 8 * 8 * kWarp) * 4;
+    const unsigned warps = by_registers < max_threads / kWarp ? by_registers : max_threads / kWarp;
+    const unsigned blocks = warps / ((threads + kWarp - 1) / kWarp);
+    return blocks < max_blocks ? blocks : max_blocks;
+  }
+
+  CLANGPASS_INLINE unsigned long long waves(const Launch& launch, unsigned registers) const {
+    const unsigned at_once = sm_count * resident_blocks(launch.threads(), registers);
+    return at_once ? launch.blocks() / at_once : 0;
+  }
+};
+
+inline Device query_device(int ordinal) {
+  const ::cudaDeviceAttr wanted[] = {::cudaDevAttrComputeCapabilityMajor,      ::cudaDevAttrComputeCapabilityMinor,
+                                     ::cudaDevAttrMultiProcessorCount,         ::cudaDevAttrMaxThreadsPerMultiProcessor,
+                                     ::cudaDevAttrMaxBlocksPerMultiprocessor, ::cudaDevAttrMaxRegistersPerMultiprocessor};
+  const ErrorGuard guard = peek_at_errors();
+  int value[6];
+  for (int i = 0; i < 6; ++i)
+    if (guard.failed(::cudaDeviceGetAttribute(&value[i], wanted[i], ordinal))) return Device{0, 0, 0, 0, 0};
+  typedef unsigned short Short;
+  typedef unsigned char Byte;
+  return Device{Short(10 * value[0] + value[1]), Short(value[2]), Short(value[3]), Byte(value[4]), Byte(value[5] / 1024)};
+}
+
+CLANGPASS_INLINE Device describe(int ordinal) {
+  static Device cache[kMaxDevices];
+  const Device known = read_cached(cache[ordinal]);
+  return known.sm ? known : write_cached(cache[ordinal], query_device(ordinal));
+}
+
+// The devices that the process sees, which never change. Where they are alike, a decision holds for all of them.
+struct alignas(4) Machine {
+  unsigned short device_count;
+  bool are_alike;
+};
+
+inline Machine query_machine() {
+  int count = 0;
+  if (kFailsWithOriginal.failed(::cudaGetDeviceCount(&count))) return Machine{0, false};
+  const Device first = describe(0);
+  bool are_alike = first.sm && count <= kMaxDevices;
+  for (int ordinal = 1; ordinal < count && are_alike; ++ordinal) {
+    const Device other = describe(ordinal);
+    are_alike = !__builtin_memcmp(&first, &other, sizeof first);
+  }
+  return Machine{static_cast<unsigned short>(count), are_alike};
+}
+
+CLANGPASS_INLINE Machine this_machine() {
+  static Machine cache;
+  const Machine known = read_cached(cache);
+  return known.device_count ? known : write_cached(cache, query_machine());
+}
+
+inline int check_capture(::cudaStream_t stream) {
+  ::cudaStreamCaptureStatus status = ::cudaStreamCaptureStatusNone;
+  if (settings().coarsens_graphs) return 0;
+  if (kFailsWithOriginal.failed(library::clangpass_is_capturing(stream, &status))) return kInvalid;
+  return status == ::cudaStreamCaptureStatusNone ? 0 : int(kCapturing);
+}
+
+// The legacy stream cannot be captured. While another stream's capture bars its use, a twin fails as the original does.
+CLANGPASS_INLINE bool can_be_captured(::cudaStream_t stream) {
+  return stream ? reinterpret_cast<::size_t>(stream) != kLegacyStream : !kDefaultStreamIsLegacy;
+}
+
+// Loading a kernel can synchronise, so the twins load when the original does: at its first launch on the device.
+inline int load_twins(Kernel& kernel, const void* original, ::cudaStream_t stream, int ordinal) {
+  if (!describe(ordinal).sm) return kNoDevice;
+  if (const int reason = check_capture(stream)) return reason;
+  const ErrorGuard guard = peek_at_errors();
+  ::cudaFuncAttributes plain, twin;
+  if (guard.failed(::cudaFuncGetAttributes(&plain, original))) return kInvalid;
+  for (int i = 0; i < kernel.twin_count; ++i) {
+    TwinState::Limits limits = {0, 0, static_cast<unsigned char>(plain.numRegs), false};
+    if (!guard.failed(::cudaFuncGetAttributes(&twin, static_cast<const void*>(&kernel.states[i])))) {
+      limits.max_threads = static_cast<unsigned short>(twin.maxThreadsPerBlock);
+      limits.registers = static_cast<unsigned char>(twin.numRegs);
+      limits.needs_more_memory = twin.localSizeBytes > plain.localSizeBytes || twin.sharedSizeBytes > plain.sharedSizeBytes;
+    }
+    write_cached(kernel.states[i].limits[ordinal], limits);
+  }
+  __atomic_fetch_or(&kernel.loaded, 1ull << ordinal, __ATOMIC_RELEASE);
+  return 0;
+}
+
+}  // namespace clangpass_hook
+}  // namespace

@@ -1,0 +1,137 @@
+// The launch hook's tables, and the reasons that it gives. LAUNCH_HEADERS lists the hook's parts in order.
+//
+// This text goes into nvcc's launch stubs, after the user's preprocessed file. It can include nothing, and it names
+// library functions by symbol, since the program may declare them differently or not at all.
+// CLANGPASS_STREAM_SUFFIX is "_ptsz" where the default stream is per thread, and otherwise "".
+
+// nvcc compiles host code unoptimised by default, and there GCC inlines only what it must.
+#ifdef __OPTIMIZE__
+#define CLANGPASS_FAST inline
+#else
+#define CLANGPASS_FAST __attribute__((__optimize__("O1"))) inline
+#endif
+#define CLANGPASS_INLINE __attribute__((__always_inline__)) inline
+
+namespace {
+namespace clangpass_hook {
+
+namespace library {
+extern "C" {
+char* clangpass_getenv(const char*) __asm__("getenv");
+int clangpass_dprintf(int, const char*, ...) __asm__("dprintf");
+::cudaError_t clangpass_launch(const void*, ::dim3, ::dim3, void**, ::size_t, ::cudaStream_t)
+    __asm__("cudaLaunchKernel" CLANGPASS_STREAM_SUFFIX);
+::cudaError_t clangpass_launch_with(const ::cudaLaunchConfig_t*, const void*, void**)
+    __asm__("cudaLaunchKernelExC" CLANGPASS_STREAM_SUFFIX);
+::cudaError_t clangpass_is_capturing(::cudaStream_t, ::cudaStreamCaptureStatus*)
+    __asm__("cudaStreamIsCapturing" CLANGPASS_STREAM_SUFFIX);
+}
+}  // namespace library
+
+const int kMaxDevices = 64;
+const unsigned kWarp = 32;
+const unsigned kMinTwinWaves = 3;
+const unsigned kDefaultRegisters = 32;
+const unsigned kDefaultSharedLimit = 48 * 1024;
+const bool kDefaultStreamIsLegacy = sizeof CLANGPASS_STREAM_SUFFIX == 1;
+const ::size_t kLegacyStream = 1;  // cudaStreamLegacy
+const int kCarveoutAttribute = 14;  // cudaLaunchAttributePreferredSharedMemoryCarveout, which older headers lack
+
+// An argument that a twin's wide accesses want to be a multiple of a power of two, at most 16.
+struct Multiple {
+  unsigned parameter, of;
+};
+
+struct Twin {
+  const char* variant;
+  unsigned thread_x, thread_y, block_x, block_y;
+  bool needs_even_split, needs_whole_warps;
+  const Multiple* multiples;
+  int multiple_count;
+};
+
+// What is known of a twin on each device. Its address is the handle under which the twin is registered.
+struct TwinState {
+  struct alignas(8) Limits {
+    unsigned short max_threads;
+    unsigned char registers, original_registers;
+    bool needs_more_memory;  // than the original, so it may be refused where the original is not
+  } limits[kMaxDevices];
+};
+
+// The first rule that matches a launch decides it. A twin of -1 is the original.
+struct Rule {
+  bool is_flat;
+  unsigned short max_width, max_threads, min_waves;
+  signed char twin;
+};
+
+// The rules for one architecture.
+struct Target {
+  unsigned sm;
+  const Rule* rules;
+  int rule_count;
+  bool has_one_twin;
+};
+
+struct Kernel {
+  const char* name;
+  const char* why_no_twin;
+  bool is_forced;
+  unsigned min_row;  // threads whose neighbouring accesses fill a sector
+  unsigned single_axes;  // bits for the block's x, y, z and the grid's: see repeats_updates
+  TwinState* states;
+  const Twin* twins;
+  int twin_count;
+  const Target* targets;
+  int target_count;
+  unsigned long long logged;
+  unsigned long long loaded;  // a bit for each device on which the twins are loaded
+};
+
+// Unlike dim3, it has no constructor to call.
+struct Size {
+  unsigned x, y, z;
+};
+
+struct Launch {
+  Size grid, block;
+  ::size_t shared;
+  ::cudaStream_t stream;
+  CLANGPASS_INLINE unsigned threads() const { return block.x * block.y * block.z; }
+  CLANGPASS_INLINE unsigned long long blocks() const { return 1ull * grid.x * grid.y * grid.z; }
+};
+
+CLANGPASS_INLINE Size size_of(const ::dim3& size) { return Size{size.x, size.y, size.z}; }
+inline ::dim3 dim3_of(const Size& size) { return ::dim3(size.x, size.y, size.z); }
+
+// An outcome is the index of the twin that ran, or one of these.
+enum Reason {
+  kNoTwin = -1, kDisabled = -2, kInvalid = -3, kNoDevice = -4, kCapturing = -5, kUndecided = -6, kTooSmall = -7,
+  kNoGain = -8, kPoorShape = -9, kOccupancy = -10, kDoesNotFit = -11, kClusters = -12,
+  kRace = -13, kUneven = -14, kSplitsWarps = -15, kMisaligned = -16
+};
+
+inline const char* explain(const Kernel& kernel, int reason) {
+  switch (reason) {
+    case kNoTwin: return kernel.why_no_twin;
+    case kDisabled: return "CLANGPASS_DISABLE is set";
+    case kInvalid: return "the launch is invalid";
+    case kNoDevice: return "the device could not be queried";
+    case kCapturing: return "the stream is being captured";
+    case kUndecided: return "the build made no decision for this GPU";
+    case kTooSmall: return "the launch is too small to gain";
+    case kNoGain: return "the model estimates no gain for this launch";
+    case kPoorShape: return "the twin's block would have partial warps or narrow rows";
+    case kOccupancy: return "the twin would keep fewer threads resident";
+    case kClusters: return "it is launched in clusters";
+    case kRace: return "several of its threads update the same elements, which is a race";
+    case kUneven: return "its threads cooperate, and the factor does not divide the block";
+    case kSplitsWarps: return "it needs its warps intact, and the twin's rows would not be whole warps";
+    case kMisaligned: return "an argument is not aligned for the twin's wide accesses";
+    default: return "the twin does not fit this launch";
+  }
+}
+
+}  // namespace clangpass_hook
+}  // namespace
