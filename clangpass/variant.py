@@ -10,6 +10,8 @@ Strategy = Literal["thread", "block"]
 STRATEGIES: tuple[Strategy, ...] = ("thread", "block")
 FACTORS = (1, 2, 4, 8, 16)
 LAYOUTS = ("strided", "adjacent", "loop")
+GENERATOR_VERSION = 1
+"""Every timing records it. Raise it when a variant's code changes enough to change its speed."""
 
 _FACTORS = re.compile(r"(thread|block):([0-9]{1,9})(?:x([0-9]{1,9}))?")
 

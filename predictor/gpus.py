@@ -111,6 +111,11 @@ GPUS: tuple[Gpu, ...] = (
 )
 
 
+def is_emulator(gpu_name: str) -> bool:
+    """Its times are estimates, whatever a file calls them."""
+    return gpu_name.startswith("clangpass emulator")
+
+
 def gpu_for(sm: int) -> Gpu | None:
     """The card that represents an architecture (90 for sm_90), or None where the table has none."""
     return next((gpu for gpu in GPUS if gpu.sm == sm), None)

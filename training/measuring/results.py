@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from predictor.candidates import CANDIDATES, CANDIDATES_VERSION
+from predictor.gpus import is_emulator
 from training.errors import TrainingError
 from training.files import write_atomically
 from training.generator.kernel import Shape
 
 RESULTS_FORMAT = 1
-
-_EMULATOR = "clangpass emulator"
 
 
 class LaunchTimes(NamedTuple):
@@ -65,7 +64,7 @@ class Campaign:
 
     @property
     def kind(self) -> str:
-        return "rehearsal" if self.gpu.startswith(_EMULATOR) else "measured"
+        return "rehearsal" if is_emulator(self.gpu) else "measured"
 
     def save(self, path: Path) -> None:
         fields = {
