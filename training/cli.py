@@ -3,8 +3,10 @@
 import argparse
 import sys
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from pathlib import Path
 
+from clangpass.errors import UsageError
 from ir_features.errors import CannotEmulate
 from predictor.errors import ModelError
 from training import commands
@@ -17,20 +19,32 @@ SEED = 1
 
 _CHECKED_KERNELS = 60
 _INTERRUPTED = 130
+# These read their own arguments, in `main` of the module.
+_GROUPS = {
+    "corpus": ("training.database.cli", "keep kernels and their times in one SQLite file: add, import, export, stats"),
+    "campaign": ("training.campaign.cli", "time the corpus's kernels on a GPU: build, run, import"),
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
-    options = _parser().parse_args(arguments, argparse.Namespace(arguments=arguments))
     try:
-        options.command(options)
-    except (TrainingError, ModelError, CannotEmulate, OSError) as error:
+        _run(arguments)
+    except (TrainingError, UsageError, ModelError, CannotEmulate, OSError) as error:
         print(f"clangpass-train: error: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("clangpass-train: interrupted; the same command resumes", file=sys.stderr)
         return _INTERRUPTED
     return 0
+
+
+def _run(arguments: Sequence[str]) -> None:
+    if arguments and arguments[0] in _GROUPS:
+        import_module(_GROUPS[arguments[0]][0]).main(arguments[1:])
+    else:
+        options = _parser().parse_args(arguments, argparse.Namespace(arguments=arguments))
+        options.command(options)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -66,6 +80,8 @@ def _parser() -> argparse.ArgumentParser:
     add(commands.export, "write the checkpoint as an ONNX model", work, output)
     add(commands.evaluate, "compare a model with simple rules on held-out kernels", work, model, times)
     add(commands.check_derivation, "compare derived counts with those of really built twins", sample, seed)
+    for name, (_, summary) in _GROUPS.items():
+        subparsers.add_parser(name, help=summary)
     return parser
 
 
