@@ -16,8 +16,10 @@ from training.generator.kernel import Array
 from training.measuring import building, campaign, timing
 from training.measuring.building import Builder
 from training.measuring.plan import FULL, REHEARSAL, Launch, Plan, plan
-from training.measuring.process import Timer, TimerFailed
-from training.measuring.results import Campaign, Run
+from training.measuring.process import Timer
+from training.measuring.provenance import Run
+from training.measuring.results import Campaign
+from training.measuring.supervision import TimerFailed
 
 KERNELS = list(islice(generate(1), 150))
 COPY = next(each for each in KERNELS if each.family == "elementwise" and not each.template_arguments)

@@ -1,14 +1,12 @@
 """Builds the timer, and libraries of kernels with every candidate as a twin."""
 
-import re
-import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from ir_features.emulator.toolkit import find_toolkit
-from training.compiler import NVCC, compile_file, environment
+from training.compiler import compile_file
 from training.generator.kernel import Array, GeneratedKernel
 from training.generator.program import includes, scope
 from training.measuring.plan import candidates_for
@@ -32,7 +30,8 @@ class Builder:
     def timer(self) -> Path:
         """For the oldest architecture and as PTX, since only the timer can tell which GPU there is."""
         program = self.folder / "timer"
-        compile_file(_TIMER, program, ["-O1", "-std=c++17", "-ldl", *self._runtime_flags], {"CLANGPASS_DISABLE": "1"})
+        flags = ["-O1", "-std=c++17", "-ldl", "-lpthread", *self._runtime_flags]
+        compile_file(_TIMER, program, flags, {"CLANGPASS_DISABLE": "1"})
         return program
 
     def library(self, kernels: Sequence[GeneratedKernel], sm: int, *, fuses: bool = True) -> Path:
@@ -43,11 +42,6 @@ class Builder:
         settings = {"CLANGPASS_FORCE": ";".join(candidates_for(kernels[0].is_2d)), "CLANGPASS_STRICT": "1"}
         compile_file(source, source.with_suffix(".so"), [*flags, *self._runtime_flags], settings, _LOW_PRIORITY)
         return source.with_suffix(".so")
-
-
-def nvcc_version() -> str:
-    text = subprocess.run([*NVCC, "--version"], env=environment({}), capture_output=True, text=True, check=False).stdout
-    return found[1] if (found := re.search(r"\bV([0-9.]+)", text)) else "unknown"
 
 
 def _library_source(kernels: Sequence[GeneratedKernel]) -> str:

@@ -14,8 +14,10 @@ from training.errors import TrainingError
 from training.generator.kernel import GeneratedKernel
 from training.measuring.building import Builder
 from training.measuring.plan import FULL, REHEARSAL, Plan, plan
-from training.measuring.process import Timer, TimerFailed
-from training.measuring.results import Campaign, KernelTimes, Run, digest
+from training.measuring.process import Timer
+from training.measuring.provenance import Run
+from training.measuring.results import Campaign, KernelTimes, digest
+from training.measuring.supervision import TimerFailed
 from training.measuring.timing import differing_twins, time_kernel
 
 _BATCH_SIZES = {False: 10, True: 4}  # by is_2d: a 2D kernel has twice the twins, and longer ones

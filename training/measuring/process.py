@@ -1,25 +1,18 @@
 """The timer's process. timer/main.cu lists its commands."""
 
-import json
-import select
-import subprocess
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
 from ir_features.emulator.run import emulation
 from training.compiler import environment
-from training.errors import TrainingError
 from training.generator.kernel import Argument, Array, Contents, Shape
 from training.measuring.plan import Launch
+from training.measuring.supervision import Supervised, TimerFailed
 
 _PATIENCE_SECONDS = 15.0
 _START_PATIENCE_SECONDS = 120.0
-
-
-class TimerFailed(TrainingError):
-    """A fault or a hang. The process is gone, and the next command starts another."""
 
 
 class Checked(NamedTuple):
@@ -33,7 +26,7 @@ class Timer:
     def __init__(self, program: Path, memory: int, *, is_emulated: bool) -> None:
         self._program, self._memory, self._is_emulated = program, memory, is_emulated
         self.patience = _START_PATIENCE_SECONDS if is_emulated else _PATIENCE_SECONDS
-        self._process: subprocess.Popen[str] | None = None
+        self._process: Supervised | None = None
         self._resources = ExitStack()
         self._loaded: Path | None = None
 
@@ -55,36 +48,24 @@ class Timer:
         return list(self._ask("time", repeats, *picks))
 
     def close(self) -> None:
-        if self._process:
-            self._process.kill()
-        with suppress(BrokenPipeError):
-            self._resources.close()
+        self._resources.close()
         self._process = self._loaded = None
 
     def _ask(self, *words: object) -> Any:
-        if self._process is None:
-            self._start()
-        return self._exchange(" ".join(map(str, words)), self.patience)
+        try:
+            return (self._process or self._start()).exchange(" ".join(map(str, words)), self.patience)
+        except TimerFailed:
+            self.close()
+            raise
 
-    def _start(self) -> None:
+    def _start(self) -> Supervised:
         command, variables = [str(self._program)], environment({"CLANGPASS_GRAPHS": "1"})
         if self._is_emulated:
             emulated = self._resources.enter_context(emulation(command, env=variables))
             command, variables = emulated.command, emulated.environment
-        process = subprocess.Popen(command, env=variables, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-        self._process = self._resources.enter_context(process)
-        self._exchange(f"reserve {self._memory}", _START_PATIENCE_SECONDS)
-
-    def _exchange(self, line: str, patience: float) -> Any:
-        assert self._process and self._process.stdin and self._process.stdout
-        with suppress(BrokenPipeError):  # its last words say why
-            print(line, file=self._process.stdin, flush=True)
-        has_answered = select.select([self._process.stdout], [], [], patience)[0]
-        reply = self._process.stdout.readline() if has_answered else f"error: no answer in {patience:g} s"
-        if reply.startswith("error: ") or not reply.endswith("\n"):
-            self.close()
-            raise TimerFailed(reply.removeprefix("error: ").strip() or "the timer crashed")
-        return json.loads(reply)
+        self._process = self._resources.enter_context(closing(Supervised(command, variables)))
+        self._process.exchange(f"reserve {self._memory}", _START_PATIENCE_SECONDS)
+        return self._process
 
 
 def _spelled(argument: Argument) -> str:

@@ -13,6 +13,7 @@ from predictor.gpus import is_emulator
 from training.errors import TrainingError
 from training.files import write_atomically
 from training.generator.kernel import Shape
+from training.measuring.provenance import Run
 
 RESULTS_FORMAT = 1
 
@@ -42,15 +43,6 @@ class KernelTimes:
     @property
     def is_sound(self) -> bool:
         return not (self.failure or self.awaits_recheck or self.differing_unfused)
-
-
-@dataclass(frozen=True)
-class Run:
-    command: str
-    date: str
-    driver: str
-    nvcc: str
-    commit: str
 
 
 @dataclass

@@ -9,24 +9,16 @@
 //
 // The last pick is past the twins, and so the original.
 #include <deque>
-#include <iostream>
 #include <optional>
-#include <sstream>
-#include <utility>
 
 #include "arrays.cuh"
+#include "contender.h"
+#include "serving.h"
 #include "stopwatch.cuh"
 
 namespace {
 
 constexpr size_t kMaxPicks = 64;
-
-template <class T>
-T next(std::istream& line) {
-  T value;
-  if (!(line >> value)) throw Error("a command is incomplete");
-  return value;
-}
 
 class Timer {
  public:
@@ -34,12 +26,12 @@ class Timer {
     require(cudaGetDeviceProperties(&gpu_, 0), "find a GPU");
     require(cudaStreamCreate(&stream_), "create a stream");
     require(cudaMalloc(&checksums_, kMaxPicks * sizeof(Word)), "allocate the checksums");
-    stopwatch_.emplace(stream_, std::string(gpu_.name).rfind("clangpass emulator", 0) != 0);
+    stopwatch_.emplace(stream_, gpu_);
   }
 
   void answer(std::istream& line, std::ostream& reply) {
     const std::string command = next<std::string>(line);
-    if (command == "describe") return describe(reply);
+    if (command == "describe") return describe(gpu_, reply);
     if (command == "check") return check(picks(line), reply);
     if (command == "time") return time(line, reply);
     if (command == "reserve") arena_.emplace(next<size_t>(line));
@@ -50,15 +42,9 @@ class Timer {
   }
 
  private:
-  void describe(std::ostream& reply) const {
-    reply << "{\"name\": \"" << gpu_.name << "\", \"sm\": " << 10 * gpu_.major + gpu_.minor
-          << ", \"sm_count\": " << gpu_.multiProcessorCount << ", \"bytes\": " << gpu_.totalGlobalMem << "}";
-  }
-
   void load(std::istream& line) {
     const int count = next<int>(line);
-    std::string path;
-    std::getline(line >> std::ws, path);
+    const std::string path = rest_of(line);
     contenders_.clear();
     for (int pick = 0; pick < count; ++pick) contenders_.emplace_back(path, pick);
   }
@@ -116,9 +102,20 @@ class Timer {
   }
 
   void time(std::istream& line, std::ostream& reply) {
-    const int repeats = next<int>(line);
-    const char* separator = "[";
-    for (double each : stopwatch_->time(picks(line), launch_, repeats)) reply << std::exchange(separator, ", ") << each;
+    int repeats = next<int>(line);
+    const std::vector<Contender*> picked = picks(line);
+    const auto enqueue = [&] {
+      // Without it, the first contender alone would start on an idle GPU.
+      picked[0]->enqueue(launch_, stream_);
+      stopwatch_->mark();
+      for (Contender* each : picked) {
+        for (int repeat = 0; repeat < repeats; ++repeat) each->enqueue(launch_, stream_);
+        stopwatch_->mark();
+      }
+    };
+    for (int attempt = 1; !stopwatch_->run(enqueue); ++attempt, repeats = (repeats + 1) / 2)
+      if (attempt == Stopwatch::kAttempts) throw Error("the host could not queue the launches in time");
+    for (size_t i = 0; i < picked.size(); ++i) reply << (i ? ", " : "[") << stopwatch_->microseconds_after(i) / repeats;
     reply << "]";
   }
 
@@ -134,18 +131,4 @@ class Timer {
 
 }  // namespace
 
-int main() {
-  try {
-    Timer timer;
-    for (std::string text; std::getline(std::cin, text);) {
-      std::istringstream line(text);
-      std::ostringstream reply;
-      timer.answer(line, reply);
-      std::cout << reply.str() << std::endl;
-    }
-    return 0;
-  } catch (const std::exception& error) {
-    std::cout << "error: " << error.what() << std::endl;
-    return 1;
-  }
-}
+int main() { return serve<Timer>(); }

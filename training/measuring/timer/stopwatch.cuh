@@ -1,7 +1,9 @@
 // Times launches that were all queued before the first one started, so that the host's speed does not count.
 #pragma once
 
-#include "contender.h"
+#include <vector>
+
+#include "support.h"
 
 struct Gate {
   int is_open, has_expired;
@@ -19,49 +21,46 @@ __global__ void wait_at(volatile Gate* gate) {
 
 class Stopwatch {
  public:
+  static constexpr int kAttempts = 4;
+
   // The emulator runs a kernel at its launch, so there nothing can wait for the host.
-  Stopwatch(cudaStream_t stream, bool can_queue) : stream_(stream), can_queue_(can_queue) {
+  Stopwatch(cudaStream_t stream, const cudaDeviceProp& gpu)
+      : stream_(stream), can_queue_(std::string(gpu.name).rfind("clangpass emulator", 0) != 0) {
     require(cudaMallocHost((void**)&gate_, sizeof(Gate)), "allocate the gate");
   }
 
-  // Microseconds a launch, for each contender.
-  std::vector<double> time(const std::vector<Contender*>& contenders, const Launch& launch, int repeats) {
-    for (int attempt = 0; attempt < kAttempts; ++attempt, repeats = (repeats + 1) / 2) {
-      run(contenders, launch, repeats);
-      if (gate_->has_expired) continue;
-      std::vector<double> times;
-      for (size_t i = 0; i < contenders.size(); ++i) {
-        float milliseconds;
-        require(cudaEventElapsedTime(&milliseconds, events_[i], events_[i + 1]), "read the events");
-        times.push_back(1e3 * milliseconds / repeats);
-      }
-      return times;
-    }
-    throw Error("the host could not queue the launches in time");
-  }
-
- private:
-  static constexpr int kAttempts = 4;
-
-  void run(const std::vector<Contender*>& contenders, const Launch& launch, int repeats) {
-    while (events_.size() <= contenders.size()) require(cudaEventCreate(&events_.emplace_back()), "create an event");
+  // Runs what `enqueue` launches and marks. False if the GPU started before all was queued.
+  template <class Enqueue>
+  bool run(Enqueue enqueue) {
+    reset();
     gate_->is_open = !can_queue_;
     gate_->has_expired = 0;
     wait_at<<<1, 1, 0, stream_>>>(gate_);
-    // Without it, the first contender alone would start on an idle GPU.
-    contenders[0]->enqueue(launch, stream_);
-    cudaEventRecord(events_[0], stream_);
-    for (size_t i = 0; i < contenders.size(); ++i) {
-      for (int repeat = 0; repeat < repeats; ++repeat) contenders[i]->enqueue(launch, stream_);
-      cudaEventRecord(events_[i + 1], stream_);
-    }
+    enqueue();
     gate_->is_open = 1;
     require(cudaStreamSynchronize(stream_), "run the kernel");
     require(cudaGetLastError(), "launch the kernel");
+    return !gate_->has_expired;
   }
 
+  void reset() { marks_ = 0; }
+
+  void mark() {
+    if (marks_ == events_.size()) require(cudaEventCreate(&events_.emplace_back()), "create an event");
+    require(cudaEventRecord(events_[marks_++], stream_), "run the kernel");
+  }
+
+  // From one mark to the next. The stream must have finished.
+  double microseconds_after(size_t mark) const {
+    float milliseconds;
+    require(cudaEventElapsedTime(&milliseconds, events_.at(mark), events_.at(mark + 1)), "read the events");
+    return 1e3 * milliseconds;
+  }
+
+ private:
   cudaStream_t stream_;
   bool can_queue_;
   volatile Gate* gate_;
   std::vector<cudaEvent_t> events_;
+  size_t marks_ = 0;
 };
