@@ -11,19 +11,6 @@
 namespace emulator {
 namespace {
 
-struct FatBinaryHeader {
-  u32 magic;
-  std::uint16_t version, header_size;
-  u64 size;
-};
-
-struct FatBinaryWrapper {
-  static constexpr int kDeviceLinked = 2;
-  int magic, version;
-  const FatBinaryHeader* binary;
-  const FatBinaryHeader* const* linked_from;  // null-terminated; these hold the PTX of an -rdc build
-};
-
 std::string bytes_of(const FatBinaryHeader* binary) {
   return {reinterpret_cast<const char*>(binary), binary->header_size + binary->size};
 }

@@ -9,6 +9,19 @@
 
 namespace emulator {
 
+struct FatBinaryHeader {
+  u32 magic;
+  std::uint16_t version, header_size;
+  u64 size;
+};
+
+struct FatBinaryWrapper {
+  static constexpr int kDeviceLinked = 2;
+  int magic, version;
+  const FatBinaryHeader* binary;
+  const FatBinaryHeader* const* linked_from;  // null-terminated; these hold the PTX of an -rdc build
+};
+
 struct Module {
   struct Variable {
     std::string name;
@@ -59,5 +72,8 @@ cudaError_t find_symbol(const void* symbol, const Module::Variable*& variable);
 // The last that was registered, in any module unless one is given.
 Kernel* kernel_named(const std::string& name, const Module* module = nullptr);
 void reset_modules();
+Module* add_module(const void* wrapper);
+Kernel* add_kernel(Module* module, const void* handle, const char* name);
+void remove_module(Module* module);
 
 }  // namespace emulator

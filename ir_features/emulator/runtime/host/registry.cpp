@@ -88,15 +88,13 @@ void reset_modules() {
   for (const auto& entry : registry().kernels) entry.second->is_described = false;
 }
 
-EXPORT Module* __cudaRegisterFatBinary(const void* wrapper) {
+Module* add_module(const void* wrapper) {
   const std::lock_guard lock(api_mutex());
   return *registry().modules.insert(new Module{wrapper}).first;
 }
 
-EXPORT void __cudaRegisterFatBinaryEnd(Module*) {}
-
 // The records stay allocated, because graphs may point to them.
-EXPORT void __cudaUnregisterFatBinary(Module* module) {
+void remove_module(Module* module) {
   const std::lock_guard lock(api_mutex());
   erase_where(registry().kernels, [module](const Kernel* kernel) { return kernel->module == module; });
   erase_where(registry().by_name, [module](const Kernel* kernel) { return kernel->module == module; });
@@ -104,12 +102,26 @@ EXPORT void __cudaUnregisterFatBinary(Module* module) {
   registry().modules.erase(module);
 }
 
-EXPORT void __cudaRegisterFunction(Module* module, const void* handle, char*, const char* name, int, uint3*, uint3*,
-                                   dim3*, dim3*, int*) {
+// A kernel of a loaded library has no host function, and so no handle but itself.
+Kernel* add_kernel(Module* module, const void* handle, const char* name) {
   const std::lock_guard lock(api_mutex());
   Kernel* const kernel = new Kernel{module, handle, name};
-  registry().kernels.insert({{handle, kernel}, {kernel, kernel}});
+  if (handle) registry().kernels.insert({handle, kernel});
+  else kernel->handle = kernel;
+  registry().kernels.insert({kernel, kernel});
   registry().by_name.insert({name, kernel});
+  return kernel;
+}
+
+EXPORT Module* __cudaRegisterFatBinary(const void* wrapper) { return add_module(wrapper); }
+
+EXPORT void __cudaRegisterFatBinaryEnd(Module*) {}
+
+EXPORT void __cudaUnregisterFatBinary(Module* module) { remove_module(module); }
+
+EXPORT void __cudaRegisterFunction(Module* module, const void* handle, char*, const char* name, int, uint3*, uint3*,
+                                   dim3*, dim3*, int*) {
+  add_kernel(module, handle, name);
 }
 
 EXPORT void __cudaRegisterVar(Module* module, const void* symbol, char*, const char* name, int, size_t, int, int) {
