@@ -41,6 +41,8 @@ class Decision:
     obstacle: Refusal | None = None
     """What kept a wanted twin from running."""
     is_instantiated: bool = True
+    text: str = ""
+    """What the model is shown of it. Only a build with probes keeps it, for the corpus."""
     interleaved: list[Strategy] = field(default_factory=list)
     """The strategies whose copies run statement by statement. Only `analyze` finds out."""
 

@@ -87,6 +87,10 @@ def _plan(job: Job, kernel: Kernel | UnreadKernel, cloner: Cloner, gpus: tuple[G
         decision.obstacle = Refusal("too-large" if kernel.is_too_large else "parse-error")
         decision.refusals = refuse_all(decision.obstacle)
         return KernelPlan(decision)
+    if job.settings.probes:
+        from clangpass.decide.advisor import _text_of  # onnxruntime is slow to import
+
+        decision.text = _text_of(kernel)
     decision.refusals = source_refusals(kernel)
     if decision.key in job.failed:
         decision.refusals = refuse_all(Refusal("twin-failed")) | decision.refusals

@@ -7,9 +7,11 @@ import sqlite3
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from clangpass.commands.inputs import Compile
+from clangpass.harness.layout import Signature
+from clangpass.harness.records import signature_from_json, timing_launch_from_json
+from clangpass.harness.timed import TimingLaunch
 from clangpass.variant import STRATEGIES, Strategy
 from training.database.opening import Corpus
 from training.database.samples import LaunchShape
@@ -34,11 +36,7 @@ class Replay:
 @dataclass(frozen=True)
 class ProvenLaunch:
     shape: LaunchShape
-    arguments: dict[str, Any]
-    """A `Launch`, as `clangpass.harness.records` writes it."""
-    proof: str
-    is_order_free: bool
-    """Its output is the same in any order of threads."""
+    timed: TimingLaunch
 
 
 @dataclass(frozen=True)
@@ -54,8 +52,7 @@ class CorpusKernel:
     legal: list[Strategy]
     features: dict[str, float]
     """The model's, with `registers`. Empty if its PTX cannot be lifted."""
-    signature: dict[str, Any] | None
-    """A `Signature`, as `clangpass.harness.records` writes it."""
+    signature: Signature | None
     launches: list[ProvenLaunch]
 
 
@@ -103,7 +100,7 @@ def _kernel(corpus: Corpus, row: sqlite3.Row) -> CorpusKernel:
         tokens=(row["tokens"] or "").split(),
         legal=[each for each in STRATEGIES if row[f"{each}_refusal"] is None],
         features=dict(features.fetchall()),
-        signature=json.loads(row["signature"] or "null"),
+        signature=row["signature"] and signature_from_json(json.loads(row["signature"])),
         launches=[_launch(each) for each in launches],
     )
 
@@ -116,4 +113,4 @@ def _replay(row: sqlite3.Row) -> Replay:
 def _launch(row: sqlite3.Row) -> ProvenLaunch:
     grid, block = ((row[f"{name}_x"], row[f"{name}_y"], row[f"{name}_z"]) for name in ("grid", "block"))
     shape = LaunchShape(row["key"], grid, block, row["shared_bytes"])
-    return ProvenLaunch(shape, json.loads(row["arguments"]), row["proof"], bool(row["is_order_free"]))
+    return ProvenLaunch(shape, timing_launch_from_json(json.loads(row["harness"])))

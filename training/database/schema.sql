@@ -42,12 +42,18 @@ CREATE TABLE sightings (
   path TEXT NOT NULL,
   line INTEGER NOT NULL,
   kernel_id INTEGER REFERENCES kernels (id),
-  digest TEXT,
   loss TEXT,
   PRIMARY KEY (file_id, position),
   CHECK ((kernel_id IS NULL) = (loss IS NOT NULL))
 ) WITHOUT ROWID;
 CREATE INDEX sightings_by_kernel ON sightings (kernel_id);
+
+CREATE TABLE digests (
+  digest TEXT NOT NULL,
+  name TEXT NOT NULL,
+  kernel_id INTEGER NOT NULL REFERENCES kernels (id),
+  PRIMARY KEY (digest, name)
+) WITHOUT ROWID;
 
 CREATE TABLE features (
   kernel_id INTEGER NOT NULL REFERENCES kernels (id),
@@ -76,9 +82,7 @@ CREATE TABLE launches (
   block_z INTEGER NOT NULL,
   shared_bytes INTEGER NOT NULL,
   position INTEGER,
-  arguments TEXT CHECK (arguments IS NULL OR json_valid(arguments)),
-  proof TEXT,
-  is_order_free INTEGER,
+  harness TEXT CHECK (harness IS NULL OR json_valid(harness)),
   UNIQUE (kernel_id, key)
 );
 
@@ -100,6 +104,11 @@ CREATE TABLE runs (
   nvcc TEXT NOT NULL,
   generator_version INTEGER NOT NULL
 );
+
+CREATE TABLE processes (
+  process TEXT PRIMARY KEY,
+  trial TEXT NOT NULL
+) WITHOUT ROWID;
 
 CREATE TABLE samples (
   launch_id INTEGER NOT NULL REFERENCES launches (id),
