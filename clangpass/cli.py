@@ -9,12 +9,13 @@ from collections.abc import Callable
 
 from clangpass.errors import UsageError
 
-COMMANDS = ("analyze", "rewrite", "verify", "emulate")
+COMMANDS = ("analyze", "rewrite", "verify", "tune", "emulate")
 USAGE = """\
 usage: clangpass COMPILER ARGS...                       compile, as in `clangpass nvcc -c a.cu`
        clangpass analyze [--json] PATH... [-- FLAGS]    say what would happen to each kernel, and why
        clangpass rewrite FILE [-- FLAGS]                show the coarsened kernels
        clangpass verify [OPTIONS] PATH... [-- FLAGS]    compare twins with their originals, on the CPU
+       clangpass tune --build COMMAND -- PROGRAM...     time the twins in your program, and write a profile
        clangpass emulate [OPTIONS] PROGRAM [ARGS...]    run a built program on the CPU
        clangpass --cmake-dir                            print the folder of clangpass-toolchain.cmake
        clangpass --version

@@ -2,16 +2,28 @@
 
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 from clangpass.errors import UsageError
 from clangpass.variant import Variant
 
 MAX_FORCED = 32
+TUNING_EXTENTS = ("best", "all")
+TIMES_FOLDER = "clangpass-times"
+PROFILE_NAME = "clangpass-profile.json"
 
 
 def is_set(variable: str) -> bool:
     return not re.fullmatch("0*", os.environ.get(variable, ""))
+
+
+def find_profile(sources: Iterable[str]) -> Path | None:
+    """The nearest above a source, or else above the working folder."""
+    folders = [*(Path(os.path.abspath(each)).parent for each in sources), Path.cwd()]
+    paths = (above / PROFILE_NAME for folder in folders for above in (folder, *folder.parents))
+    return next((path for path in paths if os.path.isfile(path)), None)
 
 
 @dataclass(frozen=True)
@@ -20,6 +32,11 @@ class Settings:
     model: str | None = None
     probes: bool = False
     """Also build twins that only serve to show, in PTX, which strategies are legal."""
+    profile: str | None = None
+    """A file, or `off`. Otherwise it is looked for."""
+    tuning: str | None = None
+    """One of TUNING_EXTENTS, in a build whose program times its twins."""
+    times_folder: str = TIMES_FOLDER
 
     @classmethod
     def from_environment(cls, *, probes: bool = False) -> "Settings":
@@ -30,4 +47,7 @@ class Settings:
             raise UsageError(f"CLANGPASS_FORCE: {error}") from None
         if len(forced) > MAX_FORCED:
             raise UsageError(f"CLANGPASS_FORCE names {len(forced)} variants; the limit is {MAX_FORCED}")
-        return cls(forced, os.environ.get("CLANGPASS_MODEL") or None, probes)
+        model, profile, tuning = (os.environ.get(f"CLANGPASS_{name}") or None for name in ("MODEL", "PROFILE", "TUNE"))
+        if tuning and tuning not in TUNING_EXTENTS:
+            raise UsageError(f"CLANGPASS_TUNE is {tuning!r}; expected {' or '.join(TUNING_EXTENTS)}")
+        return cls(forced, model, probes, profile, tuning, os.environ.get("CLANGPASS_TUNE_DIR") or TIMES_FOLDER)

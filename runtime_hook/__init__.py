@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
-DEVICE_HEADER = Path(__file__).parent / "copies.cuh"
-WIDE_HEADER = Path(__file__).parent / "wide.cuh"
-LAUNCH_HEADERS = [Path(__file__).parent / name for name in ("tables.h", "devices.h", "choice.h", "launch.h")]
+_FOLDER = Path(__file__).parent
+DEVICE_HEADER = _FOLDER / "copies.cuh"
+WIDE_HEADER = _FOLDER / "wide.cuh"
+LAUNCH_HEADERS = [_FOLDER / name for name in ("tables.h", "devices.h", "choice.h", "launch.h")]
+TUNING_HEADERS = [_FOLDER / "tuning" / name for name in ("record.h", "stopwatch.h", "rota.h")]
 
 
-def launch_code() -> str:
-    return "\n".join(each.read_text() for each in LAUNCH_HEADERS)
+def launch_code(*, is_tuning: bool) -> str:
+    return "\n".join(each.read_text() for each in (*LAUNCH_HEADERS, *(TUNING_HEADERS if is_tuning else ())))

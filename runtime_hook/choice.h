@@ -77,20 +77,36 @@ CLANGPASS_INLINE int check_gain(const Kernel& kernel, const Twin& twin, const La
   return 0;
 }
 
+CLANGPASS_INLINE const Measured* measured_for(const Kernel& kernel, const Launch& launch, const Device& device) {
+  if (!kernel.measured_count) return nullptr;
+  const unsigned long long shape = launch.shape();
+  const unsigned gpu = gpu_key(device.sm, device.sm_count, device.bus_bits);
+  for (const Measured* each = kernel.measured; each != kernel.measured + kernel.measured_count; ++each)
+    if (each->shape == shape && each->gpu == gpu) return each;
+  return nullptr;
+}
+
+// What a twin needs to give the original's results. Neither force nor a profile waives it.
+CLANGPASS_INLINE int check_soundness(const Kernel& kernel, const Launch& launch, int index, int ordinal) {
+  if (repeats_updates(kernel, launch)) return kRace;
+  if (const int reason = check_shape(launch, kernel.twins[index])) return reason;
+  const unsigned max_threads = read_cached(kernel.states[index].limits[ordinal]).max_threads;
+  return coarsen(launch, kernel.twins[index]).threads() > max_threads ? int(kDoesNotFit) : 0;
+}
+
 // Makes no call of the runtime. The twins must be loaded on the device.
 CLANGPASS_FAST int choose(const Kernel& kernel, const Launch& launch, void* const* given, int ordinal) {
   const Device device = describe(ordinal);
-  const int index = kernel.is_forced ? settings().pick : follow_rules(kernel, launch, device);
+  const Measured* measured = measured_for(kernel, launch, device);
+  if (measured && measured->twin < 0) return kProfiled;
+  const int index = measured ? measured->twin : kernel.is_forced ? settings().pick : follow_rules(kernel, launch, device);
   if (index < 0) return index;
   if (index >= kernel.twin_count) return kUndecided;
+  if (const int reason = check_soundness(kernel, launch, index, ordinal)) return reason;
+  if (measured || kernel.is_forced) return index;
   const Twin& twin = kernel.twins[index];
-  if (repeats_updates(kernel, launch)) return kRace;
-  if (const int reason = check_shape(launch, twin)) return reason;
   const TwinState::Limits limits = read_cached(kernel.states[index].limits[ordinal]);
-  const Launch coarse = coarsen(launch, twin);
-  if (coarse.threads() > limits.max_threads) return kDoesNotFit;
-  if (kernel.is_forced) return index;
-  if (const int reason = check_gain(kernel, twin, launch, coarse, device, limits)) return reason;
+  if (const int reason = check_gain(kernel, twin, launch, coarsen(launch, twin), device, limits)) return reason;
   return is_aligned(twin, given) ? index : int(kMisaligned);
 }
 
@@ -100,6 +116,7 @@ struct Choice {
 };
 
 CLANGPASS_INLINE bool has_one_twin(const Kernel& kernel, int ordinal) {
+  if (kernel.measured_count) return kernel.twin_count == 1;
   return kernel.is_forced || target_for(kernel, describe(ordinal))->has_one_twin;
 }
 

@@ -56,13 +56,13 @@ inline ErrorGuard peek_at_errors() { return ErrorGuard{::cudaPeekAtLastError() =
 constexpr ErrorGuard kFailsWithOriginal = {true};
 
 struct alignas(8) Device {
-  unsigned short sm, sm_count, max_threads;
-  unsigned char max_blocks, kilo_registers;
+  unsigned short sm_count, bus_bits;
+  unsigned char sm, max_warps, max_blocks, kilo_registers;
 
   // Each of an SM's four schedulers has its own registers, handed out in eights.
   CLANGPASS_INLINE unsigned resident_blocks(unsigned threads, unsigned registers) const {
     const unsigned by_registers = kilo_registers * 1024u / 4 / (((registers ? registers : 1) + 7) / 8 * 8 * kWarp) * 4;
-    const unsigned warps = by_registers < max_threads / kWarp ? by_registers : max_threads / kWarp;
+    const unsigned warps = by_registers < max_warps ? by_registers : max_warps;
     const unsigned blocks = warps / ((threads + kWarp - 1) / kWarp);
     return blocks < max_blocks ? blocks : max_blocks;
   }
@@ -76,14 +76,16 @@ struct alignas(8) Device {
 inline Device query_device(int ordinal) {
   const ::cudaDeviceAttr wanted[] = {::cudaDevAttrComputeCapabilityMajor,      ::cudaDevAttrComputeCapabilityMinor,
                                      ::cudaDevAttrMultiProcessorCount,         ::cudaDevAttrMaxThreadsPerMultiProcessor,
-                                     ::cudaDevAttrMaxBlocksPerMultiprocessor, ::cudaDevAttrMaxRegistersPerMultiprocessor};
+                                     ::cudaDevAttrMaxBlocksPerMultiprocessor, ::cudaDevAttrMaxRegistersPerMultiprocessor,
+                                     ::cudaDevAttrGlobalMemoryBusWidth};
   const ErrorGuard guard = peek_at_errors();
-  int value[6];
-  for (int i = 0; i < 6; ++i)
-    if (guard.failed(::cudaDeviceGetAttribute(&value[i], wanted[i], ordinal))) return Device{0, 0, 0, 0, 0};
+  int value[7];
+  for (int i = 0; i < 7; ++i)
+    if (guard.failed(::cudaDeviceGetAttribute(&value[i], wanted[i], ordinal))) return Device{0, 0, 0, 0, 0, 0};
   typedef unsigned short Short;
   typedef unsigned char Byte;
-  return Device{Short(10 * value[0] + value[1]), Short(value[2]), Short(value[3]), Byte(value[4]), Byte(value[5] / 1024)};
+  return Device{Short(value[2]),        Short(value[6]), Byte(10 * value[0] + value[1]),
+                Byte(value[3] / kWarp), Byte(value[4]),  Byte(value[5] / 1024)};
 }
 
 CLANGPASS_INLINE Device describe(int ordinal) {
@@ -116,12 +118,13 @@ CLANGPASS_INLINE Machine this_machine() {
   return known.device_count ? known : write_cached(cache, query_machine());
 }
 
-inline int check_capture(::cudaStream_t stream) {
+inline int check_capture_status(::cudaStream_t stream) {
   ::cudaStreamCaptureStatus status = ::cudaStreamCaptureStatusNone;
-  if (settings().coarsens_graphs) return 0;
   if (kFailsWithOriginal.failed(library::clangpass_is_capturing(stream, &status))) return kInvalid;
   return status == ::cudaStreamCaptureStatusNone ? 0 : int(kCapturing);
 }
+
+CLANGPASS_INLINE int check_capture(::cudaStream_t stream) { return settings().coarsens_graphs ? 0 : check_capture_status(stream); }
 
 // The legacy stream cannot be captured. While another stream's capture bars its use, a twin fails as the original does.
 CLANGPASS_INLINE bool can_be_captured(::cudaStream_t stream) {

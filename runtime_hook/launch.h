@@ -23,10 +23,15 @@ CLANGPASS_INLINE bool was_refused(::cudaError_t status) {
          status == ::cudaErrorSymbolNotFound;
 }
 
+struct NoStopwatch {
+  CLANGPASS_INLINE void start() const {}
+};
+
 // Attributes can be set on the original at any time and from any file, and a reset of the device clears the twin's.
 // So none is remembered. `arguments[0]` is free for the twin's first parameter.
+template <class Stopwatch>
 CLANGPASS_INLINE int run_twin(const Kernel& kernel, Choice choice, const void* original, const Launch& launch, void** arguments,
-                              ::cudaError_t& status) {
+                              ::cudaError_t& status, Stopwatch&& stopwatch) {
   if (can_be_captured(launch.stream))
     if (const int reason = check_capture(launch.stream)) return reason;
   ::cudaFuncAttributes attributes;
@@ -47,41 +52,56 @@ CLANGPASS_INLINE int run_twin(const Kernel& kernel, Choice choice, const void* o
   arguments[0] = shape;
   const Launch coarse = coarsen(launch, kernel.twins[choice.outcome]);
   const int carveout = attributes.preferredShmemCarveout;
+  stopwatch.start();
   status = carveout < 0 ? launch_kernel(handle, coarse, arguments) : launch_with_carveout(handle, coarse, arguments, carveout);
   return was_refused(status) && guard.failed(status) ? int(kDoesNotFit) : choice.outcome;
 }
 
-CLANGPASS_INLINE int try_twin(Kernel& kernel, const void* original, const Launch& launch, void* const* given, int count,
-                              void** arguments, ::cudaError_t& status) {
-  if (!kernel.twin_count) return kNoTwin;
-  if (settings().is_disabled) return kDisabled;
-  if (!is_valid(launch)) return kInvalid;
-  const Choice choice = choose_for_current_device(kernel, original, launch, given);
-  if (choice.outcome < 0) return choice.outcome;
+#ifdef CLANGPASS_TUNING
+inline int run_timed(Kernel& kernel, const void* original, const Launch& launch, void** arguments, ::cudaError_t& status);
+#endif
+
+CLANGPASS_INLINE Choice try_twin(Kernel& kernel, const void* original, const Launch& launch, void* const* given, int count,
+                                 void** arguments, ::cudaError_t& status) {
+  if (!kernel.twin_count) return Choice{kNoTwin, 0};
+  if (settings().is_disabled) return Choice{kDisabled, 0};
+  if (!is_valid(launch)) return Choice{kInvalid, 0};
   for (int i = 0; i < count; ++i) arguments[i + 1] = given[i];
-  return run_twin(kernel, choice, original, launch, arguments, status);
+#ifdef CLANGPASS_TUNING
+  if (kernel.tuned_as) return Choice{run_timed(kernel, original, launch, arguments, status), 0};
+#endif
+  const Choice choice = choose_for_current_device(kernel, original, launch, given);
+  if (choice.outcome < 0) return choice;
+  return Choice{run_twin(kernel, choice, original, launch, arguments, status, NoStopwatch()), choice.ordinal};
+}
+
+inline const char* why_twin(const Kernel& kernel, const Launch& launch, int ordinal) {
+  if (kernel.is_forced) return "forced";
+  if (kernel.tuned_as) return explain(kernel, kTimed);
+  return measured_for(kernel, launch, describe(ordinal)) ? "the profile shows a gain" : "the model estimates a gain";
 }
 
 // Each outcome is told once per kernel.
-inline void log(Kernel& kernel, const Launch& launch, int outcome) {
-  const unsigned long long bit = 1ull << ((outcome + 16) % 64);
+inline void log(Kernel& kernel, const Launch& launch, Choice choice) {
+  const int outcome = choice.outcome;
+  const unsigned long long bit = 1ull << ((outcome + 32) % 64);
   if (__atomic_fetch_or(&kernel.logged, bit, __ATOMIC_RELAXED) & bit) return;
-  const char* why = outcome < 0 ? explain(kernel, outcome) : kernel.is_forced ? "forced" : "the model estimates a gain";
+  const char* why = outcome < 0 ? explain(kernel, outcome) : why_twin(kernel, launch, choice.ordinal);
   library::clangpass_dprintf(2, "clangpass: %s<<<(%u, %u, %u), (%u, %u, %u)>>> ran %s: %s\n", kernel.name, launch.grid.x,
                              launch.grid.y, launch.grid.z, launch.block.x, launch.block.y, launch.block.z,
                              outcome < 0 ? "the original" : kernel.twins[outcome].variant, why);
 }
 
 // `arguments` has room for one more than the `count` that are given.
-CLANGPASS_FAST bool ran_twin(Kernel& kernel, const void* original, const Launch& launch, void* const* given, int count,
-                             void** arguments, ::cudaError_t& status) {
-  const int outcome = try_twin(kernel, original, launch, given, count, arguments, status);
-  if (settings().logs) log(kernel, launch, outcome);
-  return outcome >= 0;
+CLANGPASS_FAST bool took_launch(Kernel& kernel, const void* original, const Launch& launch, void* const* given, int count,
+                                void** arguments, ::cudaError_t& status) {
+  const Choice choice = try_twin(kernel, original, launch, given, count, arguments, status);
+  if (settings().logs) log(kernel, launch, choice);
+  return choice.outcome >= 0 || choice.outcome == kTimed;
 }
 
 // A stub declares one of these under the name __cudaPopCallConfiguration, so nvcc's own code calls it. That code goes on
-// to launch the original unless this fails, so it fails where a twin has taken the launch.
+// to launch the original unless this fails, so it fails where the hook has taken the launch.
 struct Pop {
   Kernel& kernel;
   const void* original;
@@ -93,7 +113,7 @@ struct Pop {
     ::cudaError_t status = ::__cudaPopCallConfiguration(grid, block, shared, stream);
     if (status != ::cudaSuccess) return status;
     const Launch launch = {size_of(*grid), size_of(*block), *shared, *stream};
-    return ran_twin(kernel, original, launch, given, count, arguments, status) ? ::cudaErrorMissingConfiguration : ::cudaSuccess;
+    return took_launch(kernel, original, launch, given, count, arguments, status) ? ::cudaErrorMissingConfiguration : ::cudaSuccess;
   }
 };
 
@@ -102,7 +122,7 @@ template <int N>
 inline ::cudaError_t launch_by_address(Kernel& kernel, const void* original, const Launch& launch, void** given) {
   void* arguments[N + 1];
   ::cudaError_t status;
-  if ((given || !N) && ran_twin(kernel, original, launch, given, N, arguments, status)) return status;
+  if ((given || !N) && took_launch(kernel, original, launch, given, N, arguments, status)) return status;
   return launch_kernel(original, launch, given);
 }
 

@@ -74,6 +74,25 @@ struct Target {
   bool has_one_twin;
 };
 
+// What a profile says to run at one shape on one GPU. It outranks the rules.
+struct Measured {
+  unsigned long long shape;
+  unsigned gpu;
+  signed char twin;
+};
+
+constexpr unsigned long long bit_length(unsigned long long number) { return number ? 64 - __builtin_clzll(number) : 0; }
+
+// Launches have one shape if their blocks are equal, and their grids and shared bytes lie between the same powers of two.
+constexpr unsigned long long shape_key(unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y,
+                                       unsigned block_z, ::size_t shared) {
+  return bit_length(grid_x) << 56 | bit_length(grid_y) << 48 | bit_length(grid_z) << 40 | bit_length(shared) << 32 |
+         block_x << 20 | block_y << 8 | block_z;
+}
+
+// The memory bus tells an H200 from an H100.
+constexpr unsigned gpu_key(unsigned sm, unsigned sm_count, unsigned bus_bits) { return sm << 24 | sm_count << 12 | bus_bits / 8; }
+
 struct Kernel {
   const char* name;
   const char* why_no_twin;
@@ -85,6 +104,9 @@ struct Kernel {
   int twin_count;
   const Target* targets;
   int target_count;
+  const Measured* measured;
+  int measured_count;
+  const char* tuned_as;  // in a build for tuning: the JSON fields that name it and its twins
   unsigned long long logged;
   unsigned long long loaded;  // a bit for each device on which the twins are loaded
 };
@@ -100,6 +122,7 @@ struct Launch {
   ::cudaStream_t stream;
   CLANGPASS_INLINE unsigned threads() const { return block.x * block.y * block.z; }
   CLANGPASS_INLINE unsigned long long blocks() const { return 1ull * grid.x * grid.y * grid.z; }
+  CLANGPASS_INLINE unsigned long long shape() const { return shape_key(grid.x, grid.y, grid.z, block.x, block.y, block.z, shared); }
 };
 
 CLANGPASS_INLINE Size size_of(const ::dim3& size) { return Size{size.x, size.y, size.z}; }
@@ -109,7 +132,7 @@ inline ::dim3 dim3_of(const Size& size) { return ::dim3(size.x, size.y, size.z);
 enum Reason {
   kNoTwin = -1, kDisabled = -2, kInvalid = -3, kNoDevice = -4, kCapturing = -5, kUndecided = -6, kTooSmall = -7,
   kNoGain = -8, kPoorShape = -9, kOccupancy = -10, kDoesNotFit = -11, kClusters = -12,
-  kRace = -13, kUneven = -14, kSplitsWarps = -15, kMisaligned = -16
+  kRace = -13, kUneven = -14, kSplitsWarps = -15, kMisaligned = -16, kProfiled = -17, kTimed = -18, kUntimed = -19
 };
 
 inline const char* explain(const Kernel& kernel, int reason) {
@@ -129,6 +152,9 @@ inline const char* explain(const Kernel& kernel, int reason) {
     case kUneven: return "its threads cooperate, and the factor does not divide the block";
     case kSplitsWarps: return "it needs its warps intact, and the twin's rows would not be whole warps";
     case kMisaligned: return "an argument is not aligned for the twin's wide accesses";
+    case kProfiled: return "the profile shows no gain for this launch";
+    case kTimed: return "it is being timed";
+    case kUntimed: return "this launch is not timed";
     default: return "the twin does not fit this launch";
   }
 }

@@ -37,6 +37,8 @@ def main(arguments: list[str]) -> int:
             found = [each for each in outcome.decisions if (each.key, each.remark()) not in seen]
             seen.update((each.key, each.remark()) for each in found)
             decisions += found
+            for decision in (each for each in found if each.warning):
+                print(f"clangpass: warning: {decision.subject} {decision.warning}", file=sys.stderr)
             for decision in () if options.json else found:
                 print(decision.remark(), flush=True)
         _show_progress(f"{done} of {len(jobs)} files" if done < len(jobs) else "")
@@ -62,11 +64,11 @@ def _as_json(decision: Decision) -> dict[str, object]:
         "legal": decision.legal,
         "interleaved": [each for each in decision.legal if each in decision.interleaved],
         "refusals": {strategy: refusal.code for strategy, refusal in decision.refusals.items()},
-        "variant": str(decision.variants[0]) if decision.variants else None,
+        "variant": decision.preferred and str(decision.preferred),
         "variants": [str(variant) for variant in decision.variants],
         "targets": {f"sm_{sm}": variant and str(variant) for sm, variant in decision.targets.items()},
         "source": decision.source,
-        "reason": None if decision.variants else decision.cause,
+        "reason": None if decision.preferred else decision.cause,
         "scores": {variant: round(score, 3) for variant, score in decision.scores.items()},
         "scored_launch": decision.scored_launch or None,
         "labels": decision.labels or None,

@@ -22,12 +22,15 @@ MARGIN_MEASURED = 1.05
 MARGIN_ESTIMATED = 1.10
 TWINS_PER_TARGET = 2
 MAX_TWINS = 4
+TWINS_TO_TUNE = 4
 _WORTH_ANOTHER_TWIN = 0.1
 """The share of a target's predicted gain that a further twin must add."""
 _COST_OF_A_COPY = 0.002
 """Settles near ties in favour of the smaller twin."""
 _WORTH_OF_WIDE_ACCESSES = 0.04
 """Settles them in favour of a twin that is known to have vector accesses, which the model can only guess."""
+_DOUBT = 0.95
+"""The speedup that tuning expects of a twin at a launch for which the hook would not choose it."""
 _WIDENING = Variant(thread=(4, 1))
 
 
@@ -65,7 +68,7 @@ class Advisor:
 
         Where `thread:4` gives a 1D kernel vector accesses, a target's first is the best twin that is at least as wide.
         """
-        candidates = [each for each in self._candidates if set(each.strategies) <= set(legal)]
+        candidates = self._legal(legal)
         gains = self._gains(scores, dict.fromkeys(candidates, expected))
         chosen: list[Variant] = []
         reached = gains[0]
@@ -80,6 +83,28 @@ class Advisor:
                 chosen.append(candidates[best - 1])
                 reached = np.maximum(reached, gains[best])
         return chosen
+
+    def shortlist(
+        self, scores: Scores, legal: Sequence[Strategy], expected: Conditions, chosen: Sequence[Variant]
+    ) -> list[Variant]:
+        """For tuning: those already chosen, then the best of each other kind, since the model's errors go by kind."""
+        weights = np.array([each.blocks.weight for each in scores.launches])
+
+        def promise(variant: Variant) -> float:
+            logs = np.log([each[str(variant)] for each in scores.speedups])
+            admitted = weights * _admitted(scores.gpus, scores.is_2d, variant, expected)
+            return float(logs @ admitted + np.log(_DOUBT) * (weights - admitted).sum())
+
+        ranked = sorted(self.candidates(legal, is_2d=scores.is_2d), key=promise, reverse=True)
+        firsts = {_kind(each): each for each in reversed([*chosen, *ranked])}
+        best_of_kinds = [each for each in ranked if firsts[_kind(each)] == each]
+        return list(dict.fromkeys([*chosen, *best_of_kinds, *ranked]))[: max(TWINS_TO_TUNE, len(chosen))]
+
+    def candidates(self, legal: Sequence[Strategy], *, is_2d: bool) -> list[Variant]:
+        return [each for each in self._legal(legal) if is_2d or each.thread[1] == each.block[1] == 1]
+
+    def _legal(self, legal: Sequence[Strategy]) -> list[Variant]:
+        return [each for each in self._candidates if set(each.strategies) <= set(legal)]
 
     def pick(self, scores: Scores, twins: Mapping[Variant, Conditions]) -> dict[Launch, Variant | None]:
         """What to run at each launch."""
@@ -99,6 +124,10 @@ class Advisor:
             bias = _WORTH_OF_WIDE_ACCESSES * conditions.has_wide_accesses - _COST_OF_A_COPY * variant.copies
             rows.append(np.where(counts, np.log(speedups) + bias, 0))
         return np.array(rows)
+
+
+def _kind(variant: Variant) -> tuple[object, ...]:
+    return variant.strategies, variant.thread[1] > 1
 
 
 def _text_of(kernel: Kernel) -> str:

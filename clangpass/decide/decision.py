@@ -28,7 +28,7 @@ class Decision:
     name: str
     file: str
     line: int
-    source: Literal["forced", "model"]
+    source: Literal["forced", "tuning", "profile", "model"]
     refusals: Refusals = field(default_factory=dict)
     variants: list[Variant] = field(default_factory=list)
     """Those that can run, the most useful first."""
@@ -37,7 +37,12 @@ class Decision:
     scores: dict[str, float] = field(default_factory=dict)
     scored_launch: str = ""
     labels: str = ""
-    """Whether the model learnt from estimated or from measured speedups."""
+    """Whether the profile's speedups, or else those that the model learnt from, are estimated or measured."""
+    finding: str = ""
+    """The profile's greatest gain, or that it has none."""
+    profiled: Variant | None = None
+    """The twin of that gain."""
+    warning: str | None = None
     obstacle: Refusal | None = None
     """What kept a wanted twin from running."""
     is_instantiated: bool = True
@@ -55,8 +60,18 @@ class Decision:
         return [strategy for strategy in STRATEGIES if strategy not in self.refusals]
 
     @property
+    def preferred(self) -> Variant | None:
+        return self.profiled if self.source == "profile" else next(iter(self.variants), None)
+
+    @property
+    def subject(self) -> str:
+        return f"{self.file}:{self.line}: kernel '{self.name}'"
+
+    @property
     def cause(self) -> str:
         """Why there is no twin."""
+        if self.source == "profile" and not self.profiled:
+            return f"{self.finding} [no-gain]"
         if self.obstacle:
             return str(self.obstacle)
         if not self.is_instantiated:
@@ -68,10 +83,14 @@ class Decision:
         return f"the model predicts no gain, from {self.labels} labels [no-gain]"
 
     def remark(self) -> str:
-        subject = f"{self.file}:{self.line}: kernel '{self.name}'"
-        if not self.variants:
-            return f"{subject} left alone: {self.cause}"
-        variants = " and ".join(map(str, self.variants))
+        subject, variants = self.subject, " and ".join(map(str, self.variants))
+        if not self.preferred:
+            elsewhere = f"; at launches that were not tuned, the model may run {variants}" if variants else ""
+            return f"{subject} left alone: {self.cause}{elsewhere}"
+        if self.source == "tuning":
+            return f"{subject} built for tuning, with {variants}"
+        if self.source == "profile":
+            return f"{subject} coarsened as {variants}: {self.finding}"
         if self.source == "forced":
             return f"{subject} coarsened as {variants}: forced"
         best = max(map(str, self.variants), key=lambda variant: self.scores.get(variant, 0))

@@ -7,6 +7,7 @@ from clangpass.driver.build import Build, build
 from clangpass.driver.command_line import CommandLine
 from clangpass.driver.passthrough import become, log
 from clangpass.settings import Settings, is_set
+from clangpass.tuning.notes import leave_notes
 
 
 def coarsen(nvcc: str, command: CommandLine) -> int:
@@ -30,6 +31,10 @@ def _report(command: CommandLine, result: Build) -> int:
     sys.stderr.flush()
     for decision in attempt.outcome.decisions:
         log(decision.remark())
+        if decision.warning:
+            print(f"clangpass: warning: {decision.subject} {decision.warning}", file=sys.stderr)
+    if attempt.status == 0:
+        leave_notes(attempt.outcome.decisions)
     if failure and is_set("CLANGPASS_STRICT"):
         print(f"{failure.traceback}clangpass: error: {', '.join(command.sources)}: {failure.error}", file=sys.stderr)
         return 1

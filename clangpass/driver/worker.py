@@ -30,7 +30,7 @@ SECONDS_PER_CALL = 300
 class Worker:
     def __init__(self, command: CommandLine, settings: Settings, failed: frozenset[KernelKey]) -> None:
         self._command = command
-        self._job = Job(settings, command.standard, failed)
+        self._job = Job(settings, command.standard, failed, tuple(command.sources))
         self._passes: dict[str, list[DevicePass]] = defaultdict(list)
         self._outcome = Outcome()
 
@@ -77,7 +77,7 @@ class Worker:
         decisions, dispatches = settle(self._job, passes)
         additions = [plan.addition for each in passes for plan in each.plans if plan.addition]
         twin_names = {twin.name for addition in additions for twin in addition.twins}
-        hook_launches(host_file, _stub_of(host_file), twin_names, dispatches)
+        hook_launches(host_file, _stub_of(host_file), twin_names, dispatches, self._job.settings.times_folder)
         self._outcome.decisions += decisions
         if self._job.settings.probes:
             self._outcome.listings.append(listing(_in_use(passes[0])))

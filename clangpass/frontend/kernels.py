@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from clangpass.frontend import libclang
+from clangpass.frontend.fingerprint import Fingerprint
 from clangpass.frontend.functions import Program
 from clangpass.frontend.lexer import attributes
 from clangpass.frontend.libclang import Cursor, Unit, kind_of, span
@@ -84,6 +85,7 @@ def _read(program: Program, cursor: Cursor, friends: set[str]) -> Kernel | Unrea
     if not isinstance(function.body, Block):
         return UnreadKernel(cursor.spelling, position, False)
     namespaces = libclang.namespaces_of(cursor.semantic_parent)
+    fingerprint = Fingerprint(program.unit, cursor)
     return Kernel(
         source=source,
         name=cursor.spelling,
@@ -97,6 +99,8 @@ def _read(program: Program, cursor: Cursor, friends: set[str]) -> Kernel | Unrea
         pack_parameters={each for each in function.parameters if is_pack(source, each.start, each.name_offset)},
         symbol=cursor.mangled_name if kind_of(cursor) == "FUNCTION_DECL" else None,
         is_friend=cursor.spelling in friends,
+        digest=fingerprint.written,
+        digest_of_arguments=fingerprint.of_arguments,
     )
 
 

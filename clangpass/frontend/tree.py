@@ -383,6 +383,10 @@ class Kernel:
     is_friend: bool
     ordinal: int = 0
     """How many earlier kernels have the same name."""
+    digest: Callable[[], str] = str
+    """Of its source, and of the user's code that it refers to."""
+    digest_of_arguments: Callable[[str], str] = str
+    """From an instantiation's signature; empty if its template arguments name nothing of the user's."""
 
     @property
     def position(self) -> Position:

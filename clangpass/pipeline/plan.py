@@ -1,6 +1,7 @@
 """Before the device compiler runs: reads the kernels of one architecture's preprocessed file, and adds their twins."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -16,15 +17,16 @@ from clangpass.frontend.directive import directive_of
 from clangpass.frontend.kernels import UnreadKernel, find_kernels
 from clangpass.frontend.source import Source
 from clangpass.frontend.tree import Kernel
-from clangpass.settings import Settings
+from clangpass.settings import MAX_FORCED, Settings, find_profile
 from clangpass.transform.clones import Cloner
 from clangpass.transform.splice import Addition, splice
 from clangpass.transform.twin import NAME_MARK, Twin, TwinWriter
 from clangpass.variant import Strategy, Variant
-from predictor.gpus import Gpu
+from predictor.gpus import COMMON, Gpu
 
 if TYPE_CHECKING:
     from clangpass.decide.advisor import Advisor
+    from clangpass.decide.profiled import Guide
 
 PROBES: dict[Strategy, Variant] = {
     "thread": Variant(thread=(2, 2), layout="strided"),
@@ -40,6 +42,17 @@ class Job:
     standard: str
     failed: frozenset[KernelKey] = frozenset()
     """Kernels whose twins did not compile in an earlier attempt."""
+    sources: tuple[str, ...] = ()
+
+    @cached_property
+    def guide(self) -> "Guide | None":
+        named = self.settings.profile
+        path = None if named == "off" else Path(named) if named else find_profile(self.sources)
+        if path is None:
+            return None
+        from clangpass.decide.profiled import Guide  # most builds have no profile
+
+        return Guide.load(path)
 
     @cached_property
     def advisor(self) -> "Advisor":
@@ -54,6 +67,10 @@ class KernelPlan:
     kernel: Kernel | None = None
     wanted: list[Variant] = field(default_factory=list)
     addition: Addition | None = None
+    modelled: list[Variant] = field(default_factory=list)
+    """Those of `wanted` that the model chose."""
+    digest: str | None = None
+    """Set where it is tuned, or a profile has a kernel of its name."""
 
 
 @dataclass
@@ -98,15 +115,18 @@ def _plan(job: Job, kernel: Kernel | UnreadKernel, cloner: Cloner, gpus: tuple[G
     decision.refusals = writer.stranded_reads() | decision.refusals
     directive = directive_of(kernel)
     forced = (directive,) if isinstance(directive, Variant) else job.settings.forced
+    plan = KernelPlan(decision, kernel)
     if directive == "off":
-        decision.source, decision.obstacle, wanted = "forced", Refusal("excluded"), []
+        decision.source, decision.obstacle = "forced", Refusal("excluded")
     elif forced:
-        decision.source, wanted = "forced", _forced(forced, decision)
+        decision.source, plan.wanted = "forced", _legal(forced, decision)
     else:
-        wanted = _chosen(job, writer, decision, gpus)
-    twins = _write_twins(writer, wanted, decision, has_probes=job.settings.probes)
+        decision.obstacle = lane_exchange(kernel) if decision.legal else decision.refusals["block"]
+        if not decision.obstacle:
+            (_choose_for_tuning if job.settings.tuning else _choose)(job, writer, plan, gpus)
+    twins = _write_twins(writer, plan.wanted, decision, has_probes=job.settings.probes)
     decision.interleaved = [name for name, probe in PROBES.items() if probe in twins and twins[probe].is_interleaved]
-    plan = KernelPlan(decision, kernel, [variant for variant in wanted if variant in twins])
+    plan.wanted = [variant for variant in plan.wanted if variant in twins]
     if twins:
         plan.addition = Addition(kernel, writer.body_function(), writer.given_names(), [*twins.values()], writer.clones)
     return plan
@@ -128,9 +148,9 @@ def _write_twins(
     return twins
 
 
-def _forced(forced: tuple[Variant, ...], decision: Decision) -> list[Variant]:
+def _legal(variants: Iterable[Variant], decision: Decision) -> list[Variant]:
     wanted = []
-    for variant in forced:
+    for variant in variants:
         if refusal := next((decision.refusals[each] for each in variant.strategies if each in decision.refusals), None):
             decision.obstacle = refusal
         elif variant.strategies:
@@ -138,16 +158,31 @@ def _forced(forced: tuple[Variant, ...], decision: Decision) -> list[Variant]:
     return wanted
 
 
-def _chosen(job: Job, writer: TwinWriter, decision: Decision, gpus: tuple[Gpu, ...]) -> list[Variant]:
-    facts, kernel = writer.facts, writer.facts.kernel
-    if not decision.legal:
-        decision.obstacle = decision.refusals["block"]
-        return []
-    decision.obstacle = lane_exchange(kernel) or loop_in_helper(kernel)
-    if decision.obstacle or not gpus:
-        return []
-    expected = Conditions(whole_warps=facts.needs_lanes_together, has_blocks_in_turn=facts.shares_with_block)
-    return job.advisor.choose(job.advisor.scores(kernel, gpus), decision.legal, expected, partial(_is_wide, writer))
+def _choose(job: Job, writer: TwinWriter, plan: KernelPlan, gpus: tuple[Gpu, ...]) -> None:
+    kernel, decision = writer.facts.kernel, plan.decision
+    decision.obstacle = loop_in_helper(kernel)
+    if gpus and not decision.obstacle:
+        scores = job.advisor.scores(kernel, gpus)
+        plan.modelled = job.advisor.choose(scores, decision.legal, _expected(writer), partial(_is_wide, writer))
+    if job.guide and decision.name in job.guide.by_name:
+        plan.digest = kernel.digest()
+        plan.wanted = _legal(job.guide.twins_for(decision.name, plan.digest), decision)
+    plan.wanted = list(dict.fromkeys([*plan.wanted, *plan.modelled]))[:MAX_FORCED]
+
+
+def _choose_for_tuning(job: Job, writer: TwinWriter, plan: KernelPlan, gpus: tuple[Gpu, ...]) -> None:
+    kernel, legal, advisor = writer.facts.kernel, plan.decision.legal, job.advisor
+    plan.decision.source, plan.digest = "tuning", kernel.digest()
+    scores = advisor.scores(kernel, gpus or COMMON)
+    if job.settings.tuning == "all":
+        plan.wanted = advisor.candidates(legal, is_2d=scores.is_2d)[:MAX_FORCED]
+    else:
+        chosen = advisor.choose(scores, legal, _expected(writer), partial(_is_wide, writer))
+        plan.wanted = advisor.shortlist(scores, legal, _expected(writer), chosen)
+
+
+def _expected(writer: TwinWriter) -> Conditions:
+    return Conditions(whole_warps=writer.facts.needs_lanes_together, has_blocks_in_turn=writer.facts.shares_with_block)
 
 
 def _is_wide(writer: TwinWriter, variant: Variant) -> bool:

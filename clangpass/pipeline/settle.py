@@ -1,7 +1,8 @@
 """After the device compiler has run: checks each twin in PTX, and decides when those that pass will run."""
 
+import os
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from clangpass.analysis.exchange import updates_in_place
 from clangpass.analysis.lasting_work import arithmetic_loop
@@ -16,8 +17,10 @@ from clangpass.pipeline.plan import PROBES, DevicePass, Job, KernelPlan
 from clangpass.pipeline.resources import resource_refusal
 from clangpass.stubs.tables import Dispatch
 from clangpass.transform.twin import SEQUENTIAL_MARK, Twin
+from clangpass.tuning.subject import KernelId
 from clangpass.variant import Variant
 from ir_features.errors import UnsupportedPtx
+from ir_features.symbols import demangle
 from predictor.gpus import Gpu
 
 
@@ -42,11 +45,14 @@ def settle(job: Job, passes: list[DevicePass]) -> tuple[list[Decision], dict[str
             builds[plan.decision.name, plan.kernel.ordinal if plan.kernel else -plan.decision.line].append(
                 _Build(plan, image)
             )
+    digests: dict[str, set[str | None]] = defaultdict(set)
+    for plan in (plan for device_pass in passes for plan in device_pass.plans):
+        digests[plan.decision.name].add(plan.digest)
     decisions = []
     dispatches: dict[str, Dispatch] = {}
     for group in builds.values():
         settler = _Settler(job, group, passes[0].gpus, is_everywhere=len(group) == len(passes))
-        for entry, dispatch in settler.dispatches().items():
+        for entry, dispatch in settler.dispatches(digests[settler.decision.name]).items():
             # Overloaded templates all claim each other's entries, but only one has twins for them.
             if dispatch.twins or entry not in dispatches:
                 dispatches[entry] = dispatch
@@ -69,34 +75,58 @@ class _Settler:
             self.decision.refusals = build.plan.decision.refusals | self.decision.refusals
             self.decision.obstacle = self.decision.obstacle or build.plan.decision.obstacle
 
-    def dispatches(self) -> dict[str, Dispatch]:
+    def dispatches(self, namesakes: set[str | None]) -> dict[str, Dispatch]:
+        """`namesakes` are the digests of the file's kernels that have this one's name."""
         kernel, decision = self._plan.kernel, self.decision
         if kernel is None:
             return {}
         entries = [entry.name for entry in self._builds[0].image.originals(kernel)]
         decision.is_instantiated = bool(entries)
-        launches = {entry: self._launches(kernel, entry) for entry in entries}
-        used = {variant for twins, _ in launches.values() for variant in twins}
+        dispatches = {entry: self._dispatch(kernel, entry) for entry in entries}
+        if self._plan.digest and decision.source != "tuning" and (guide := self._job.guide):
+            followed = [each for dispatch in dispatches.values() for each in dispatch.profiled]
+            guide.explain(decision, [self._identity(kernel, each) for each in entries], followed, namesakes)
+        used = {variant for dispatch in dispatches.values() for variant in dispatch.twins}
         decision.variants = [variant for variant in self._plan.wanted if variant in used]
         if not decision.legal and not decision.variants:
             decision.obstacle = decision.obstacle or decision.refusals["block"]
         cause = decision.cause if not decision.variants else "this instantiation has no twin"
-        return {
-            entry: Dispatch(
-                decision.name,
-                twins,
-                self._needs[entry],
-                rules,
-                decision.source == "forced",
-                self._min_row(entry),
-                self._single_axes(kernel, entry) if twins else 0,
-                cause,
-                len(self._builds[0].image.module.functions[entry].parameters),
-            )
-            for entry, (twins, rules) in launches.items()
-        }
+        return {entry: replace(dispatch, why_no_twin=cause) for entry, dispatch in dispatches.items()}
 
-    def _launches(self, kernel: Kernel, entry: str) -> tuple[dict[Variant, str], list[Rule]]:
+    def _dispatch(self, kernel: Kernel, entry: str) -> Dispatch:
+        decision, twins = self.decision, self._sound_twins(kernel, entry)
+        rules: list[Rule] = []
+        profiled = []
+        if decision.source == "forced":
+            decision.targets = dict.fromkeys((gpu.sm for gpu in self._gpus), next(iter(twins), None))
+        elif decision.source != "tuning":
+            if self._plan.digest and (guide := self._job.guide):
+                found = guide.entries_for(self._identity(kernel, entry))
+                profiled = [each for each in found if each.twin is None or each.twin in twins]
+            rules = self._rules(kernel, entry, twins)
+            used = {*(rule.variant for rule in rules), *(each.twin for each in profiled)}
+            twins = {variant: twin for variant, twin in twins.items() if variant in used}
+        return Dispatch(
+            decision.name,
+            twins,
+            self._needs[entry],
+            rules,
+            decision.source == "forced",
+            self._min_row(entry),
+            self._single_axes(kernel, entry) if twins else 0,
+            "",
+            len(self._builds[0].image.module.functions[entry].parameters),
+            profiled,
+            self._identity(kernel, entry) if decision.source == "tuning" and twins else None,
+        )
+
+    def _identity(self, kernel: Kernel, entry: str) -> KernelId:
+        signature = demangle(entry).encode("latin-1").decode(errors="replace")
+        arguments = kernel.digest_of_arguments(signature) if kernel.template else ""
+        digest = "-".join(filter(None, (self._plan.digest, arguments)))
+        return KernelId(self.decision.name, os.path.basename(self.decision.file), signature, digest)
+
+    def _sound_twins(self, kernel: Kernel, entry: str) -> dict[Variant, str]:
         decision = self.decision
         for strategy in decision.legal if self._job.settings.probes else ():
             refusal = self._refusal(entry, PROBES[strategy])
@@ -104,19 +134,24 @@ class _Settler:
                 decision.refusals[strategy] = refusal
         twins = {}
         for variant in self._plan.wanted:
-            if refusal := self._refusal(entry, variant) or self._doubt(entry, variant):
+            if refusal := self._refusal(entry, variant):
                 decision.obstacle = decision.obstacle or refusal
             else:
                 twins[variant] = self._pairs[self._builds[0].image, variant][entry].name
-        if decision.source == "forced":
-            decision.targets = dict.fromkeys((gpu.sm for gpu in self._gpus), next(iter(twins), None))
-            return twins, []
+        return twins
+
+    def _rules(self, kernel: Kernel, entry: str, sound: dict[Variant, str]) -> list[Rule]:
+        decision, twins = self.decision, {}
+        for variant in (each for each in self._plan.modelled if each in sound):
+            if refusal := self._doubt(entry, variant):
+                decision.obstacle = decision.obstacle or refusal
+            else:
+                twins[variant] = sound[variant]
         if not decision.legal or not self._gpus:
-            return {}, []
+            return []
         from clangpass.decide.advisor import rules_for  # onnxruntime is slow to import
 
-        picks = self._ask_model(kernel, entry, twins)
-        return {variant: twin for variant, twin in twins.items() if variant in picks.values()}, rules_for(picks)
+        return rules_for(self._ask_model(kernel, entry, twins))
 
     def _refusal(self, entry: str, variant: Variant) -> Refusal | None:
         """The GPU picks the image at run time, so a twin must be sound in all of them."""
@@ -142,7 +177,7 @@ class _Settler:
 
     def _doubt(self, entry: str, variant: Variant) -> Refusal | None:
         """What makes a sound twin unlikely to gain what the model says."""
-        for build in self._builds if self.decision.source != "forced" else ():
+        for build in self._builds:
             image, twin = build.image, build.twin(variant)
             compiled = self._pairs[image, variant][entry]
             overlaps = twin and twin.overlaps_loads and SEQUENTIAL_MARK not in compiled.text

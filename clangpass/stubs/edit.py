@@ -9,18 +9,20 @@ nvcc's launch macro fetches the configuration with `__cudaPopCallConfiguration`,
     __cudaLaunch(...);    ->    clangpass_hook::Pop __cudaPopCallConfiguration = {kernel_0, ...}; __cudaLaunch(...);
 """
 
+import os
 import re
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from clangpass.frontend.lexer import Token, closing_index, tokenize
 from clangpass.stubs import by_address
-from clangpass.stubs.tables import Dispatch, table_name, tables, twin_handle
+from clangpass.stubs.tables import Dispatch, c_string, table_name, tables, twin_handle
 from runtime_hook import launch_code
 
 _Edit = tuple[int, int, str]
 _REGISTER = "__cudaRegisterEntry"
 _LEGACY_STREAM = re.compile(r" cudaStreamIsCapturing\(")  # a per-thread default stream renames this function
+_PROPERTIES_IN_12 = "cudaGetDeviceProperties_v2"
 _RESERVED = re.compile("_[_A-Z]|cuda|CLANGPASS_")
 _REFERENCED_KERNELS = re.compile(r"hostRefKernelArrayInternalLinkage\[\] = \{")
 
@@ -30,12 +32,12 @@ class UnknownStub(Exception):
 
 
 def hook_launches(
-    host_file: Path, stub_file: Path, twin_names: Collection[str], dispatches: Mapping[str, Dispatch]
+    host_file: Path, stub_file: Path, twin_names: Collection[str], dispatches: Mapping[str, Dispatch], times_folder: str
 ) -> None:
     """`dispatches` are by the PTX entry of the original."""
     host = host_file.read_bytes().decode("latin-1")
     stub = stub_file.read_bytes().decode("latin-1")
-    edited, addresses = _edit_stub(stub, twin_names, dispatches, is_per_thread=not _LEGACY_STREAM.search(host))
+    edited, addresses = _edit_stub(stub, twin_names, dispatches, _prelude(host, dispatches, times_folder))
     routed = host
     if any(dispatch.twins for dispatch in dispatches.values()) and (route := by_address.route(host)):
         routed, name = route
@@ -50,7 +52,7 @@ def hook_launches(
 
 
 def _edit_stub(
-    text: str, twin_names: Collection[str], dispatches: Mapping[str, Dispatch], *, is_per_thread: bool
+    text: str, twin_names: Collection[str], dispatches: Mapping[str, Dispatch], prelude: str
 ) -> tuple[str, dict[int, str]]:
     """The new text, and an expression for the address of each hooked kernel."""
     tokens = tokenize(text)
@@ -85,7 +87,7 @@ def _edit_stub(
             else:
                 edits += _hook_calls(text, item, hooked)
     if items:
-        edits.append((items[0][0].start, items[0][0].start, _prelude(dispatches, is_per_thread)))
+        edits.append((items[0][0].start, items[0][0].start, prelude))
     for start, end, replacement in sorted(edits, reverse=True):
         text = text[:start] + replacement + text[end:]
     return text, addresses
@@ -104,9 +106,14 @@ def _hook_calls(text: str, item: list[Token], hooked: Mapping[str, int]) -> Iter
             yield call[0].start, call[0].start, hook
 
 
-def _prelude(dispatches: Mapping[str, Dispatch], is_per_thread: bool) -> str:
-    code = "\n".join([launch_code(), *(tables(*pair) for pair in enumerate(dispatches.values()))])
-    return f'\n#define CLANGPASS_STREAM_SUFFIX "{"_ptsz" if is_per_thread else ""}"' + _ours(code)
+def _prelude(host: str, dispatches: Mapping[str, Dispatch], times_folder: str) -> str:
+    macros = {"STREAM_SUFFIX": '""' if _LEGACY_STREAM.search(host) else '"_ptsz"'}
+    is_tuning = any(each.tuned_as for each in dispatches.values())
+    if is_tuning:
+        macros["TUNING"] = c_string(os.path.abspath(times_folder))
+        macros["DEVICE_PROPERTIES"] = _PROPERTIES_IN_12 if _PROPERTIES_IN_12 in host else "cudaGetDeviceProperties"
+    code = "\n".join([launch_code(is_tuning=is_tuning), *(tables(*pair) for pair in enumerate(dispatches.values()))])
+    return "".join(f"\n#define CLANGPASS_{name} {value}" for name, value in macros.items()) + _ours(code)
 
 
 def _ours(code: str) -> str:

@@ -1,10 +1,17 @@
 """Writes the hook's tables for a kernel."""
 
-from dataclasses import dataclass
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING
 
 from clangpass.analysis.ptx_cooperation import Needs
 from clangpass.decide.decision import Rule
-from clangpass.variant import Variant
+from clangpass.variant import GENERATOR_VERSION, Variant
+
+if TYPE_CHECKING:
+    from clangpass.tuning.profile import Entry
+    from clangpass.tuning.subject import KernelId
 
 
 @dataclass(frozen=True)
@@ -21,6 +28,9 @@ class Dispatch:
     single_axes: int
     why_no_twin: str
     parameter_count: int
+    profiled: "Sequence[Entry]" = ()
+    """The first that matches a launch decides it."""
+    tuned_as: "KernelId | None" = None
 
 
 def table_name(number: int) -> str:
@@ -47,7 +57,7 @@ def tables(number: int, dispatch: Dispatch) -> str:
         needs = dispatch.needs[variant]
         multiples = array("Multiple", f"multiples_{number}_{index}", [_row(*each) for each in sorted(needs.multiples)])
         factors = (*variant.thread, *variant.block)
-        twins.append(_row(_string(str(variant)), *factors, needs.even_split, needs.whole_warps, multiples))
+        twins.append(_row(c_string(str(variant)), *factors, needs.even_split, needs.whole_warps, multiples))
     targets = []
     for sm in dict.fromkeys(rule.sm for rule in dispatch.rules if variants):
         rules = [rule for rule in dispatch.rules if rule.sm == sm]
@@ -56,14 +66,16 @@ def tables(number: int, dispatch: Dispatch) -> str:
     if variants:
         lines.append(f"TwinState states_{number}[{len(variants)}];")
     fields = (
-        _string(dispatch.name),
-        _string(dispatch.why_no_twin),
+        c_string(dispatch.name),
+        c_string(dispatch.why_no_twin),
         dispatch.is_forced,
         dispatch.min_row,
         dispatch.single_axes,
         f"states_{number}" if variants else "nullptr",
         array("Twin", f"twins_{number}", twins),
         array("Target", f"targets_{number}", targets),
+        array("Measured", f"measured_{number}", [_measured(each, variants) for each in dispatch.profiled if variants]),
+        _tuned_as(dispatch.tuned_as, variants) if dispatch.tuned_as else "nullptr",
     )
     lines.append(f"Kernel kernel_{number} = {_row(*fields, 0, 0)};")
     return "\n".join(["namespace { namespace clangpass_hook {", *lines, "} }"])
@@ -74,10 +86,21 @@ def _rule(rule: Rule, variants: list[Variant]) -> str:
     return _row(rule.is_flat, rule.max_width, rule.max_threads, rule.min_waves, twin)
 
 
+def _measured(entry: "Entry", variants: list[Variant]) -> str:
+    shape, gpu = entry.subject.shape, entry.subject.gpu
+    keys = f"shape_key{(*shape.grid, *shape.block, shape.shared)}", f"gpu_key{(gpu.sm, gpu.sm_count, gpu.bus_bits)}"
+    return _row(*keys, variants.index(entry.twin) if entry.twin else -1)
+
+
+def _tuned_as(kernel: "KernelId", variants: list[Variant]) -> str:
+    fields = {"kernel": asdict(kernel), "generator": GENERATOR_VERSION, "twins": list(map(str, variants))}
+    return c_string(json.dumps(fields, separators=(",", ":"))[1:-1])
+
+
 def _row(*fields: object) -> str:
     return "{" + ", ".join(str(each).lower() if isinstance(each, bool) else str(each) for each in fields) + "}"
 
 
-def _string(text: str) -> str:
-    data = text.encode(errors="backslashreplace")
+def c_string(text: str) -> str:
+    data = text.encode(errors="surrogateescape")
     return '"' + "".join(chr(b) if 32 <= b < 127 and chr(b) not in '"\\?' else f"\\{b:03o}" for b in data) + '"'

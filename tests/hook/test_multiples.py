@@ -60,7 +60,7 @@ def program(runtime):
     needs = {variant: Needs(multiples=frozenset({(0, 16), (2, 4)}))}
     rules = [Rule(90, True, 1024, 1024, 0, variant)]
     chosen, forced = (Dispatch("k", {variant: ""}, needs, rules, each, 1, 0, "", 3) for each in (False, True))
-    (folder / "a.cpp").write_text(PRELUDE + launch_code() + tables(0, chosen) + tables(1, forced) + MAIN)
+    (folder / "a.cpp").write_text(PRELUDE + launch_code(is_tuning=False) + tables(0, chosen) + tables(1, forced) + MAIN)
     run(["nvcc", "-cudart=none", "--no-device-link", "a.cpp", runtime], cwd=folder)
     return folder / "a.out"
 

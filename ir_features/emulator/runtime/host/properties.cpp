@@ -8,7 +8,8 @@ namespace emulator {
 namespace {
 
 // Programs divide by these, so they are plausible; nothing runs at these rates.
-constexpr int kClockKilohertz = 1000000, kBusBits = 512, kL2Bytes = 4 << 20;
+// No real bus has this width, so what a profile estimated here never applies to a real GPU.
+constexpr int kClockKilohertz = 1000000, kBusBits = 504, kL2Bytes = 4 << 20;
 
 cudaDeviceProp make_properties() {
   const Settings& gpu = settings();

@@ -1,0 +1,1 @@
+"""`clangpass tune`: times twins in the user's own program, and keeps the results in a profile."""

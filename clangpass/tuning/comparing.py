@@ -1,0 +1,108 @@
+"""Turns one subject's times into a speedup and its error for each twin.
+
+The hook draws a new order of the variants for each round, and rotates it from run to run. A round's launches in the
+runs of one rotation are a *square*. If a twin is as fast as its original, the squares' log ratios are independent and
+symmetric about zero, however the clock drifts or the work varies. In a full square both have had the same launches and
+the same runs, so those effects cancel too.
+"""
+
+import math
+import statistics
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clangpass.tuning.profile import ORIGINAL, Comparison, Trial
+from clangpass.tuning.times import Sample, Series
+
+LEAST_ROUNDS = 5
+_ROUNDS_PER_DOUBLING = 32  # mirrors runtime_hook/tuning/rota.h
+_LEAST_ERROR = 1e-4
+_TRIMMED_FROM = ((20, 0.2), (10, 0.1))  # so many squares, and the share cut from each end
+
+
+@dataclass
+class _Square:
+    stands_for: int
+    """Rounds, the untimed ones after it included."""
+    samples: dict[str, list[Sample]] = field(default_factory=lambda: defaultdict(list))
+
+
+def trial_of(name: str, group: Sequence[Series]) -> Trial:
+    """The series are of one subject and one generator, and have samples."""
+    squares = _squares(group)
+    samples = [sample for series in group for sample in _warm(series)] or [each.samples[0] for each in group]
+    originals = [each for each in samples if each.variant == ORIGINAL] or samples
+    twins = dict.fromkeys(twin for series in group for twin in series.twins.values())
+    return Trial(
+        name,
+        max(series.date for series in group),
+        group[0].generator,
+        sum(max(each.launch for each in series.samples) + 1 for series in group),
+        statistics.median_low(each.blocks for each in samples),
+        _rounded(statistics.fmean(each.nanoseconds for each in originals) / 1000),
+        {twin: _compare(squares, twin) for twin in twins},
+    )
+
+
+def _warm(series: Series) -> list[Sample]:
+    """The first round is a warm-up. A program with no second one always runs cold, so there only its first run is."""
+    count = series.variant_count
+    later = [each for each in series.samples if each.launch >= count]
+    return later if len(later) >= count or series.run == 0 else series.samples
+
+
+def _squares(group: Sequence[Series]) -> list[_Square]:
+    squares: dict[tuple[str, int, int], _Square] = {}
+    for series in group:
+        count = series.variant_count
+        for sample in _warm(series):
+            round_number = sample.launch // count
+            key = series.rota, series.run // count, round_number
+            if key not in squares:
+                squares[key] = _Square(1 << max((round_number // _ROUNDS_PER_DOUBLING).bit_length() - 1, 0))
+            squares[key].samples[sample.variant].append(sample)
+    return list(squares.values())
+
+
+def _compare(squares: list[_Square], twin: str) -> Comparison | None:
+    """Squares weigh by their time, so a gain on short launches cannot hide a loss on long ones."""
+    every, full = [], []
+    for square in squares:
+        pair = square.samples.get(ORIGINAL), square.samples.get(twin)
+        if pair[0] and pair[1]:
+            ratio = math.log(_per_block(pair[0]) / _per_block(pair[1]))
+            times = [square.stands_for * statistics.fmean(each.nanoseconds for each in side) for side in pair if side]
+            # A long time that only one side had may be a long launch. Where both had all launches, it is a disturbance.
+            every.append((ratio, max(times)))
+            if sorted(each.launch for each in pair[0]) == sorted(each.launch for each in pair[1]):
+                full.append((ratio, min(times)))
+    found = [each for pairs in (every, full) if pairs and (each := _trimmed_mean(*np.array(pairs).T))]
+    return min(found, key=lambda each: each.error, default=None)
+
+
+def _per_block(samples: list[Sample]) -> float:
+    return sum(each.nanoseconds for each in samples) / sum(each.blocks for each in samples)
+
+
+def _trimmed_mean(values: NDArray[np.float64], weights: NDArray[np.float64]) -> Comparison | None:
+    """With Yuen's standard error. scipy's takes no weights."""
+    order = values.argsort()
+    values, weights = values[order], weights[order] / weights.sum()
+    count = 1 / float(weights @ weights)
+    if round(count) < LEAST_ROUNDS:
+        return None
+    cut = next((share for least, share in _TRIMMED_FROM if count >= least), 0.0)
+    kept = np.diff(np.clip(weights.cumsum(), cut, 1 - cut), prepend=cut)
+    winsorised = values.clip(*values[kept > 0][[0, -1]])
+    spread = weights * (winsorised - weights @ winsorised)
+    error = math.sqrt(spread @ spread * count / (count - 1)) / (1 - 2 * cut)
+    speedup = math.exp(kept @ values / kept.sum())
+    return Comparison(_rounded(speedup), _rounded(max(error, _LEAST_ERROR)), round(count * (1 - 2 * cut)))
+
+
+def _rounded(number: float) -> float:
+    return float(f"{number:.5g}")
