@@ -17,6 +17,7 @@ from clangpass.tuning.progress import table, unsettled
 from clangpass.tuning.session import Request, Session, entries_of, own_folder, say
 from clangpass.tuning.times import SUFFIX, read_times
 
+MAX_IMPORT_BYTES = 256 * 2**20
 _USAGE = """\
 clangpass tune --build COMMAND [OPTIONS] -- PROGRAM [ARGS...]
        clangpass tune build [--all] [--times FOLDER] -- COMMAND...
@@ -90,6 +91,8 @@ def _import(arguments: list[str]) -> int:
     options = parser.parse_intermixed_args(arguments)
     usual = [each for each in (Path(TIMES_FOLDER), own_folder(options.profile)) if each.is_dir()]
     files = [file for path in options.paths or usual or [Path(TIMES_FOLDER)] for file in _files_in(path)]
+    if sum(file.stat().st_size for file in files) > MAX_IMPORT_BYTES:
+        raise UsageError(f"these files are past the limit of {MAX_IMPORT_BYTES // 2**20} MiB; import them in parts")
     others = {file: Profile.load(file) for file in files if file.suffix != SUFFIX}
     found = [series for file in files if file not in others for series in read_times(file)]
     if not any(each.samples for each in found) and not any(each.entries for each in others.values()):

@@ -59,7 +59,7 @@ def become_helper() -> None:
 
 
 def end_with_parent() -> None:
-    """For a forked child that supervises builds of its own, and so must get the chance to clean up."""
+    """For a forked child that has children of its own, and so must get the chance to clean up."""
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM, 0, 0, 0)
     if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
         signal.signal(signal.SIGINT, signal.SIG_DFL)

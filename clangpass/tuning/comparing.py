@@ -11,6 +11,7 @@ import statistics
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,9 +27,25 @@ _TRIMMED_FROM = ((20, 0.2), (10, 0.1))  # so many squares, and the share cut fro
 
 @dataclass
 class _Square:
+    side: int
     stands_for: int
     """Rounds, the untimed ones after it included."""
-    samples: dict[str, list[Sample]] = field(default_factory=lambda: defaultdict(list))
+    runs: dict[str, list[Sample]] = field(default_factory=lambda: defaultdict(list))
+
+    @cached_property
+    def by_variant(self) -> dict[str, list[Sample]]:
+        found = defaultdict(list)
+        for samples, pace in zip(self.runs.values(), self._paces(), strict=True):
+            for each in samples:
+                found[each.variant].append(each._replace(nanoseconds=max(round(each.nanoseconds / pace), 1)))
+        return found
+
+    def _paces(self) -> list[float]:
+        """How slow each run was in this round. That does not cancel by itself where one launch outweighs the others."""
+        if len(self.runs) < self.side or any(len(each) != self.side for each in self.runs.values()):
+            return [1] * len(self.runs)
+        logs = np.log([[each.nanoseconds for each in sorted(samples)] for samples in self.runs.values()])
+        return list(np.exp(np.median(logs - np.median(logs, axis=0), axis=1)))
 
 
 def trial_of(name: str, group: Sequence[Series]) -> Trial:
@@ -63,8 +80,8 @@ def _squares(group: Sequence[Series]) -> list[_Square]:
             round_number = sample.launch // count
             key = series.rota, series.run // count, round_number
             if key not in squares:
-                squares[key] = _Square(1 << max((round_number // _ROUNDS_PER_DOUBLING).bit_length() - 1, 0))
-            squares[key].samples[sample.variant].append(sample)
+                squares[key] = _Square(count, 1 << max((round_number // _ROUNDS_PER_DOUBLING).bit_length() - 1, 0))
+            squares[key].runs[series.process].append(sample)
     return list(squares.values())
 
 
@@ -72,7 +89,7 @@ def _compare(squares: list[_Square], twin: str) -> Comparison | None:
     """Squares weigh by their time, so a gain on short launches cannot hide a loss on long ones."""
     every, full = [], []
     for square in squares:
-        pair = square.samples.get(ORIGINAL), square.samples.get(twin)
+        pair = square.by_variant.get(ORIGINAL), square.by_variant.get(twin)
         if pair[0] and pair[1]:
             ratio = math.log(_per_block(pair[0]) / _per_block(pair[1]))
             times = [square.stands_for * statistics.fmean(each.nanoseconds for each in side) for side in pair if side]

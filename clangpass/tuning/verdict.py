@@ -12,6 +12,7 @@ LEAST_GAIN = 1.02
 RISK = 0.001
 """Of taking noise for a gain, at one look, over all of an entry's twins."""
 _NOT_WORTH_A_RERUN = 1.04
+_PRECISE_ENOUGH = 1.03
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,11 @@ class Verdict:
 
     @property
     def is_settled(self) -> bool:
-        """No other twin can be much faster than the choice."""
-        ceiling = (self.winner.speedup if self.winner else 1) * _NOT_WORTH_A_RERUN
+        """No other twin can be much faster than the choice, and a gain is known well enough to be quoted."""
+        winner = self.winner
+        if winner and winner.speedup / winner.low > max(winner.speedup**0.25, _PRECISE_ENOUGH):
+            return False
+        ceiling = (winner.speedup if winner else 1) * _NOT_WORTH_A_RERUN
         return all(each and each.high < ceiling for name, each in self.twins.items() if name != self.use)
 
 

@@ -48,7 +48,8 @@ class Workload:
             if self.is_emulated:
                 emulated = stack.enter_context(emulation(command, env=environment))
                 command, environment = emulated.command, emulated.environment
-            return subprocess.Popen(command, env=environment, stdout=output or sys.stderr, stderr=output)
+            stdout, prepare = output or sys.stderr, processes.end_with_parent
+            return subprocess.Popen(command, env=environment, stdout=stdout, stderr=output, preexec_fn=prepare)
         except CannotEmulate as error:
             raise UsageError(str(error)) from None
         except OSError as error:

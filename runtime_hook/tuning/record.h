@@ -121,7 +121,8 @@ class Record {
 
  private:
   void find_place(const char* folder, Word workload) {
-    seed = process;
+    const char* given = library::clangpass_getenv("CLANGPASS_TUNE_SEED");
+    seed = given && *given ? mix_text(0, given) : process;
     void* listing = library::clangpass_opendir(folder);
     if (!listing) return;
     while (const char* entry = library::clangpass_readdir(listing)) {

@@ -10,8 +10,14 @@
 namespace mock {
 bool records = true, refuses_twins = false;
 size_t twin_local_bytes = 0;
-int launched_carveout = -1;
+int launched_carveout = -1, live_events = 0;
+std::function<double(dim3, dim3)> microseconds_of;
+bool is_stuck = false;
 }  // namespace mock
+
+struct CUevent_st {
+  double microseconds;
+};
 
 namespace {
 
@@ -38,6 +44,7 @@ int kernel_count, sm_counts[kMaxDevices], device_count, device;
 cudaError_t last_error;
 cudaStream_t captured_stream;
 std::string calls;
+double now;
 
 void record(const char* name) {
   if (mock::records) (calls += calls.empty() ? "" : " ") += name;
@@ -111,7 +118,8 @@ cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3, dim3, void**, size_t s
   return launch(kernel, shared, stream);
 }
 
-cudaError_t cudaLaunchKernel(const void* handle, dim3, dim3, void**, size_t shared, cudaStream_t stream) {
+cudaError_t cudaLaunchKernel(const void* handle, dim3 grid, dim3 block, void**, size_t shared, cudaStream_t stream) {
+  if (mock::microseconds_of) now += mock::microseconds_of(grid, block);
   return launch(handle, shared, stream);
 }
 
@@ -168,6 +176,21 @@ cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* 
   if (is_destroyed(stream)) return fail(cudaErrorInvalidResourceHandle);
   *status = stream && stream == captured_stream ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone;
   return cudaSuccess;
+}
+
+// Only a build for tuning calls these.
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int) {
+  return std::strcpy(properties->name, "clangpass emulator with a scripted clock"), cudaSuccess;
+}
+
+cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode*) { return cudaSuccess; }
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned) { return ++mock::live_events, *event = new CUevent_st, cudaSuccess; }
+cudaError_t cudaEventDestroy(cudaEvent_t event) { return --mock::live_events, delete event, cudaSuccess; }
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t) { return record("Record"), event->microseconds = now, cudaSuccess; }
+cudaError_t cudaEventQuery(cudaEvent_t) { return mock::is_stuck ? cudaErrorNotReady : cudaSuccess; }
+
+cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
+  return *milliseconds = (end->microseconds - start->microseconds) / 1000, cudaSuccess;
 }
 
 // The hook calls none of the rest.

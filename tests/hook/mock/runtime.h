@@ -1,5 +1,8 @@
 // The controls of a CUDA runtime that runs nothing. MOCK_DEVICES lists its devices' SM counts, as in "132,132".
 #pragma once
+#include <vector_types.h>
+
+#include <functional>
 #include <string>
 
 namespace mock {
@@ -12,5 +15,10 @@ extern bool records;
 extern bool refuses_twins;
 extern size_t twin_local_bytes;
 extern int launched_carveout;
+
+// The clock that events read moves on by this at each launch.
+extern std::function<double(dim3 grid, dim3 block)> microseconds_of;
+extern bool is_stuck;
+extern int live_events;
 
 }  // namespace mock
