@@ -59,9 +59,9 @@ def _parser() -> argparse.ArgumentParser:
         subparsers.add_parser(name, help=summary, description=summary, parents=options).set_defaults(command=command)
 
     work = _option("--work", Path, Path("build/training"), "the folder of the corpus and the checkpoint")
-    kernels = _option("--kernels", _positive, KERNELS, "how many kernels to generate")
-    sample = _option("--kernels", _positive, _CHECKED_KERNELS, "how many kernels to check")
-    epochs = _option("--epochs", _positive, EPOCHS, "passes over the corpus")
+    kernels = _option("--kernels", positive, KERNELS, "how many kernels to generate")
+    sample = _option("--kernels", positive, _CHECKED_KERNELS, "how many kernels to check")
+    epochs = _option("--epochs", positive, EPOCHS, "passes over the corpus")
     seed = _option("--seed", int, SEED, "decides every random choice")
     output = _option("--model", Path, Path("model.onnx"), "the model file to write")
     model = _option("--model", Path, None, "the model file to judge, if not the shipped one")
@@ -88,7 +88,7 @@ def _parser() -> argparse.ArgumentParser:
 def _measuring() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(add_help=False)
     parser.add_argument("--out", type=Path, required=True, help="the file of results, such as h100.json.gz")
-    parser.add_argument("--seconds", type=_positive, default=1800, help="start no kernel after this (default: 1800)")
+    parser.add_argument("--seconds", type=positive, default=1800, help="start no kernel after this (default: 1800)")
     parser.add_argument("--rehearse", action="store_true", help="run tiny launches on the emulator, to try it out")
     parser.add_argument("--commit", help="the commit of clangpass to record, where git cannot tell")
     return parser
@@ -102,7 +102,7 @@ def _option(name: str, kind: Callable[[str], object], default: object, meaning: 
     return parser
 
 
-def _positive(text: str) -> int:
+def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"expected a whole number above zero, not {text!r}")
     return int(text)

@@ -26,8 +26,8 @@ from clangpass.variant import Variant
 from ir_features.errors import CannotEmulate
 
 ONE_OF_EACH_STRATEGY = (Variant(thread=(4, 1)), Variant(block=(4, 1)))
-_REPLACED = ("--fmad", "--library", "--linker-options", "--optimize")
-_LIBRARY_FLAGS = ("-fmad=false", "-lineinfo", "-w", "-shared", "-Xcompiler=-fPIC", "-cudart=shared")
+_REPLACED = ("--library", "--linker-options", "--optimize")
+_LIBRARY_FLAGS = ("-lineinfo", "-w", "-Xcompiler=-fPIC", "-cudart=shared")
 _OUR_LINE = re.compile(r"instances\.cu\((\d+)\)|line (\d+) of .*instances\.cu")
 _TEMPLATE_GUESSES = (("float", "128"), ("int", "16"), ("float", "1"))
 
@@ -45,27 +45,41 @@ class Library:
     """Those of the user's own build, unless variants were named."""
     unoptimised: Callable[[], Path]
     """Builds the originals once more, with every load that their source has."""
+    instances: tuple[str, ...] = ()
+    """Of templates, added to the file's own."""
 
 
 def build_library(job: Compile, variants: tuple[Variant, ...], overrides: list[Override], scratch: Path) -> Library:
-    if not os.path.isdir(job.folder):
-        raise UsageError(f"{job.source}: its build folder {job.folder} does not exist")
     builder = _Builder(job, scratch)
     own = [] if variants else builder.own_decisions()
     made = (variant for decision in own for variant in decision.variants)
     forced = variants or tuple(dict.fromkeys([*ONE_OF_EACH_STRATEGY, *made]))[:MAX_FORCED]
+    library = _with_templates(builder, partial(builder.library, Settings(forced), is_unfused=True), overrides)
+    return replace(library, everywhere=variants or ONE_OF_EACH_STRATEGY, own_decisions=own)
+
+
+def build_probed(job: Compile, overrides: list[Override], scratch: Path, *, links: bool) -> Library:
+    """With the user's own arithmetic, and no twins but those that show what is legal. Unless it `links`, an object."""
+    builder = _Builder(job, scratch)
+    settings = Settings((Variant(),), probes=True)
+    return _with_templates(builder, partial(builder.library, settings, links=links), overrides)
+
+
+def _with_templates(builder: "_Builder", make: Callable[[list[str]], Library], overrides: list[Override]) -> Library:
     instances = [each.name for each in overrides if "<" in each.name]
-    library = builder.library(forced, instances)
+    library = make(instances)
     if missing := [each.name.replace(ANONYMOUS, "") for each in library.decisions if not each.is_instantiated]:
         declarations = Declarations(library.preprocessed, library.standard, [])
         templates = {name: found[0] for name in missing if (found := declarations.named(name, "FUNCTION_TEMPLATE"))}
         if guessed := builder.instances_that_compile(templates):
-            library = builder.library(forced, [*instances, *guessed])
-    return replace(library, everywhere=variants or ONE_OF_EACH_STRATEGY, own_decisions=own)
+            library = make([*instances, *guessed])
+    return library
 
 
 class _Builder:
     def __init__(self, job: Compile, scratch: Path) -> None:
+        if not os.path.isdir(job.folder):
+            raise UsageError(f"{job.source}: its build folder {job.folder} does not exist")
         self._job, self._scratch, self._nvcc = job, scratch, find_nvcc()
         self._source = os.path.join(".", job.source) if job.source.startswith("-") else job.source
         self._flags = list(settings_only(job.flags))
@@ -74,18 +88,23 @@ class _Builder:
         command = self._command([*self._flags, "-c", "-o", str(self._scratch / "own.o")], self._source)
         return self._build(command, Settings.from_environment())
 
-    def library(self, forced: tuple[Variant, ...], instances: list[str]) -> Library:
+    def library(
+        self, settings: Settings, instances: list[str], *, is_unfused: bool = False, links: bool = True
+    ) -> Library:
         folder = Path(tempfile.mkdtemp(dir=self._scratch))
-        kept = (each for each in split_arguments(self._flags) if not each.option or each.option.long not in _REPLACED)
+        replaced = (*_REPLACED, "--fmad") if is_unfused else _REPLACED
+        kept = (each for each in split_arguments(self._flags) if not each.option or each.option.long not in replaced)
         flags = [word for each in kept for word in each.words]
         source = self._with_instances(instances, folder)
         flags = list(settings_only(without(for_emulator(self._command(flags, source)), Role.RUNTIME)))
-        flags += _LIBRARY_FLAGS
-        command = self._command([*flags, "--keep", f"--keep-dir={folder}", "-o", str(folder / "k.so")], source)
-        decisions = self._build(command, Settings(forced))
+        flags += [*_LIBRARY_FLAGS, "-shared" if links else "-c", *(["-fmad=false"] if is_unfused else [])]
+        path = folder / ("k.so" if links else "k.o")
+        command = self._command([*flags, "--keep", f"--keep-dir={folder}", "-o", str(path)], source)
+        decisions = self._build(command, settings)
         preprocessed = next(folder.glob("*.cpp4.ii"))
         unoptimised = partial(self._unoptimised, self._command(flags, source), folder / "unoptimised.so")
-        return Library(folder / "k.so", preprocessed, command.standard, forced, forced, decisions, [], unoptimised)
+        forced = settings.forced
+        return Library(path, preprocessed, command.standard, forced, forced, decisions, [], unoptimised, (*instances,))
 
     def _unoptimised(self, command: CommandLine, path: Path) -> Path:
         with contextlib.chdir(self._job.folder):
