@@ -12,7 +12,7 @@ WHEELS := $(VENV)/lib/$(PYTHON_FOLDER)/site-packages/nvidia/cu13
 RUN := PATH="$(VENV)/bin:$$PATH:$(WHEELS)/bin"
 HAS_GPU = $(shell nvidia-smi -L 2>/dev/null | grep -m1 '^GPU')
 
-.PHONY: demo test test-full lint bench fuzz clean
+.PHONY: demo test test-full lint bench visit fuzz clean
 
 demo: .venv/installed
 	$(RUN) CLANGPASS_LOG=1 $(if $(HAS_GPU),,CLANGPASS_EMULATE=1) $(MAKE) -B -C examples/denoise NVCC=clangpass-nvcc
@@ -31,6 +31,10 @@ lint: .venv/installed-dev
 
 bench: .venv/installed
 	$(RUN) python -m benchmarks $(ARGS)
+
+visit: .venv/installed
+	$(RUN) python -c 'import xdist' 2>/dev/null || $(PIP) install pytest pytest-xdist
+	$(RUN) python -m benchmarks.visit $(ARGS)
 
 fuzz: .venv/installed
 	$(RUN) python -m tests.fuzz $(if $(HAS_GPU),--gpu) $(ARGS)

@@ -42,10 +42,10 @@ def _parser() -> argparse.ArgumentParser:
         help=f"may be repeated; counts are for the first (default: the GPU's, or else {EMULATED_ARCHITECTURE})",
     )
     add("--folder", type=Path, default=Path("build/bench"), help="for the build and its results (default: %(default)s)")
-    add("--repeats", type=_positive, default=15, help="timed samples of each variant (default: %(default)s)")
-    add("--time-limit", type=_positive, metavar="SECONDS", help="start no kernel after timing for so long")
+    add("--repeats", type=positive, default=15, help="timed samples of each variant (default: %(default)s)")
+    add("--time-limit", type=positive, metavar="SECONDS", help="start no kernel after timing for so long")
     cores = min(len(os.sched_getaffinity(0)), 16)
-    add("--jobs", type=_positive, default=cores, help="compiles at a time (default: %(default)s)")
+    add("--jobs", type=positive, default=cores, help="compiles at a time (default: %(default)s)")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--build-only", action="store_true", help="only build the folder, to run it on another machine")
     mode.add_argument("--counts", action="store_true", help="count on the emulator even where there is a GPU")
@@ -108,7 +108,7 @@ def _variants(texts: list[str]) -> list[Variant]:
     return variants
 
 
-def _positive(text: str) -> int:
+def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"'{text}' is not a positive number")
     return int(text)

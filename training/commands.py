@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from training.observations import Observations
     from training.sample import Sample
 
-_COMMITTED_CAMPAIGNS = Path(__file__).parents[1] / "measurements" / "campaign"
+_MEASUREMENTS = Path(__file__).parents[1] / "measurements"
 
 
 def generate(options: Namespace) -> None:
@@ -107,7 +107,7 @@ def _observations(options: Namespace, samples: list["Sample"]) -> "Observations"
     from training.observations import load_observations
 
     is_named = options.measurements is not None
-    paths = options.measurements if is_named else sorted(_COMMITTED_CAMPAIGNS.glob("*.json.gz"))
+    paths = options.measurements if is_named else sorted(_MEASUREMENTS.glob("*/calibration.json.gz"))
     observations = load_observations(paths, samples)
     if paths and is_named and not observations:
         raise TrainingError(f"{paths[0]} has none of the corpus's kernels; measure with the corpus's --seed")

@@ -5,10 +5,12 @@ import shutil
 
 import pytest
 
-from benchmarks.gpu import NoGpu, gpu_architecture
+from clangpass.settings import PROFILE_NAME
+from clangpass.tuning.gpu_check import has_gpu
+from clangpass.tuning.profile import Profile
 from clangpass.variant import Variant
 from tests.catalog import ALL, HAZARDS, MORE_VARIANTS, ONLY_BUILT, header, sources
-from tests.support import FLAGS, ROOT, WRAPPER, emulate, run
+from tests.support import CLANGPASS, FLAGS, ROOT, WRAPPER, emulate, run
 
 VARIANTS = ["thread:4", "block:4", *MORE_VARIANTS]
 EMULATOR_PROGRAMS = {
@@ -18,57 +20,79 @@ EMULATOR_PROGRAMS = {
 }
 
 
-@pytest.fixture(scope="session")
-def gpu_flags():
-    try:
-        return [f"-arch={gpu_architecture()}", *FLAGS[1:]]
-    except NoGpu as error:
-        pytest.skip(f"no usable GPU: {error}")
+@pytest.fixture
+def runner(built):
+    command = [WRAPPER, "-cudart=shared", ROOT / "tests/hardware/run_picks.cpp", "-ldl", "-o", "run_picks"]
+    return built("runner", lambda folder: run(command, cwd=folder, disable=1)) / "run_picks"
 
 
-@pytest.fixture(scope="session")
-def runner(tmp_path_factory):
-    program = tmp_path_factory.mktemp("runner") / "run_picks"
-    run([WRAPPER, "-cudart=shared", ROOT / "tests/hardware/run_picks.cpp", "-ldl", "-o", program], disable=1)
-    return program
-
-
-def libraries(name, folder, flags, variants):
-    """One copy of the forced build for each variant, since the hook reads its pick once; then the default build."""
+def build_case(name, folder, flags, variants):
     command = [WRAPPER, *flags, *header(name, "flags"), "-shared", "-Xcompiler=-fPIC,-fno-gnu-unique", *sources(name)]
     log = run([*command, "-o", folder / "forced.so"], force=";".join(variants), log=1).stderr
     run([*command, "-o", folder / "default.so"])
-    copies = [shutil.copy(folder / "forced.so", folder / f"pick{pick}.so") for pick in range(len(variants))]
-    built = {each for line in re.findall(r"coarsened as (.*): forced", log) for each in line.split(" and ")}
-    return [*copies, folder / "default.so"], built
+    made = {each for line in re.findall(r"coarsened as (.*): forced", log) for each in line.split(" and ")}
+    (folder / "twins").write_text(" ".join(sorted(made)))
 
 
-def twins_in(log):
-    return set(re.findall(r">>> ran (\S+): forced", log))
+def run_case(runner, folder, scratch, variants, launcher):
+    """One copy of the forced build for each variant, since the hook reads its pick once; then the default build."""
+    copies = [shutil.copy(folder / "forced.so", scratch / f"pick{pick}.so") for pick in range(len(variants))]
+    done = launcher([runner, *copies, folder / "default.so"], log=1)
+    assert done.stdout.split().count("PASS") == len(variants) + 1
+    return set(re.findall(r">>> ran (\S+): forced", done.stderr)), set((folder / "twins").read_text().split())
 
 
 @pytest.mark.parametrize("name", [name for name in ALL if name not in ONLY_BUILT])
-def test_case_passes_under_every_variant_and_by_default(name, gpu_flags, runner, tmp_path, record_property):
+def test_case_passes_under_every_variant_and_by_default(
+    name, gpu_flags, runner, built, on_gpu, tmp_path, record_property
+):
     variants = VARIANTS if name in HAZARDS else VARIANTS[:2]
     exact = [] if name in HAZARDS else ["-fmad=false"]
-    paths, built = libraries(name, tmp_path, [*gpu_flags, *exact], variants)
-    done = run([runner, *paths], log=1, timeout=60)
-    ran = twins_in(done.stderr)
+    folder = built(name, lambda folder: build_case(name, folder, [*gpu_flags, *exact], variants))
+    ran, made = run_case(runner, folder, tmp_path, variants, on_gpu)
     record_property("twins", " ".join(sorted(ran)))
-    assert done.stdout.split().count("PASS") == len(paths)
-    assert built & set(VARIANTS[:2]) <= ran <= built <= {str(Variant.parse(each)) for each in variants}
+    assert made & set(VARIANTS[:2]) <= ran <= made <= {str(Variant.parse(each)) for each in variants}
 
 
 @pytest.mark.parametrize("source", EMULATOR_PROGRAMS)
-def test_the_gpu_meets_what_is_expected_of_the_emulator(source, gpu_flags, tmp_path):
+def test_the_gpu_meets_what_is_expected_of_the_emulator(source, gpu_flags, built, on_gpu):
     exact = ["--extended-lambda", "-fmad=false", "-Xcompiler=-ffp-contract=off", "-w"]
-    run([WRAPPER, *gpu_flags, *exact, ROOT / "tests/emulator/programs" / source, "-o", tmp_path / "a"], disable=1)
-    runs = {each: run([tmp_path / "a", each], check=False, timeout=60) for each in EMULATOR_PROGRAMS[source]}
+    command = [WRAPPER, *gpu_flags, *exact, ROOT / "tests/emulator/programs" / source, "-o", "a"]
+    folder = built(source, lambda folder: run(command, cwd=folder, disable=1))
+    runs = {each: on_gpu([folder / "a", each], check=False) for each in EMULATOR_PROGRAMS[source]}
     assert {each: done.stdout for each, done in runs.items() if done.returncode} == {}
 
 
+def test_tuning_measures_every_twin_and_changes_no_result(gpu_flags, built, on_gpu, tmp_path):
+    command = [
+        CLANGPASS,
+        "tune",
+        "build",
+        "--",
+        WRAPPER,
+        *gpu_flags,
+        ROOT / "tests/tuning/programs/relax.cu",
+        "-o",
+        "a",
+    ]
+    folder = built("tuning", lambda folder: run(command, cwd=folder))
+    done = on_gpu([folder / "a", "4096", "200"], tune_dir=tmp_path / "clangpass-times")
+    assert (done.stdout, done.stderr, has_gpu()) == ("PASS\n", "", True)
+    run([CLANGPASS, "tune", "import"], cwd=tmp_path)
+    entries = Profile.load(tmp_path / PROFILE_NAME).entries
+    assert [(each.kernel.name, each.gpu.clock) for each in entries] == [
+        ("add", "measured"),
+        ("add_neighbours", "measured"),
+    ]
+    assert [(len(trial.twins), trial.launches) for each in entries.values() for trial in each.trials] == [(4, 200)] * 2
+
+
+def on_emulator(command, **variables):
+    return emulate(*command, gpu="sm_90", **variables)
+
+
+@pytest.mark.full
 def test_the_runner_gives_each_library_its_own_pick(runner, tmp_path):
-    paths, built = libraries("elementwise_plain", tmp_path, FLAGS, VARIANTS[:2])
-    done = emulate(runner, *map(str, paths), log=1, gpu="sm_90")
-    assert (twins_in(done.stderr), done.stdout.split().count("PASS")) == (built, 3)
-    assert built == set(VARIANTS[:2])
+    build_case("elementwise_plain", tmp_path, FLAGS, VARIANTS[:2])
+    ran, made = run_case(runner, tmp_path, tmp_path, VARIANTS[:2], on_emulator)
+    assert ran == made == set(VARIANTS[:2])

@@ -1,0 +1,1 @@
+"""One command for a short visit to a GPU."""
