@@ -33,10 +33,14 @@ def contents(layout: Layout, launch: Launch, pointers: Mapping[str, int], first:
     return data.tobytes()
 
 
+def seed_of(slot: Slot) -> int:
+    return zlib.crc32(slot.path.encode())
+
+
 def _numbers(slot: Slot, value: Value, indices: NDArray[np.int64]) -> NDArray[np.generic]:
     if not isinstance(value, Fill):
         return np.full(len(indices), np.uint64(value % 2**64) if isinstance(value, int) and not slot.is_real else value)
-    low, seed = float(value.low), zlib.crc32(slot.path.encode())
+    low, seed = float(value.low), seed_of(slot)
     if value.fill == "random":
         return low + (float(value.high) - low) * (_scramble(indices, seed) >> np.uint64(11)) * 2.0**-53
     if value.fill == "shuffle":

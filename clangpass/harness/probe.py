@@ -24,6 +24,15 @@ def source_line(site: str) -> tuple[str, int] | None:
     return (match[1], int(match[2])) if match and int(match[2]) else None
 
 
+def stored_lines(survey: Survey) -> set[tuple[str, int]]:
+    return {line for site in survey.stores if (line := source_line(site))}
+
+
+def allow_shared(bench: Bench, entry: str, launch: Launch) -> None:
+    if launch.shared_bytes > _DEFAULT_SHARED_LIMIT:
+        bench.allow_shared(entry, launch.shared_bytes)
+
+
 @dataclass(frozen=True)
 class Probe:
     asked: Launch
@@ -41,7 +50,7 @@ class Probe:
 
     @property
     def store_lines(self) -> set[tuple[str, int]]:
-        return {line for site in self.survey.stores if (line := source_line(site))}
+        return stored_lines(self.survey)
 
 
 class Prober:
@@ -69,8 +78,7 @@ class Prober:
         """Untouched pages cost nothing, so buffers are filled only as far as a run has reached."""
         if launch.threads > budget:
             return Probe(launch, launch, Survey(OVER_BUDGET, f"it has {launch.threads} threads"))
-        if launch.shared_bytes > _DEFAULT_SHARED_LIMIT:
-            self._bench.allow_shared(self._signature.entry, launch.shared_bytes)
+        allow_shared(self._bench, self._signature.entry, launch)
         self._make_room(launch)
         for path, layout in self._layouts.items():
             self._fill(path, launch, range(-(-_FIRST_FILL_BYTES // layout.size)))

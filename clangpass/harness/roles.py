@@ -19,6 +19,7 @@ from ir_features.ptx.syntax import NAME
 _WORD = re.compile(rf"{NAME}(?:\.[xyz]\b)?")
 _SPECIAL = re.compile(r"%n?(?:tid|ctaid)\.[xyz]")
 _OFFSET = re.compile(r"\+\s*(-?\d+)\s*\]")
+_GLOBAL_ACCESS = re.compile(r"\b(?:ld|st|atom|red)\.(?!param|local|shared|const|global\.nc)")
 _PRODUCT = "(product)"  # of two scalars
 _PASSES = 6
 _WITHOUT_RESULT = ("st", "sust", "red", "bra", "bar", "barrier", "ret", "exit", "trap", "membar", "fence")
@@ -62,6 +63,8 @@ class Roles:
     static_shared_bytes: int = 0
     has_dynamic_shared: bool = False
     required_block: tuple[int, ...] | None = None
+    has_calls: bool = False
+    """Of functions that were not inlined and touch global memory. Origins are not followed into them."""
 
 
 def find_roles(program: Program, signature: Signature) -> Roles:
@@ -75,6 +78,7 @@ def find_roles(program: Program, signature: Signature) -> Roles:
     roles.static_shared_bytes = SharedLayout(reachable).static_bytes
     roles.has_dynamic_shared = any(map(is_dynamic_shared, variables))
     roles.specials = {name for function in functions for name in _SPECIAL.findall(function.text)}
+    roles.has_calls = any(_GLOBAL_ACCESS.search(each.text) for each in functions if each is not entry.function)
     _Flow(signature, roles).run([each for each in entry.function.body if isinstance(each, Instruction)])
     return roles
 

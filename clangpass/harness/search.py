@@ -1,14 +1,15 @@
 """Searches the guesses for a harness under which a kernel stays in bounds, ends, and does all that it can do."""
 
+import itertools
 import math
-import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from clangpass.harness.choices import BLOCK, SIZE, Choices, State
 from clangpass.harness.expressions import evaluate
-from clangpass.harness.guesses import AXES, Guesses
-from clangpass.harness.harness import Buffer, Dim, Harness, names_at
+from clangpass.harness.guesses import Guesses
+from clangpass.harness.harness import Dim, Harness, names_at
 from clangpass.harness.probe import Probe, Prober
 from ir_features.emulator.bench import OVER_BUDGET
 
@@ -24,16 +25,13 @@ _NARROW_BLOCK_THREADS = 16
 _EFFORT_TO_FIND = (500, 40_000_000)
 _EFFORT_TO_IMPROVE = (60, 6_000_000)
 
-Key = tuple[str, str]
-State = Mapping[Key, Any]
-_SIZE, _BLOCK, _SHARED = ("size", ""), ("block", ""), ("shared", "")
-
 
 @dataclass(frozen=True)
 class Candidate:
     harness: Harness
     """It has one size and one block shape."""
     probe: Probe
+    state: State
 
 
 def quality(probe: Probe) -> tuple[int, ...]:
@@ -55,27 +53,19 @@ def quality(probe: Probe) -> tuple[int, ...]:
 
 class Search:
     def __init__(self, prober: Prober, guesses: Guesses, given: Harness, store_lines: int, budget: int) -> None:
-        self._prober, self._given, self._store_lines, self._budget = prober, given, store_lines, budget
-        self._options: dict[Key, Sequence[Any]] = {
-            _SHARED: guesses.shared_bytes if given.shared_bytes is None else [given.shared_bytes],
-            _BLOCK: given.blocks[:1] or guesses.blocks,
-            _SIZE: given.sizes[:1] or ("ragged", "whole", RAGGED_SIZES[2], RAGGED_SIZES[0]),
-        }
-        for path, values in guesses.values.items():
-            self._options["value", path] = [given.values[path]] if path in given.values else values
-        for index, axis in enumerate(AXES):
-            self._options["grid", axis] = [given.grid[index]] if given.grid else guesses.grids[index]
-        for path, strides in guesses.strides.items():
-            stride = given.buffers.get(path, Buffer()).stride
-            self._options["stride", path] = [stride] if stride else strides
+        self._prober, self._store_lines, self._budget = prober, store_lines, budget
+        self._choices = Choices(
+            guesses, given, given.sizes[:1] or ("ragged", "whole", RAGGED_SIZES[2], RAGGED_SIZES[0])
+        )
+        self._options = self._choices.options
         self._tried: dict[tuple[Any, ...], Candidate] = {}
-        self._state: State = {key: options[0] for key, options in self._options.items()}
+        self._state = self._choices.first
         self._best = self._try(self._state)
 
-    def run(self) -> list[Candidate]:
-        """The best, which may not work, and then those that reach stores which it does not."""
-        deadline = self._after(_EFFORT_TO_FIND)
-        for state in self._moves():
+    def best(self, effort: tuple[int, int] = _EFFORT_TO_FIND) -> Candidate:
+        """It may not work. The effort is in launches and in steps."""
+        deadline = self._after(effort)
+        for state in itertools.chain(self._cheaper(), self._choices.around(lambda: self._state, self._alike)):
             if self._best.probe.is_defined:
                 deadline = tuple(map(min, deadline, self._after(_EFFORT_TO_IMPROVE)))
             if self._is_ideal() or len(self._tried) >= deadline[0] or self._prober.spent_steps >= deadline[1]:
@@ -83,7 +73,11 @@ class Search:
             candidate = self._try(state)
             if quality(candidate.probe) > quality(self._best.probe):
                 self._state, self._best = state, candidate
-        if not self._best.probe.does_work:
+        return self._best
+
+    def run(self) -> list[Candidate]:
+        """The best, and then those that reach stores which it does not."""
+        if not self.best().probe.does_work:
             self._try_patiently()
         chosen, reached = [self._best], self._best.probe.store_lines
         for candidate in sorted(self._tried.values(), key=lambda each: quality(each.probe), reverse=True):
@@ -101,7 +95,7 @@ class Search:
         if self._budget < MOST_STEPS and (candidate := next(long, None)):
             probe = self._prober.probe(candidate.probe.asked, MOST_STEPS)
             if probe.does_work or not self._best.probe.survey.fault:
-                self._best = Candidate(candidate.harness, probe)
+                self._best = replace(candidate, probe=probe)
 
     def _is_ideal(self) -> bool:
         probe = self._best.probe
@@ -109,40 +103,16 @@ class Search:
         ideal = (1, spread, True, self._store_lines, True, True, True)
         return all(have >= want for have, want in zip(quality(probe), ideal, strict=False))
 
-    def _moves(self) -> Iterator[State]:
-        """One change at a time from the best so far, likelier ones first. Then several at once, to leave a plateau."""
-        open_keys = [key for key, options in self._options.items() if len(options) > 1]
-        scalars = [key for key in open_keys if key[0] == "value" and "size" in self._options[key]]
-        chance = random.Random(0)
-        yield from self._cheaper()
-        while open_keys:
-            before = self._best
-            for rank in range(max(len(self._options[key]) for key in open_keys)):
-                yield from (
-                    {**self._state, key: self._options[key][rank]}
-                    for key in open_keys
-                    if rank < len(self._options[key])
-                )
-                if rank == 1:
-                    yield from self._alike(scalars)
-            for _ in range(_EFFORT_TO_FIND[0] if self._best is before else 0):
-                changed = chance.sample(open_keys, chance.randint(1, len(open_keys)))
-                options = {key: self._options[key][: chance.choice((4, 12))] for key in changed}
-                yield {**self._state, **{key: chance.choice(each) for key, each in options.items()}}
-                if self._best is not before:
-                    break
-            if self._best is before:
-                return
-
     def _cheaper(self) -> Iterator[State]:
         """Where the first guess ran too long, a smaller problem keeps more of it than other arguments would."""
-        narrow = [block for block in self._options[_BLOCK] if math.prod(block) == _NARROW_BLOCK_THREADS][:1]
-        for size in self._options[_SIZE] if self._best.probe.survey.fault == OVER_BUDGET else ():
+        narrow = [block for block in self._options[BLOCK] if math.prod(block) == _NARROW_BLOCK_THREADS][:1]
+        for size in self._options[SIZE] if self._best.probe.survey.fault == OVER_BUDGET else ():
             if not self._best.probe.does_work:
-                yield from ({**self._state, _SIZE: size, _BLOCK: block} for block in narrow or [self._state[_BLOCK]])
+                yield from ({**self._state, SIZE: size, BLOCK: block} for block in narrow or [self._state[BLOCK]])
 
-    def _alike(self, scalars: list[Key]) -> Iterator[State]:
+    def _alike(self) -> Iterator[State]:
         """Many kernels want their numbers equal, or all but the guard's small."""
+        scalars = [key for key in self._choices.open_keys if key[0] == "value" and "size" in self._options[key]]
         integers = [key for key in scalars if 2 in self._options[key]]
         yield {**self._state, **dict.fromkeys(integers, "size")}
         for value in (3, 2, 1):
@@ -153,7 +123,8 @@ class Search:
         key = tuple(state.values())
         if key not in self._tried:
             harness = self._harness(state)
-            self._tried[key] = Candidate(harness, self._prober.probe_at(harness, *harness.shapes()[0], self._limit()))
+            probe = self._prober.probe_at(harness, *harness.shapes()[0], self._limit())
+            self._tried[key] = Candidate(harness, probe, state)
         return self._tried[key]
 
     def _limit(self) -> int:
@@ -163,15 +134,7 @@ class Search:
         return self._budget
 
     def _harness(self, state: State) -> Harness:
-        values = {path: value for (kind, path), value in state.items() if kind == "value"}
-        buffers = {
-            path: replace(self._given.buffers.get(path, Buffer()), stride=stride)
-            for (kind, path), stride in state.items()
-            if kind == "stride"
-        }
-        block, size = state[_BLOCK], state[_SIZE]
-        x, y, z = (state["grid", axis] for axis in AXES)
-        harness = Harness((), (block,), (x, y, z), state[_SHARED], values, buffers)
+        harness, block, size = self._choices.harness(state), state[BLOCK], state[SIZE]
         if isinstance(size, str):
             ragged = size_for(harness, block, (_LEAST_BLOCKS,) * 3, _MOST_THREADS)
             size = ragged if size == "ragged" else whole_size(ragged, block)

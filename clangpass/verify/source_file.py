@@ -59,7 +59,7 @@ def _verify_library(library: Library, request: Request, overrides: list[Override
     kernels = _Kernels(library, code)
     given = kernels.harnesses_given(overrides)
     reports = []
-    with open_bench(library.path, gpu) as bench:
+    with open_bench(library.path, gpu, count=False) as bench:
         for decision, signatures in kernels.by_decision:
             if not signatures and request.wants(name := decision.name.replace(ANONYMOUS, "")):
                 reports.append(_without_twins(name, decision))

@@ -15,6 +15,7 @@ from typing import Any
 from ir_features.elf import ElfFile
 from ir_features.emulator.device_code import DeviceCode
 from ir_features.emulator.gpus import Gpu, default_gpu, named_gpu
+from ir_features.emulator.rehearsal import Depth, Recipe, Rehearsal
 from ir_features.emulator.run import configured
 from ir_features.errors import CannotEmulate
 from ir_features.fatbin import images
@@ -66,7 +67,8 @@ class Bench:
         self._reports = reports
         self._runtime = ctypes.CDLL(str(runtime), ctypes.RTLD_GLOBAL)
         self._runtime.bench_handle.restype = self._runtime.bench_variable.restype = ctypes.c_void_p
-        self._runtime.bench_survey.restype = ctypes.c_char_p
+        self._runtime.bench_reserve.restype = ctypes.c_void_p
+        self._runtime.bench_survey.restype = self._runtime.bench_rehearse.restype = ctypes.c_char_p
         self.set_budget(0)
         self.load(library)
 
@@ -94,6 +96,22 @@ class Bench:
             raise CannotEmulate("the buffers do not fit in the emulated GPU's memory")
         return pointer.value or 0
 
+    def reserve(self, size: int) -> int:
+        """The start of a lazy buffer: its pages cost nothing until a trial touches them."""
+        start: int | None = self._runtime.bench_reserve(ctypes.c_uint64(size))
+        if not start:
+            raise CannotEmulate("the buffers do not fit in the emulator's address space")
+        self.define(start, start, 1, [])
+        return start
+
+    def define(self, start: int, origin: int, element_bytes: int, recipes: Sequence[Recipe]) -> None:
+        """What a lazy buffer holds from now on. `origin` is the address of its element 0."""
+        numbers = map(ctypes.c_uint64, (start, origin, element_bytes))
+        self._runtime.bench_define(*numbers, (Recipe * len(recipes))(*recipes), len(recipes))
+
+    def release(self, start: int) -> None:
+        self._runtime.bench_release(ctypes.c_uint64(start))
+
     def image(self, address: int, extent: Dim, channels: int, *, is_float: bool, is_surface: bool) -> int:
         """The handle of a new texture or surface over 32-bit channels in memory."""
         shape = ctypes.byref(_Dim3(*extent))
@@ -104,15 +122,29 @@ class Bench:
 
     def survey(self, entry: str, grid: Dim, block: Dim, shared: int, arguments: Sequence[bytes], budget: int) -> Survey:
         """Runs the kernel itself, past the hook, and leaves memory as it was."""
-        answer = self._runtime.bench_survey(
-            entry.encode(),
-            ctypes.byref(_Dim3(*grid)),
-            ctypes.byref(_Dim3(*block)),
-            ctypes.c_size_t(shared),
-            (ctypes.c_char_p * (len(arguments) + 1))(*arguments),
-            ctypes.c_uint64(budget),
-        )
+        answer = self._runtime.bench_survey(*_call(entry, grid, block, shared, arguments), ctypes.c_uint64(budget))
         return Survey(**json.loads(answer.decode(errors="replace")))
+
+    def rehearse(
+        self,
+        entry: str,
+        grid: Dim,
+        block: Dim,
+        shared: int,
+        arguments: Sequence[bytes],
+        budget: int,
+        thread_budget: int,
+        depth: Depth,
+        blocks: Sequence[int],
+    ) -> tuple[Survey, Rehearsal]:
+        """Like a survey, of those blocks only. They are numbered with x fastest."""
+        limits = ctypes.c_uint64(budget), ctypes.c_uint64(thread_budget), int(depth)
+        chosen = (ctypes.c_uint64 * len(blocks))(*blocks), ctypes.c_uint64(len(blocks))
+        answer = self._runtime.bench_rehearse(*_call(entry, grid, block, shared, arguments), *limits, *chosen)
+        record = json.loads(answer.decode(errors="replace"))
+        if "survey" not in record:
+            return Survey(**record), Rehearsal()
+        return Survey(**record.pop("survey")), Rehearsal.of(record)
 
     def compare(self, entry: str, grid: Dim, block: Dim, shared: int, arguments: Sequence[object]) -> dict[str, Any]:
         """Does what `<<< >>>` does, so the hook decides what runs. Returns the record of the launch."""
@@ -131,8 +163,14 @@ class Bench:
         self._runtime.cudaGetLastError()
 
 
+def _call(entry: str, grid: Dim, block: Dim, shared: int, arguments: Sequence[bytes]) -> tuple[object, ...]:
+    pointers = (ctypes.c_char_p * (len(arguments) + 1))(*arguments)
+    return entry.encode(), ctypes.byref(_Dim3(*grid)), ctypes.byref(_Dim3(*block)), ctypes.c_size_t(shared), pointers
+
+
 @contextmanager
-def open_bench(library: Path, gpu: Gpu) -> Iterator[Bench]:
-    with configured(gpu, order="forward", count=False, compare=True) as (runtime, settings, reports):
+def open_bench(library: Path, gpu: Gpu, *, count: bool = True) -> Iterator[Bench]:
+    """Kernels compile and run faster without `count`, but rehearsals then count no instructions."""
+    with configured(gpu, order="forward", count=count, compare=True) as (runtime, settings, reports):
         os.environ.update(settings)
         yield Bench(runtime, library, reports)

@@ -1,5 +1,7 @@
 """The classes that instructions are counted in."""
 
+import re
+
 from ir_features.ptx import Instruction
 
 CLASSES = (
@@ -35,6 +37,7 @@ _OPCODES = {
     "other": "cp prefetch prefetchu nanosleep trap brkpt",
 }
 _BY_OPCODE = {opcode: kind for kind, opcodes in _OPCODES.items() for opcode in opcodes.split()}
+_SPACE_OR_TYPE = re.compile(r"global|shared|local|const|param|pred|(?:[bsuf]|bf|tf)\d+(?:x2)?")
 _BY_TYPE = {
     "pred": "predicate",
     "f32": "float32",
@@ -51,3 +54,9 @@ def instruction_class(instruction: Instruction) -> str:
     if kind == "barrier" and "warp" in instruction.modifiers:
         return "warp"
     return kind or next((_BY_TYPE[name] for name in instruction.modifiers if name in _BY_TYPE), "other")
+
+
+def typed_operation(instruction: Instruction) -> str:
+    """The opcode with its state space and its types, such as `ld.global.f32` or `cvt.f32.s32`."""
+    names = (each.partition("::")[0] for each in instruction.modifiers)
+    return ".".join([instruction.opcode, *filter(_SPACE_OR_TYPE.fullmatch, names)])

@@ -29,7 +29,7 @@ class Context(Builder):
         self._special = SpecialRegisters(self)
         self.registers = Registers(self, self._special.read("unset_word") if unit.for_trials else None)
         self.frame = Frame(self, self.function)
-        self.counting = Counting(self, self.registers, self.function, unit.block_classes) if unit.counting else None
+        self.counting = Counting(self, self.registers, self.function, unit.basic_blocks) if unit.counting else None
         self.placed_labels: set[str] = set()
         self.carry: Register | None = None
 

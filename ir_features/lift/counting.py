@@ -2,7 +2,7 @@
 
 from ir_features.lift.abi import THREAD_WORDS
 from ir_features.lift.builder import THREAD, Builder, i32
-from ir_features.lift.classes import CLASSES, instruction_class
+from ir_features.lift.classes import instruction_class
 from ir_features.lift.registers import Register, Registers
 from ir_features.ptx import Function, Instruction
 from ir_features.ptx.syntax import split_operands
@@ -17,7 +17,9 @@ class Counting:
     a register whose tag is the current epoch ends the round.
     """
 
-    def __init__(self, builder: Builder, registers: Registers, function: Function, blocks: list[list[int]]) -> None:
+    def __init__(
+        self, builder: Builder, registers: Registers, function: Function, blocks: list[list[Instruction]]
+    ) -> None:
         self._builder, self._registers, self._blocks = builder, registers, blocks
         self._in_block = False
         self._tags: dict[Register, Register] = {}
@@ -33,10 +35,9 @@ class Counting:
         if not self._in_block:
             counter = builder.value("ptr", f"getelementptr i64, ptr @block_runs, i64 {len(self._blocks)}")
             builder.store(builder.binary("add", builder.load("i64", counter), 1), counter)
-            self._blocks.append([0] * len(CLASSES))
-        kind = instruction_class(instruction)
-        self._blocks[-1][CLASSES.index(kind)] += 1
-        self._in_block = kind != "branch"
+            self._blocks.append([])
+        self._blocks[-1].append(instruction)
+        self._in_block = instruction_class(instruction) != "branch"
 
     def end_block(self) -> None:
         self._in_block = False

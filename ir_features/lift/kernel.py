@@ -1,12 +1,15 @@
 """Lifts a kernel to one LLVM module."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from ir_features.lift.builder import string_constant
+from ir_features.lift.classes import CLASSES, instruction_class
 from ir_features.lift.function import lift_function
 from ir_features.lift.layout import SharedLayout
 from ir_features.lift.program import LinkedFunction, Program
 from ir_features.lift.unit import Unit
+from ir_features.ptx import Instruction
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,7 @@ class LiftedKernel:
     static_shared_bytes: int
     unsupported: list[str]  # the instructions that were lifted to a call of `ptx_unsupported`
     image_accesses: list[str]  # those that use a texture or a surface
+    basic_blocks: list[list[Instruction]]  # when counting, in the order of their counters
 
 
 def lift_kernel(program: Program, entry_name: str, *, counting: bool = False, for_trials: bool = False) -> LiftedKernel:
@@ -24,15 +28,18 @@ def lift_kernel(program: Program, entry_name: str, *, counting: bool = False, fo
     parts += unit.declarations.values()
     parts.append(string_constant("kernel_sites", "".join(f"{site}\0" for site in unit.sites).encode()))
     if counting:
-        parts += _count_tables(unit.block_classes)
+        parts += _count_tables(unit.basic_blocks)
     if for_trials:
         bounds = b"".join(bound.to_bytes(4, "little") for gap in (*unit.shared.gaps, (0, 0)) for bound in gap)
         parts.append(string_constant("kernel_shared_gaps", bounds) + ", align 4")
-    return LiftedKernel("\n".join(parts), unit.shared.static_bytes, unit.unsupported, unit.image_accesses)
+    return LiftedKernel(
+        "\n".join(parts), unit.shared.static_bytes, unit.unsupported, unit.image_accesses, unit.basic_blocks
+    )
 
 
-def _count_tables(block_classes: list[list[int]]) -> list[str]:
-    counts = b"".join(count.to_bytes(4, "little") for block in block_classes for count in block)
+def _count_tables(basic_blocks: list[list[Instruction]]) -> list[str]:
+    block_classes = [Counter(map(instruction_class, block)) for block in basic_blocks]
+    counts = b"".join(block[kind].to_bytes(4, "little") for block in block_classes for kind in CLASSES)
     return [
         f"@block_runs = internal global [{len(block_classes)} x i64] zeroinitializer",
         "@kernel_block_runs = constant ptr @block_runs",

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from ir_features.lift.layout import SharedLayout
 from ir_features.lift.program import Program
+from ir_features.ptx import Instruction
 
 
 @dataclass
@@ -14,6 +15,6 @@ class Unit:
     for_trials: bool  # see emulator/runtime/trials/trial.h
     declarations: dict[str, str] = field(default_factory=dict)
     sites: list[str] = field(default_factory=list)  # the instructions that the runtime may have to name
-    block_classes: list[list[int]] = field(default_factory=list)  # when counting: each basic block's instructions
+    basic_blocks: list[list[Instruction]] = field(default_factory=list)  # when counting
     image_accesses: list[str] = field(default_factory=list)
     unsupported: list[str] = field(default_factory=list)

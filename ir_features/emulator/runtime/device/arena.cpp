@@ -37,7 +37,8 @@ u64 Arena::find_gap(u64 from, u64 size) const {
 }
 
 void* Arena::allocate(u64 size, MemoryKind kind, const char* name) {
-  if (size > kCapacity - used_) return nullptr;
+  const u64 counted = kind == MemoryKind::kLazy ? 0 : size;
+  if (counted > kCapacity - used_) return nullptr;
   // Addresses are reused as late as possible, so that a use after free is caught.
   const u64 extent = with_gap(size, kGranule);
   u64 start = find_gap(rover_, extent);
@@ -48,7 +49,7 @@ void* Arena::allocate(u64 size, MemoryKind kind, const char* name) {
     writable_end_ = start + extent;
   }
   rover_ = start + extent;
-  used_ += size;
+  used_ += counted;
   set_ends(allocations_[start] = {start, size, kind, ++made_[kind], name}, start + size);
   return reinterpret_cast<void*>(start);
 }
@@ -70,7 +71,7 @@ void Arena::release(const Allocation& allocation) {
   if (allocation.kind != MemoryKind::kRegistered) {
     set_ends(allocation, 0);
     madvise(reinterpret_cast<void*>(start), with_gap(allocation.size, kGranule), MADV_DONTNEED);
-    used_ -= allocation.size;
+    if (allocation.kind != MemoryKind::kLazy) used_ -= allocation.size;
   }
   allocations_.erase(start);
 }

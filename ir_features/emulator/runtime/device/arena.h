@@ -6,7 +6,7 @@
 
 namespace emulator {
 
-enum class MemoryKind { kDevice, kPinned, kManaged, kRegistered, kVariable, kConstant, kHeap, kSystem };
+enum class MemoryKind { kDevice, kPinned, kManaged, kRegistered, kVariable, kConstant, kHeap, kSystem, kLazy };
 
 struct Allocation {
   u64 start, size;
@@ -21,7 +21,8 @@ class Arena {
 
   static Arena& instance();
 
-  // Zeroed memory with unowned space on both sides, or null when it is exhausted.
+  // Zeroed memory with unowned space on both sides, or null when it is exhausted. Lazy memory is mostly never touched,
+  // so it does not count against the capacity.
   void* allocate(u64 size, MemoryKind kind, const char* name = nullptr);
   // Makes the program's own memory addressable. Fails if part of it is already.
   bool adopt(void* start, u64 size);

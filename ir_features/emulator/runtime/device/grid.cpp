@@ -38,7 +38,6 @@ Grid::Grid(const Launch& launch) : launch(launch) {
     registers.envreg1 = workspace >> 32;
     registers.envreg2 = u32(workspace);
   }
-  if (!settings().counts_path.empty()) counters = std::make_unique<Counters>(launch);
 }
 
 Fault Grid::run() {
@@ -52,12 +51,14 @@ Fault Grid::run() {
 void Grid::run_blocks(Blocks& blocks) {
   size_t resident = 0;
   u64 started = 0, idle_rounds = 0;
-  while (resident || started < launch.blocks()) {
-    const u64 admitted =
-        std::min({std::max<u64>(resident, 1), launch.resident_blocks - resident, launch.blocks() - started});
+  const std::vector<u64>& chosen = launch.chosen_blocks;
+  const u64 total = chosen.empty() ? launch.blocks() : chosen.size();
+  while (resident || started < total) {
+    const u64 admitted = std::min({std::max<u64>(resident, 1), launch.resident_blocks - resident, total - started});
     for (u64 count = 0; count < admitted; ++count, ++started) {
       if (resident == blocks.size()) blocks.push_back(std::make_unique<Block>(*this));
-      blocks[resident++]->start(order == Order::kReverse ? launch.blocks() - 1 - started : started);
+      const u64 turn = order == Order::kReverse ? total - 1 - started : started;
+      blocks[resident++]->start(chosen.empty() ? turn : chosen[turn]);
     }
     if (!admitted && idle_rounds >= kIdleRoundsOfDeadlock && idle_waits >= kIdleWaitsOfDeadlock)
       return blocks[0]->report_deadlock();
@@ -90,6 +91,7 @@ std::string Grid::kernel_name() const {
 
 Fault run_launch(const Launch& launch) {
   Grid grid(launch);
+  if (!settings().counts_path.empty()) grid.counters = std::make_unique<Counters>(launch);
   const Fault fault = grid.run();
   if (grid.counters) append_to_file(settings().counts_path, grid.counters->json_line());
   return fault;

@@ -1,5 +1,7 @@
 // One kernel launch: all that the host side hands to the device side.
 #pragma once
+#include <vector>
+
 #include "abi.h"
 
 namespace emulator {
@@ -31,6 +33,7 @@ struct Launch {
   u32 registers, local_bytes;
   u32 resident_blocks;  // how many the emulated GPU holds at once
   bool is_cooperative;
+  std::vector<u64> chosen_blocks;  // if there are any, the others do not run
 
   u32 threads_per_block() const { return block[0] * block[1] * block[2]; }
   const char* site_text(u32 site) const;

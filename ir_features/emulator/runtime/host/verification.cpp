@@ -2,6 +2,8 @@
 #include <cstring>
 
 #include "../trials/comparison.h"
+#include "../trials/lazy.h"
+#include "../trials/rehearsal.h"
 #include "work.h"
 
 namespace emulator {
@@ -41,6 +43,18 @@ bool has_twins(const Kernel& kernel) {
 }
 
 void write_record(const Json& record) { append_to_file(settings().comparisons_path, record.str() + "\n"); }
+
+// JSON, valid until the next call: what `ask` says of the launch, or why it is invalid.
+template <class Ask>
+const char* answer(const char* entry, dim3 grid, dim3 block, size_t shared, void** arguments, Ask ask) {
+  static ParameterSpace space;
+  static std::string text;
+  KernelCall call;
+  const cudaError_t error = call.prepare(kernel_named(entry), grid, block, arguments, shared);
+  text = (error ? Json().number("fault", error).text("message", cudaGetErrorString(error)) : ask(call.describe(space)))
+             .str();
+  return text.c_str();
+}
 
 }  // namespace
 
@@ -83,17 +97,25 @@ EXPORT void* bench_variable(const char* entry, const char* name) {
   return variable ? variable->address : nullptr;
 }
 
-// JSON, valid until the next call.
 EXPORT const char* bench_survey(const char* entry, dim3* grid, dim3* block, size_t shared, void** arguments,
                                 u64 budget) {
-  static ParameterSpace space;
-  static std::string answer;
-  KernelCall call;
-  const cudaError_t error = call.prepare(kernel_named(entry), *grid, *block, arguments, shared);
-  answer = (error ? Json().number("fault", error).text("message", cudaGetErrorString(error))
-                  : survey(call.describe(space), budget))
-               .str();
-  return answer.c_str();
+  return answer(entry, *grid, *block, shared, arguments, [&](Launch launch) { return survey(launch, budget); });
 }
+
+EXPORT const char* bench_rehearse(const char* entry, dim3* grid, dim3* block, size_t shared, void** arguments,
+                                  u64 budget, u64 thread_budget, Depth depth, const u64* blocks, u64 block_count) {
+  return answer(entry, *grid, *block, shared, arguments, [&](Launch launch) {
+    launch.chosen_blocks.assign(blocks, blocks + block_count);
+    return rehearse(launch, budget, thread_budget, depth);
+  });
+}
+
+EXPORT void* bench_reserve(u64 size) { return Arena::instance().allocate(size, MemoryKind::kLazy); }
+
+EXPORT void bench_define(u64 start, u64 origin, u64 element_bytes, const Recipe* recipes, u32 count) {
+  LazyBuffer::define(start, origin, element_bytes, recipes, count);
+}
+
+EXPORT void bench_release(u64 start) { LazyBuffer::release(start); }
 
 }  // namespace emulator

@@ -20,6 +20,10 @@ class Json {
     for (const std::string& item : items) joined += (joined.empty() ? "" : ",") + item;
     return raw(key, "[" + joined + "]");
   }
+  Json& raw(const char* key, const std::string& value) {
+    members_ += (members_.empty() ? "" : ",") + quoted(key) + ":" + value;
+    return *this;
+  }
   std::string str() const { return "{" + members_ + "}"; }
 
   static std::string quoted(const std::string& value) {
@@ -30,11 +34,6 @@ class Json {
   }
 
  private:
-  Json& raw(const char* key, const std::string& value) {
-    members_ += (members_.empty() ? "" : ",") + quoted(key) + ":" + value;
-    return *this;
-  }
-
   std::string members_;
 };
 

@@ -4,10 +4,10 @@
 #include <cmath>
 #include <cstring>
 
+#include "census.h"
+
 namespace emulator {
 namespace {
-
-constexpr u64 kMostCountedThreads = 1 << 26;
 
 Recorder& recorder_of(Thread& thread) { return static_cast<Recorder&>(*thread.block->grid.observer); }
 
@@ -16,15 +16,15 @@ u32 index_in_block(const Thread& thread) { return thread.warpid * kWarpSize + th
 }  // namespace
 
 Recorder::Recorder(const Launch& launch, const Conditions& conditions, Trial& trial)
-    : conditions(conditions),
-      launch_(launch),
-      trial_(trial),
-      detector_(trial.races),
-      active_(std::min(launch.blocks() * launch.threads_per_block(), kMostCountedThreads)) {}
+    : conditions(conditions), launch_(launch), trial_(trial), detector_(trial.races) {}
 
 void Recorder::step(Thread& thread, u32 site) {
   if (++trial_.steps > conditions.budget)
     thread.block->fail(thread, Fault::kOverBudget, format("no end after %lu steps", conditions.budget), site);
+  if (&thread != last_stepped_) last_stepped_ = &thread, thread_steps_ = 0;
+  if (++thread_steps_ > conditions.thread_budget)
+    thread.block->fail(thread, Fault::kOverBudget, format("one thread took over %lu steps", conditions.thread_budget),
+                       site);
 }
 
 void Recorder::access(Thread& thread, Space space, u64 address, u32 size, Access kind, u32 site, void* pointer) {
@@ -37,6 +37,8 @@ void Recorder::access(Thread& thread, Space space, u64 address, u32 size, Access
   if (is_shared) check_shared(thread, address, size, site);
   const bool is_searched =
       is_shared ? !!conditions.searched_for_races : note_global(thread, address, size, stores, site);
+  if (conditions.census && !is_shared)
+    conditions.census->note(thread, sites_[site].allocation->start, address, size, kind, site);
   if (!stores && !is_searched) return;
 
   constexpr decltype(Stamp::kind) kinds[] = {Stamp::kLoad, Stamp::kStore, Stamp::kAtomic, Stamp::kVolatileLoad};
@@ -55,22 +57,24 @@ bool Recorder::note_global(Thread& thread, u64 address, u32 size, bool stores, u
   if (!known.allocation || address - known.allocation->start >= known.allocation->size) {
     known.allocation = Arena::instance().find(address);
     known.extent = &trial_.extents[known.allocation->start];
+    known.lazy = LazyBuffer::at(known.allocation->start);
   }
   const Allocation& allocation = *known.allocation;
   Extent& extent = *known.extent;
-  extent.low = std::min(extent.low, address);
-  extent.high = std::max(extent.high, address + size);
-  const u64 number = thread.block->index * launch_.threads_per_block() + index_in_block(thread);
-  if (number < active_.size() && !active_[number]) {
-    active_[number] = true;
-    if (!trial_.active_threads++) first_active_block_ = thread.block->index;
-    trial_.has_several_active_blocks |= thread.block->index != first_active_block_;
+  extent.cover(address, size);
+  if (&thread != last_active_) {
+    last_active_ = &thread;
+    auto is_active = active_[thread.block->index][index_in_block(thread)];
+    trial_.active_threads += !is_active;
+    is_active = true;
+    trial_.has_several_active_blocks = active_.size() > 1;
   }
 
   const u64 aligned = address / Page::kBytes * Page::kBytes, page = std::max(aligned, allocation.start);
   if (page == known.page && stores == known.has_stored) return known.is_searched;
   known.page = page;
   known.has_stored = stores;
+  if (known.lazy) known.lazy->fill(page);
   if (stores) {
     extent.is_written = true;
     trial_.global_store_sites.insert(site);
@@ -99,6 +103,7 @@ void Recorder::settle_store() {
 
 void Recorder::start(Block& block) {
   settle_store();
+  last_active_ = last_stepped_ = nullptr;  // the next block has the same Thread objects
   if (conditions.searched_for_races) detector_.start(block);
 }
 

@@ -1,8 +1,10 @@
 // Watches a trial while it runs.
 #pragma once
+#include <bitset>
 #include <unordered_map>
 
 #include "../device/block.h"
+#include "lazy.h"
 #include "races.h"
 #include "trial.h"
 
@@ -30,6 +32,7 @@ class Recorder final : public Observer {
   struct Site {
     const Allocation* allocation;
     Extent* extent;
+    LazyBuffer* lazy;
     u64 page;
     bool has_stored, is_searched;
   };
@@ -54,8 +57,9 @@ class Recorder final : public Observer {
   Trial& trial_;
   RaceDetector detector_;
   std::vector<Site> sites_;
-  std::vector<bool> active_;
-  u64 first_active_block_ = 0;
+  std::unordered_map<u64, std::bitset<1024>> active_;  // for each block, the threads that touched global memory
+  const Thread *last_active_ = nullptr, *last_stepped_ = nullptr;
+  u64 thread_steps_ = 0;
   PendingStore pending_{};
   std::unordered_map<const void*, ExactSum> sums_;
 };

@@ -38,8 +38,7 @@ Races find_races(const Launch& launch, const Pages& stored, u64 budget) {
   return all;
 }
 
-Json survey(const Launch& launch, u64 budget) {
-  const Trial trial = run_trial(launch, {Order::kForward, budget});
+Json describe(const Launch& launch, const Trial& trial) {
   Json record;
   record.number("fault", int(trial.fault)).text("message", trial.message).number("steps", trial.steps);
   record.number("changed_bytes", trial.changed_bytes()).number("printed", trial.printed.size());
@@ -50,16 +49,26 @@ Json survey(const Launch& launch, u64 budget) {
   for (const auto& [start, extent] : trial.extents)
     extents.push_back(format("[%lu,%lu,%lu]", start, extent.low, extent.high));
   for (const u32 site : trial.global_store_sites) stores.push_back(Json::quoted(launch.site_text(site)));
-  record.list("extents", extents).list("stores", stores);
-  if (trial.fault != Fault::kNone || (trial.pages.empty() && trial.printed.empty())) return record;
+  return record.list("extents", extents).list("stores", stores);
+}
 
+bool add_hazards(const Launch& launch, const Trial& trial, u64 budget, Json& record) {
+  if (trial.fault != Fault::kNone || (trial.pages.empty() && trial.printed.empty())) return false;
   const Races races = find_races(launch, trial.pages, 2 * budget);
   record.flag("race_spreads", races.spreads);
-  if (races.spreads || !races.contested.empty()) return record.object("race", describe(launch, *races.example));
+  if (races.spreads || !races.contested.empty()) return record.object("race", describe(launch, *races.example)), false;
   const Order order = races.is_warp_synchronous ? Order::kLockstep : Order::kForward;
   const Trial other = run_trial(launch, {order, 2 * budget, kOtherPoisons[0]});
   const bool is_same = other.has_same_result(order == Order::kForward ? trial : run_trial(launch, {order, 2 * budget}));
-  return record.flag("reads_unset", !is_same);
+  record.flag("reads_unset", !is_same);
+  return is_same && !races.is_warp_synchronous;
+}
+
+Json survey(const Launch& launch, u64 budget) {
+  const Trial trial = run_trial(launch, {Order::kForward, budget});
+  Json record = describe(launch, trial);
+  add_hazards(launch, trial, budget, record);
+  return record;
 }
 
 }  // namespace emulator

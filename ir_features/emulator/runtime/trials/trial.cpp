@@ -14,7 +14,9 @@ Trial run_trial(const Launch& launch, const Conditions& conditions) {
   grid.order = conditions.order;
   grid.poison = conditions.poison;
   grid.observer = &recorder;
+  if (conditions.counts) grid.counters = std::make_unique<Counters>(launch);
   trial.fault = grid.run();
+  if (grid.counters) trial.counts = grid.counters->json_line();
   for (auto& [start, page] : trial.pages) {
     char* const memory = reinterpret_cast<char*>(start);
     page.after.assign(memory, page.before.size());

@@ -3,6 +3,7 @@
 // Kernels are lifted differently for trials, so that equal programs give equal bits: sums by floating-point atomics
 // are exact until they are stored, and there is one NaN. Shared arrays lie apart, so that an overrun is a fault.
 #pragma once
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <set>
@@ -13,6 +14,8 @@
 #include "json.h"
 
 namespace emulator {
+
+class Census;
 
 // One access by one thread.
 struct Stamp {
@@ -48,9 +51,14 @@ struct Conditions {
   bool splits_fma = false;
   const Pages* searched_for_races = nullptr;  // where an earlier trial stored; nowhere else can there be one
   u64 traced_address = 0;
+  u64 thread_budget = ~u64{0};  // in steps that one thread takes without waiting
+  Census* census = nullptr;
+  bool counts = false;
 };
 
 struct Extent {
+  void cover(u64 address, u32 size) { low = std::min(low, address), high = std::max(high, address + size); }
+
   u64 low = ~u64{0}, high = 0;
   bool is_written = false;
 };
@@ -64,7 +72,7 @@ struct Trial {
   void commit() const;
 
   Fault fault;
-  std::string message;
+  std::string message, counts;
   u64 steps = 0, active_threads = 0;  // threads that touched global memory
   bool has_several_active_blocks = false;
   Pages pages;
