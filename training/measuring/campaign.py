@@ -21,7 +21,7 @@ from training.measuring.supervision import TimerFailed
 from training.measuring.timing import differing_twins, time_kernel
 
 _BATCH_SIZES = {False: 10, True: 4}  # by is_2d: a 2D kernel has twice the twins, and longer ones
-_SECONDS_BETWEEN_SAVES = 30
+_SECONDS_BETWEEN_SAVES = 10
 _MOST_FAILURES_IN_A_ROW = 12
 
 
