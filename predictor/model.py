@@ -11,7 +11,7 @@ from predictor.errors import ModelError
 from predictor.gpus import Gpu
 from predictor.metadata import Labels, Metadata
 from predictor.query import LAUNCH_WIDTH, Query, feature_vector, feature_width, launch_vector
-from predictor.tokens import SEQUENCE_LENGTH, encode
+from predictor.tokens import SEQUENCE_LENGTH, encode_tokens, tokenize
 
 __all__ = ["DEFAULT_MODEL", "INPUT_NAMES", "OUTPUT_NAME", "Model", "Query"]
 
@@ -52,13 +52,16 @@ class Model:
 
     def predict(self, source: str, queries: Sequence[Query]) -> list[dict[str, float]]:
         """For each query, each candidate's predicted speedup. `source` is one kernel definition."""
+        return self.predict_tokens(tokenize(source), queries)
+
+    def predict_tokens(self, tokens: list[str], queries: Sequence[Query]) -> list[dict[str, float]]:
         if not queries:
             return []
         # Hundreds of queries usually share one mapping of features.
         distinct = {id(query.features): query.features for query in queries}
         vectors = {key: np.array(feature_vector(self.feature_names, value)) for key, value in distinct.items()}
         inputs = (
-            np.array([encode(source)], np.int64),
+            np.array([encode_tokens(tokens)], np.int64),
             np.array([launch_vector(query.gpu, query.block, query.waves) for query in queries], np.float32),
             np.array([vectors[id(query.features)] for query in queries], np.float32),
         )

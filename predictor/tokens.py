@@ -33,7 +33,11 @@ _TYPES = frozenset(vocabulary.TYPE_KEYWORDS) | frozenset(vocabulary.LIBRARY_TYPE
 
 def encode(source: str) -> list[int]:
     """SEQUENCE_LENGTH token numbers: padded in front, cut at the end."""
-    numbers = [vocabulary.TOKEN_IDS[token] for token in tokenize(source)[:SEQUENCE_LENGTH]]
+    return encode_tokens(tokenize(source))
+
+
+def encode_tokens(tokens: list[str]) -> list[int]:
+    numbers = [vocabulary.TOKEN_IDS[token] for token in tokens[:SEQUENCE_LENGTH]]
     return [vocabulary.TOKEN_IDS[vocabulary.PAD]] * (SEQUENCE_LENGTH - len(numbers)) + numbers
 
 

@@ -23,13 +23,12 @@ class TimerHung(TimerFailed):
 
 
 class Supervised:
-    def __init__(self, command: Sequence[str], environment: Mapping[str, str], errors: int | None = None) -> None:
+    def __init__(self, command: Sequence[str], environment: Mapping[str, str]) -> None:
         self._process = subprocess.Popen(
             command,
             env=environment,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=errors,
             text=True,
             errors="surrogateescape",
             process_group=0,

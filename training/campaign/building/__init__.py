@@ -1,0 +1,1 @@
+"""Makes a bundle from a corpus, with no GPU."""
