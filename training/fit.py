@@ -15,6 +15,7 @@ from torch.nn.utils.rnn import pad_sequence
 from predictor.query import REGISTERS
 from predictor.tokens import SEQUENCE_LENGTH, tokenize
 from predictor.vocabulary import PAD, TOKEN_IDS, UNKNOWN
+from training.architectures import POOL
 from training.augment import respell
 from training.calibration import calibrate
 from training.checkpoint import Checkpoint
@@ -22,7 +23,7 @@ from training.cost_model import COST_MODEL_VERSION
 from training.dataset import label, label_from
 from training.errors import TrainingError
 from training.labels import SLOWEST
-from training.network import POOL, SpeedupNetwork
+from training.network import SpeedupNetwork
 from training.observations import Observations, cards_in
 from training.sample import Sample
 

@@ -26,14 +26,17 @@ class TokenEmbedding(nn.Module):
 
 
 class PooledConvolution(nn.Module):
-    """Finds short phrases, and shortens the sequence by `pool`, which must divide its length."""
+    """Finds short phrases, and shortens the sequence by `pool`. Its windows are counted from the end."""
 
     def __init__(self, inputs: int, filters: int, width: int, pool: int) -> None:
         super().__init__()
         self.convolution = nn.Conv1d(inputs, filters, width, padding=width // 2)
         self.pool = nn.MaxPool1d(pool)
+        self.window = pool
 
     def forward(self, values: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        if missing := -int(values.shape[1]) % self.window:
+            values, mask = nn.functional.pad(values, (0, 0, missing, 0)), nn.functional.pad(mask, (missing, 0))
         phrases = torch.relu(self.convolution(values.transpose(1, 2))) * mask.unsqueeze(1)
         return self.pool(phrases).transpose(1, 2), self.pool(mask.unsqueeze(1)).squeeze(1)
 
@@ -68,6 +71,23 @@ class BiLstm(nn.Module):
 
     def forward(self, values: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         return torch.cat([direction(values, mask)[0] for direction in self.directions], dim=2), mask
+
+
+class FinalState(nn.Module):
+    """The state after the last token. A BiLSTM's backward half ends at the first token instead."""
+
+    def __init__(self, both_directions: bool) -> None:
+        super().__init__()
+        self.both_directions = both_directions
+
+    def forward(self, values: Tensor, mask: Tensor) -> Tensor:
+        last = values[:, -1] * mask[:, -1:]
+        if not self.both_directions:
+            return last
+        is_first = mask * (mask.cumsum(1) == 1)
+        first = (values * is_first.unsqueeze(2)).sum(1)
+        half = values.shape[2] // 2
+        return torch.cat([last[:, :half], first[:, half:]], dim=1)
 
 
 class Attention(nn.Module):

@@ -7,28 +7,10 @@ from torch import Tensor, nn
 
 from predictor.candidates import CANDIDATES
 from predictor.query import LAUNCH_WIDTH, feature_width
-from training.layers import Attention, BiLstm, PooledConvolution, Standardize, TokenEmbedding, dense_stack
+from training.architectures import CnnBiLstmAttention
+from training.layers import Standardize, dense_stack
 
-POOL = 4
 DENSE_WIDTHS = (192, 128, 32)
-
-
-class CnnBiLstmAttention(nn.Module):
-    """Tokens [kernels, time] to one vector per kernel."""
-
-    def __init__(self, width: int = 64) -> None:
-        super().__init__()
-        self.embedding = TokenEmbedding(width)
-        self.sequence_layers = nn.ModuleList([PooledConvolution(width, width, 3, POOL), BiLstm(width, width)])
-        self.attention = Attention(2 * width)
-        self.output_width = 2 * width
-
-    def forward(self, tokens: Tensor) -> Tensor:
-        values, mask = self.embedding(tokens)
-        for layer in self.sequence_layers:
-            values, mask = layer(values, mask)
-        summary: Tensor = self.attention(values, mask)
-        return summary
 
 
 class SpeedupNetwork(nn.Module):
