@@ -1,8 +1,8 @@
-"""The generated corpus: a folder of batches, each a JSON file that is written whole or not at all."""
+"""A corpus of samples: a folder of batches, each a JSON file that is written whole or not at all."""
 
 import hashlib
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from training.sample import Sample
 CORPUS_FORMAT = 2
 
 _BATCH_SIZE = 200
-_PATTERN = "batch-*.json"
+BATCH_PATTERN = "batch-*.json"
 
 
 def build_corpus(folder: Path, kernels: int, seed: int, report: Callable[[str], None]) -> None:
@@ -28,38 +28,46 @@ def build_corpus(folder: Path, kernels: int, seed: int, report: Callable[[str], 
         folder / f"batch-{number:04d}.json": generated[start : start + _BATCH_SIZE]
         for number, start in enumerate(range(0, kernels, _BATCH_SIZE))
     }
-    if extra := sorted(set(folder.glob(_PATTERN)) - set(batches)):
+    if extra := sorted(set(folder.glob(BATCH_PATTERN)) - set(batches)):
         raise TrainingError(f"{extra[0]} belongs to a larger corpus; ask for more kernels, or use another folder")
     for number, (path, batch) in enumerate(batches.items(), start=1):
-        if path.exists() and _read(path)["kernels"] == _digest(batch):
+        if path.exists() and read_batch(path)["kernels"] == _digest(batch):
             continue
         samples = probe(batch)
-        fields = {
-            "format": CORPUS_FORMAT,
-            "features_version": FEATURES_VERSION,
-            "labels": "estimated",
-            "kernels": _digest(batch),
-            "samples": [vars(sample) for sample in samples],
-        }
-        write_atomically(path, json.dumps(fields).encode())
+        write_batch(path, _digest(batch), samples)
         refused = len(batch) - len(samples)
         report(f"batch {number} of {len(batches)}: counted {len(samples)} kernels; the wrapper refused {refused}")
 
 
 def load_corpus(folder: Path) -> list[Sample]:
-    paths = sorted(folder.glob(_PATTERN))
+    paths = sorted(folder.glob(BATCH_PATTERN))
     if not paths:
         raise TrainingError(f"there is no corpus in {folder}; `clangpass-train generate` makes one")
-    return [sample for path in paths for sample in _read(path)["samples"]]
+    # Several real files may have the same kernel.
+    return list({sample.name: sample for path in paths for sample in read_batch(path)["samples"]}.values())
 
 
-def _read(path: Path) -> dict[str, Any]:
+def write_batch(path: Path, digest: str, samples: Sequence[Sample], left_out: Mapping[str, str] | None = None) -> None:
+    """`digest` stands for what was counted. `left_out` has the reason for each kernel that gave no sample."""
+    fields = {
+        "format": CORPUS_FORMAT,
+        "features_version": FEATURES_VERSION,
+        "labels": "estimated",
+        "kernels": digest,
+        "left_out": left_out or {},
+        "samples": [vars(sample) for sample in samples],
+    }
+    write_atomically(path, json.dumps(fields).encode())
+
+
+def read_batch(path: Path) -> dict[str, Any]:
     try:
         fields = json.loads(path.read_bytes())
         for key, ours in (("format", CORPUS_FORMAT), ("features_version", FEATURES_VERSION)):
             if fields[key] != ours:
                 raise TrainingError(f"{path} has {key} {fields[key]}, and this clangpass reads {ours}")
-        return {"kernels": fields["kernels"], "samples": [Sample.from_json(each) for each in fields["samples"]]}
+        samples = [Sample.from_json(each) for each in fields["samples"]]
+        return {"kernels": fields["kernels"], "samples": samples, "left_out": dict(fields.get("left_out", {}))}
     except (ValueError, KeyError, TypeError, AttributeError):
         raise TrainingError(f"{path} is damaged; delete it, and generate the corpus again") from None
 

@@ -10,12 +10,13 @@ from ir_features.static import kernel_features
 from predictor.query import REGISTERS
 from training.counting import Program
 from training.generator.elements import SIZES
-from training.generator.kernel import GeneratedKernel
+from training.generator.kernel import GeneratedKernel, Shape
 from training.generator.program import Launch
 from training.sample import ORIGINAL, PROBES_1D, PROBES_2D, Probed, Sample
 
-_WIDTHS_2D = (32, 16, 8)
-_VECTOR_BYTES = 16
+# A warp that spans several short rows touches other sectors than one that lies in a single row.
+WIDTHS_2D = (32, 16, 8)
+VECTOR_BYTES = 16
 
 
 def probe(kernels: Sequence[GeneratedKernel]) -> list[Sample]:
@@ -44,18 +45,17 @@ def _samples(program: Program) -> Iterator[Sample]:
                 is_2d=kernel.is_2d,
                 features={**kernel_features(module, entry), REGISTERS: by_width[kernel.block[0]][ORIGINAL].registers},
                 counts=by_width,
-                longest_run=_VECTOR_BYTES // max(SIZES[each.element] for each in kernel.arrays),
+                longest_run=VECTOR_BYTES // max(SIZES[each.element] for each in kernel.arrays),
                 min_row=SECTOR_BYTES // narrowest_access(module.functions[entry]),
             )
 
 
 def _launches(position: int, kernel: GeneratedKernel, variant: str) -> list[Launch]:
-    """A warp that spans several short rows touches other sectors than one that lies in a single row."""
     if kernel.has_fixed_block or not kernel.is_2d:
         return [Launch(position, kernel.threads, kernel.block)]
-    # Merged threads must still fill a warp, and merged blocks must all exist.
-    threads, rows = kernel.block[0] * kernel.block[1], kernel.block[1]
-    return [
-        Launch(position, kernel.threads, (width, threads // width if variant.startswith("thread") else rows))
-        for width in _WIDTHS_2D
-    ]
+    return [Launch(position, kernel.threads, probing_block(kernel.block, width, variant)) for width in WIDTHS_2D]
+
+
+def probing_block(block: Shape, width: int, variant: str) -> Shape:
+    """Merged threads must still fill a warp, and merged blocks must all exist."""
+    return width, block[0] * block[1] // width if variant.startswith("thread") else block[1]

@@ -65,6 +65,12 @@ def build_probed(job: Compile, overrides: list[Override], scratch: Path, *, link
     return _with_templates(builder, partial(builder.library, settings, links=links), overrides)
 
 
+def build_forced(job: Compile, variants: tuple[Variant, ...], overrides: list[Override], scratch: Path) -> Library:
+    """With the user's own arithmetic, and these twins wherever they are legal."""
+    builder = _Builder(job, scratch)
+    return _with_templates(builder, partial(builder.library, Settings(variants)), overrides)
+
+
 def _with_templates(builder: "_Builder", make: Callable[[list[str]], Library], overrides: list[Override]) -> Library:
     instances = [each.name for each in overrides if "<" in each.name]
     library = make(instances)

@@ -57,18 +57,19 @@ class HarnessSearch:
         self, bench: Bench, program: Program, declarations: Declarations, entry: str
     ) -> tuple[Signature, TimingHarness]:
         signature = declarations.signature(program, entry)
-        return signature, timing_harness(bench, program, signature, self._given(signature, program))
+        return signature, timing_harness(bench, program, signature, given_harness(self.overrides, signature, program))
 
-    def _given(self, signature: Signature, program: Program) -> Harness:
-        """The side file's first table that fits. One that does not may be for an overload."""
-        misfit = None
-        for override in (each for each in self.overrides if is_called(signature.name, each.name)):
-            try:
-                override.select([signature])
-            except UsageError as error:
-                misfit = error
-            else:
-                return override.harness
-        if misfit and sum(split_name(each)[0] == signature.name for each in program.entries) == 1:
-            raise Lost("bad-side-file", str(misfit))
-        return Harness()
+
+def given_harness(overrides: list[Override], signature: Signature, program: Program) -> Harness:
+    """The side file's first table that fits. One that does not may be for an overload."""
+    misfit = None
+    for override in (each for each in overrides if is_called(signature.name, each.name)):
+        try:
+            override.select([signature])
+        except UsageError as error:
+            misfit = error
+        else:
+            return override.harness
+    if misfit and sum(split_name(each)[0] == signature.name for each in program.entries) == 1:
+        raise Lost("bad-side-file", str(misfit))
+    return Harness()

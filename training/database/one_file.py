@@ -27,7 +27,7 @@ class FileAdder:
     """How many of one file's kernels may seek their harnesses at once."""
 
     def add(self, task: Task) -> tuple[Task, Lost | None]:
-        with processes.supervising(), _scratch() as scratch:
+        with processes.supervising(), scratch_folder() as scratch:
             step = partial(read_file, task.job, scratch, partial(self._wanted, task), links=self.harnesses)
             try:
                 reading = guarded(step, self.seconds)
@@ -69,7 +69,7 @@ def _search(search: HarnessSearch, entries: dict[str, str]) -> Lost | None:
 
 
 @contextlib.contextmanager
-def _scratch() -> Iterator[Path]:
+def scratch_folder() -> Iterator[Path]:
     """A killed child leaves neither files nor processes behind."""
     with tempfile.TemporaryDirectory(prefix="clangpass-") as folder:
         outer, tempfile.tempdir = tempfile.tempdir, folder

@@ -87,7 +87,7 @@ def first_inputs(job: Compile) -> Inputs:
 def read_file(job: Compile, scratch: Path, wanted: Callable[[Inputs, set[str]], set[str]], *, links: bool) -> Reading:
     """Changes the working folder, and libclang may crash: it belongs in a process of its own."""
     reading = Reading(first_inputs(job))
-    source, standard = _preprocess(job, scratch)
+    source, standard = preprocess(job, scratch)
     entered = (each.end() for each in _ENTERED_FILE.finditer(source.text) if not source.in_library(each.end()))
     reading.inputs |= {path: file_hash(path) for path in {os.path.abspath(source.position(at).file) for at in entered}}
     if all(source.in_library(each.start()) for each in re.finditer(re.escape(_GLOBAL), source.text)):
@@ -112,7 +112,7 @@ def read_file(job: Compile, scratch: Path, wanted: Callable[[Inputs, set[str]], 
     return reading
 
 
-def _preprocess(job: Compile, scratch: Path) -> tuple[Source, str]:
+def preprocess(job: Compile, scratch: Path) -> tuple[Source, str]:
     """For the device."""
     path = scratch / "preprocessed.ii"
     try:

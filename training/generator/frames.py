@@ -6,8 +6,8 @@ A body sees `i` in a 1D frame, and `x` and `y` in a 2D one. It never returns: th
 from training.generator.draft import Draft
 from training.generator.kernel import Shape
 
-_BLOCK_1D: Shape = (256, 1)
-_BLOCK_2D: Shape = (32, 4)
+BLOCK_1D: Shape = (256, 1)
+BLOCK_2D: Shape = (32, 4)
 _GRID_STRIDE_TRIPS = 4
 
 
@@ -19,7 +19,7 @@ def global_index(draft: Draft, axis: str) -> str:
 
 def grid_stride_loop(draft: Draft, length: int, body: list[str]) -> list[str]:
     """Sets the launch to a fraction of `length`, so that each thread goes round several times."""
-    draft.threads, draft.block = (max(length // _GRID_STRIDE_TRIPS, draft.short_length), 1), _BLOCK_1D
+    draft.threads, draft.block = (max(length // _GRID_STRIDE_TRIPS, draft.short_length), 1), BLOCK_1D
     size, start = draft.size("n", length), global_index(draft, "x")
     kind, stride = _index_type(draft), draft.pick("blockDim.x * gridDim.x", "gridDim.x * blockDim.x")
     form = draft.weighted({"for": 45, "named": 40, "while": 15})
@@ -35,7 +35,7 @@ def frame_1d(draft: Draft, length: int, body: list[str], margin: int = 0) -> lis
     """Runs `body` for each i that is at least `margin` from both ends."""
     if not margin and draft.chance(0.14):
         return grid_stride_loop(draft, length, body)
-    draft.threads, draft.block = (length, 1), _BLOCK_1D
+    draft.threads, draft.block = (length, 1), BLOCK_1D
     declaration = draft.local("i", global_index(draft, "x"), _index_type(draft))
     if not margin and draft.chance(0.16):
         return [declaration, *body]
@@ -44,7 +44,7 @@ def frame_1d(draft: Draft, length: int, body: list[str], margin: int = 0) -> lis
 
 def frame_2d(draft: Draft, plane: Shape, body: list[str], margin: int = 0) -> list[str]:
     """Runs `body` for each (x, y) that is at least `margin` from the edges."""
-    draft.threads, draft.block = plane, _BLOCK_2D
+    draft.threads, draft.block = plane, BLOCK_2D
     axes = {"x": "x", "y": "y"}
     if plane[0] == plane[1] and draft.chance(0.07):
         # A common mistake: neighbouring threads take neighbouring rows.
