@@ -7,10 +7,13 @@ from dataclasses import replace
 from clangpass.harness.harness import Buffer, Launch
 from clangpass.harness.lazy import LazyInputs
 from clangpass.harness.sampling import Sample
+from ir_features.emulator.rehearsal import Usage
 
 _PADDING = 1 / 8
 _PADDING_BYTES = 2**16
 _GROWTH_MARGIN = 2
+_MANY_BLOCKS = 16
+_WIDEST_RARE_ELEMENT = 32  # in bytes; a wider one is more likely a table or a set of options than one of many
 
 
 def touched_spans(samples: Sequence[Sample]) -> dict[int, tuple[int, int]]:
@@ -20,6 +23,12 @@ def touched_spans(samples: Sequence[Sample]) -> dict[int, tuple[int, int]]:
         low, high = spans.get(usage.start, (usage.low, usage.high))
         spans[usage.start] = min(low, usage.low), max(high, usage.high)
     return spans
+
+
+def room_for_places(usage: Usage, spans: dict[int, tuple[int, int]]) -> int:
+    """How many distinct addresses all blocks together can touch, at most."""
+    low, high = spans[usage.start]
+    return -((low - high) // usage.pitch) if usage.pitch else high - low
 
 
 def expected_spans(samples: Sequence[Sample]) -> dict[int, tuple[int, int]]:
@@ -55,8 +64,8 @@ def with_counts(inputs: LazyInputs, samples: Sequence[Sample], addressed: set[st
     buffers = {}
     for path, (before, count) in reach.items():
         usage, size = widest.buffers.get(path), inputs.layouts[path].size
-        if 2 * usage.fewest_blocks < len(widest.blocks) if usage else path in addressed:
-            count = max(count, min(longest, 8 * longest // size))
+        if _is_rare(usage, len(widest.blocks)) if usage else count or path in addressed:
+            count = max(count, min(longest, longest * _WIDEST_RARE_ELEMENT // size))
         buffers[path] = Buffer(_padded(count, size), before and _padded(before, size), launch.buffers[path].stride)
     return replace(launch, buffers=buffers)
 
@@ -65,6 +74,10 @@ def buffer_bytes(inputs: LazyInputs, launch: Launch) -> int:
     return sum(
         (int(each.before) + int(each.count or 0)) * inputs.layouts[path].size for path, each in launch.buffers.items()
     )
+
+
+def _is_rare(usage: Usage, blocks: int) -> bool:
+    return usage.fewest_blocks < (blocks if blocks < _MANY_BLOCKS else blocks / 2)
 
 
 def _padded(count: int, element_bytes: int) -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from clangpass.errors import UsageError
 from clangpass.harness.duration import SECTOR_BYTES, estimated_ns
-from clangpass.harness.extents import buffer_bytes, touched_spans, with_counts
+from clangpass.harness.extents import buffer_bytes, room_for_places, touched_spans, with_counts
 from clangpass.harness.harness import Harness, Launch
 from clangpass.harness.layout import Signature
 from clangpass.harness.sampling import Sample, Sampler, scattered
@@ -15,7 +15,7 @@ from ir_features.emulator.rehearsal import Depth
 
 MAX_BYTES = 4 * 2**30
 _LEAST_BUSY_SHARE = 1 / 3
-_LEAST_PLACES_PER_THREAD = 1 / 4
+_LEAST_PLACES_PER_BUSY_THREAD = 1 / 2
 _STEPS_PER_SAMPLE = 60_000
 _SAMPLED_BLOCKS = (2, 16)
 _INVALID_CONFIGURATION = 9
@@ -34,9 +34,10 @@ class Flaw:
 class Fitness:
     flaws: list[Flaw]
     samples: list[Sample] = field(default_factory=list)
-    """The first and last block, then blocks at random. Both are counted."""
+    """Blocks at random, which stand for the grid; then the first block, and the last."""
     touched_bytes: int = 0
     estimated_ns: int = 0
+    places_per_thread: float = 0
 
     @property
     def distance(self) -> float:
@@ -45,7 +46,7 @@ class Fitness:
 
     @property
     def busy_share(self) -> float:
-        return self.samples[1].found.busy_threads / self.samples[1].threads
+        return self.samples[0].found.busy_threads / self.samples[0].threads
 
 
 def fitness_of(sampler: Sampler, signature: Signature, harness: Harness, most_ns: int) -> Fitness:
@@ -56,15 +57,17 @@ def fitness_of(sampler: Sampler, signature: Signature, harness: Harness, most_ns
         return Fitness([Flaw(Loss.TOO_LARGE, str(error))])
     if path := _overflowing(signature, launch):
         return Fitness([Flaw(Loss.TOO_LARGE, f"{path} cannot hold {launch.values[path]}")])
-    ends = sampler.run(launch, (0, math.prod(launch.grid) - 1), Depth.COUNT)
-    if ends.survey.fault:
-        return Fitness([flaw_of(ends.survey)])
+    ends: list[Sample] = []
+    for block in (math.prod(launch.grid) - 1, 0):
+        ends.insert(0, sampler.run(launch, [block], Depth.COUNT))
+        if ends[0].survey.fault:
+            return Fitness([flaw_of(ends[0].survey)])
     least, most = _SAMPLED_BLOCKS
-    count = min(max(2 * _STEPS_PER_SAMPLE // (ends.survey.steps + ends.threads), least), most)
+    count = min(max(_STEPS_PER_SAMPLE // max(each.steps for each in ends), least), most)
     sample = sampler.run(launch, scattered(launch.grid, count, seed=1), Depth.COUNT)
     if sample.survey.fault:
         return Fitness([flaw_of(sample.survey)])
-    return _judge(sampler, [ends, sample], most_ns)
+    return _judge(sampler, [sample, *ends], most_ns)
 
 
 def flaw_of(survey: Survey) -> Flaw:
@@ -89,12 +92,14 @@ def _overflowing(signature: Signature, launch: Launch) -> str | None:
 
 
 def _judge(sampler: Sampler, samples: list[Sample], most_ns: int) -> Fitness:
-    sample, spans = samples[1], touched_spans(samples)
+    sample, spans = samples[0], touched_spans(samples)
     launch, usages = sample.launch, sample.found.usages
-    lengths = {start: high - low for start, (low, high) in spans.items()}
     # Blocks that all touch the same places are told from others by the room that there is for them.
-    places = sum(min(each.places * sample.weight, lengths[each.start] / each.least_bytes) for each in usages)
-    touched = min(sum(lengths.values()), SECTOR_BYTES * sample.found.counts["distinct_sectors"] * sample.weight)
+    places = sum(min(each.places * sample.weight, room_for_places(each, spans)) for each in usages)
+    touched = min(
+        sum(high - low for low, high in spans.values()),
+        SECTOR_BYTES * sample.found.counts["distinct_sectors"] * sample.weight,
+    )
     nanoseconds = estimated_ns(sample, touched)
     busy = sample.found.busy_threads / sample.threads
     flaws = [
@@ -102,7 +107,7 @@ def _judge(sampler: Sampler, samples: list[Sample], most_ns: int) -> Fitness:
         Flaw(
             Loss.REDUNDANT,
             f"its {launch.threads} threads touch about {places:.0f} places between them",
-            min(_LEAST_PLACES_PER_THREAD * launch.threads / max(places, 1), _FAR),
+            min(_LEAST_PLACES_PER_BUSY_THREAD * busy * launch.threads / max(places, 1), _FAR),
         ),
         Flaw(Loss.TOO_LONG, f"it would take an estimated {nanoseconds / 1e6:.1f} ms", nanoseconds / most_ns),
         memory_flaw(buffer_bytes(sampler.inputs, with_counts(sampler.inputs, samples, set()))),
@@ -111,4 +116,6 @@ def _judge(sampler: Sampler, samples: list[Sample], most_ns: int) -> Fitness:
         flaws.insert(0, Flaw(Loss.PRINTS, "its blocks call printf", _FAR))
     if not any(each.survey.changed_bytes for each in samples):
         flaws.append(Flaw(Loss.IDLE, "it changes no memory", _FAR))
-    return Fitness([each for each in flaws if each.factor > 1], samples, round(touched), nanoseconds)
+    return Fitness(
+        [each for each in flaws if each.factor > 1], samples, round(touched), nanoseconds, places / launch.threads
+    )

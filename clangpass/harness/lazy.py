@@ -2,6 +2,8 @@
 
 import ctypes
 import functools
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -11,10 +13,11 @@ from clangpass.harness.harness import Fill, Launch
 from clangpass.harness.layout import POINTER, Layout, Signature, Slot
 from clangpass.harness.placement import element_layouts, fill_image, images_of, make_image, set_inputs
 from ir_features.emulator.bench import Bench
-from ir_features.emulator.rehearsal import ENCODINGS, PATTERNS, Recipe
+from ir_features.emulator.rehearsal import ENCODINGS, PATTERNS, Recipe, Usage
 
 MAX_BUFFER_BYTES = 2 * 2**30
 _ROOM_BEFORE = 64 * 2**20
+_MOVE = 4096
 _ROOM_IN_ALL = 96 * 2**30  # the emulator's address space is finite
 
 
@@ -33,6 +36,25 @@ class LazyInputs:
     def close(self) -> None:
         for start in self.starts.values():
             self._bench.release(start)
+
+    @contextmanager
+    def moved(self) -> Iterator[None]:
+        """Meanwhile each buffer lies elsewhere in its room, each by another distance."""
+        usual, self._defined = self.pointers, {}
+        self.pointers = usual | {path: usual[path] - _MOVE * number for number, path in enumerate(self.starts, 1)}
+        try:
+            yield
+        finally:
+            self.pointers, self._defined = usual, {}
+
+    def reach(self, usages: list[Usage]) -> dict[int, tuple[int, int]]:
+        """For each allocation, the span that was touched, in bytes from its element 0."""
+        origins = {start: self.pointers[path] for path, start in self.starts.items()}
+        return {
+            each.start: (each.low - origin, each.high - origin)
+            for each in usages
+            for origin in [origins.get(each.start, each.start)]
+        }
 
     def arguments(self, launch: Launch) -> list[bytes]:
         """Also gives all memory the launch's contents."""

@@ -96,6 +96,10 @@ class Prober:
             if not sum(self._fill(path, launch, span) for path, span in touched.items()):
                 return self._judge(launch, survey, touched)
 
+    def close(self) -> None:
+        for path in self._rooms:
+            self._bench.free(self._pointers[path] - _ROOM_BEFORE)
+
     def buffer_at(self, start: int) -> tuple[int, Layout] | None:
         """For an allocation: the address of its element 0, and an element's layout."""
         pointer = start + _ROOM_BEFORE

@@ -5,8 +5,9 @@ import re
 from dataclasses import replace
 
 from clangpass.errors import UsageError
-from clangpass.harness.extents import buffer_bytes, outgrows_variable, touched_spans, with_counts
+from clangpass.harness.extents import buffer_bytes, expected_spans, outgrows_variable, room_for_places, with_counts
 from clangpass.harness.fitness import MAX_BYTES, Fitness, Flaw, flaw_of, memory_flaw
+from clangpass.harness.frontier import frontier
 from clangpass.harness.harness import Harness, Launch
 from clangpass.harness.layout import Signature
 from clangpass.harness.roles import Role, Roles
@@ -21,7 +22,7 @@ _MOST_SCATTERED = 32
 _MOST_SMALL_THREADS = 16_384
 _STEPS_PER_WHOLE_RUN = 600_000
 _SHORT_SIZE = 21
-_OVERLAP = 1.05
+_ERROR_OF_EVEN_WORK, _ERROR_OF_UNEVEN_WORK = 1.05, 2
 _FLOAT_ATOMIC = re.compile(r"\b(atom|red)\S*\.(add\S*\.b?f\d|cas)")
 _STEERING = {Role.INDEX, Role.LIMIT, Role.TESTED, Role.BOUND}
 
@@ -37,10 +38,13 @@ class Prover:
         if small and small.survey.fault:
             flaw = flaw_of(small.survey)
             return replace(flaw, message=f"at size {small.launch.size}: {flaw.message}")
-        wide = self._run_wide(fitness)
-        if wide.survey.fault:
-            return flaw_of(wide.survey)
-        inputs, samples = self._sampler.inputs, [*fitness.samples, wide]
+        inputs, (scattered_blocks, *ends) = self._sampler.inputs, fitness.samples
+        outermost = frontier(self._sampler, scattered_blocks, ends)
+        samples = [*fitness.samples, *outermost, self._run_wide(scattered_blocks)]
+        if failed := next((each.survey for each in samples if each.survey.fault), None):
+            return flaw_of(failed)
+        if self._strays(scattered_blocks):
+            return Flaw(Loss.FAULTS, "an index is so far out of bounds that it reaches another buffer")
         launch = with_counts(inputs, samples, self._addressed)
         if (size := buffer_bytes(inputs, launch)) > MAX_BYTES:
             return memory_flaw(size)
@@ -58,16 +62,22 @@ class Prover:
             fitness.estimated_ns,
         )
 
-    def _run_wide(self, fitness: Fitness) -> Sample:
+    def _run_wide(self, sample: Sample) -> Sample:
         """Where blocks are long, fewer run, and the search for races is left to the small launch."""
-        sample = fitness.samples[1]
         grid = sample.launch.grid
-        affordable = _STEPS_PER_PROOF * len(sample.blocks) // (sample.survey.steps + sample.threads)
+        affordable = _STEPS_PER_PROOF * len(sample.blocks) // sample.steps
         if affordable < len(corners(grid)) + 2:
-            return self._sampler.run(sample.launch, corners(grid), Depth.REPEAT)
+            return self._sampler.run(sample.launch, [*corners(grid), sample.blocks[0]], Depth.REPEAT)
         edges = rim(grid) if affordable > len(rim(grid)) else corners(grid)
         others = scattered(grid, min(affordable - len(edges), _MOST_SCATTERED), seed=2)
         return self._sampler.run(sample.launch, [*edges, *others], Depth.RACES)
+
+    def _strays(self, sample: Sample) -> bool:
+        """An access that belongs to a buffer moves with it."""
+        inputs = self._sampler.inputs
+        usual = inputs.reach(sample.found.usages)
+        with inputs.moved():
+            return inputs.reach(self._sampler.run(sample.launch, sample.blocks, Depth.COUNT).found.usages) != usual
 
     def _run_small(self, harness: Harness) -> Sample | None:
         """It is ragged if the large one is, or if nothing else is short enough."""
@@ -109,12 +119,13 @@ def _blocks_overlap(samples: list[Sample]) -> bool:
 
     Where the blocks that ran store to the same few places, the search for races has judged it.
     """
-    sample, spans = samples[1], touched_spans(samples)
-    return any(
-        _OVERLAP * (high - low) < usage.stored_bytes * sample.weight and high - low > 2 * usage.stored_bytes
-        for usage in sample.found.usages
-        for low, high in [spans[usage.start]]
-    )
+    sample, spans = samples[0], expected_spans(samples)
+    for usage in sample.found.usages:
+        room = room_for_places(usage, spans)
+        error = _ERROR_OF_EVEN_WORK if usage.fewest_blocks == len(sample.blocks) else _ERROR_OF_UNEVEN_WORK
+        if usage.pitch and 2 * usage.stored_places < room < usage.stored_places * sample.weight / error:
+            return True
+    return False
 
 
 def _output(runs: list[Sample], *, overlaps: bool, ran_whole: bool) -> Output:

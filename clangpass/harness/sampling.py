@@ -37,6 +37,11 @@ class Sample:
     def threads(self) -> int:
         return len(self.blocks) * math.prod(self.launch.block)
 
+    @property
+    def steps(self) -> int:
+        """What it cost. Starting a thread is a step too."""
+        return self.survey.steps + self.threads
+
 
 class Sampler:
     def __init__(self, bench: Bench, signature: Signature) -> None:

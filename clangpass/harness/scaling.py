@@ -23,8 +23,8 @@ from predictor.gpus import WARP_SIZE
 LEAST_THREADS = 2**20
 MOST_NS = 1_000_000
 MOST_NS_OF_SMALLEST = 2 * MOST_NS
-HELD = 32
-"""What a number that must not grow is held at: a loop of this length is neither trivial nor long."""
+HELD = (32, "block_x")
+"""What a number that must not grow is held at: a loop that is neither trivial nor long, or a row that fills a block."""
 _MOST_GROWING = 3
 # In launches and in steps, as in search.py.
 _EFFORT_TO_FIND = (250, 30_000_000)
@@ -51,7 +51,7 @@ class Scaled:
             len({line for each in surveys for line in stored_lines(each)}),
             2 * sum(each.non_finite_words for each in surveys) < max(sum(each.changed_words for each in surveys), 1),
             math.prod(self.harness.blocks[0]) % WARP_SIZE == 0,
-            self.fitness.busy_share > 3 / 4,
+            min(self.fitness.busy_share, self.fitness.places_per_thread) > 3 / 4,
             self.fitness.estimated_ns <= MOST_NS,
         )
 
@@ -115,29 +115,29 @@ class ScaledSearch:
         return len(self._tried) + effort[0], self._scaler.sampler.spent_steps + effort[1]
 
     def _is_ideal(self) -> bool:
-        """As good as the small harness."""
+        """Its output can be compared, and it is otherwise as good as the small harness."""
         small, best = self._small.probe, self._best
         is_finite = 2 * small.survey.non_finite_words < max(small.survey.changed_words, 1)
         has_warps = any(math.prod(each) % WARP_SIZE == 0 for each in self._choices.options[BLOCK])
-        ideal = (1, small.is_defined, len(small.store_lines), is_finite, has_warps, True, True)
+        ideal = (1, True, len(small.store_lines), is_finite, has_warps, True, True)
         return bool(best.proven) and all(have >= want for have, want in zip(best.quality, ideal, strict=True))
 
     def _restrained(self) -> Iterator[State]:
         """Holds all but a few of the numbers that grow: loops and strides must stay small while the grid grows."""
-        for start in (self._state, self._choices.first):
+        for held, start in itertools.product(HELD, (self._state, self._choices.first)):
             growing = [key for key in start if self._is_open_scalar(key) and "size" in str(start[key])]
             bounds = [key for key in growing if Role.BOUND in self._scaler.roles.of[key[1]]]
             likeliest = sorted(growing, key=lambda key: key not in bounds)
             few = (itertools.combinations(likeliest, count) for count in range(1, _MOST_GROWING + 1))
             for kept in itertools.islice(itertools.chain([growing, bounds], *few, [()]), 32):
-                yield {**self._state, **start, **{key: "size" if key in kept else HELD for key in growing}}
+                yield {**start, **{key: "size" if key in kept else held for key in growing}}
 
     def _is_open_scalar(self, key: Key) -> bool:
-        return key[0] == "value" and HELD in self._choices.options[key]
+        return key[0] == "value" and HELD[0] in self._choices.options[key]
 
 
 def _size_with(harness: Harness, block: Dim, threads: int) -> int | None:
-    """The least that the block divides and that gives so many threads."""
+    """One that the block divides, and that fills the least grid with so many threads."""
 
     def threads_at(size: int) -> float:
         return math.prod(block) * math.prod(evaluate(each, names_at(size, block)) for each in harness.grid or ())
@@ -145,4 +145,8 @@ def _size_with(harness: Harness, block: Dim, threads: int) -> int | None:
     unit = math.lcm(*block)
     sizes = range(unit, 2**31, unit)
     index = bisect.bisect_left(sizes, float(threads), key=threads_at)
-    return sizes[index] if index < len(sizes) else None
+    if index == len(sizes):
+        return None
+    if threads_at(sizes[-1]) > threads_at(sizes[index]):
+        index = bisect.bisect_right(sizes, threads_at(sizes[index]), key=threads_at) - 1
+    return sizes[index]

@@ -45,7 +45,8 @@ def timing_harness(bench: Bench, program: Program, signature: Signature, given: 
     buffers = {path: replace(each, count=None, before=0) for path, each in given.buffers.items()}
     given, guesses = replace(given, sizes=(), buffers=buffers), guess(signature, roles)
     lines = len(store_lines(program, signature.entry))
-    small = Search(Prober(bench, signature), guesses, given, lines, _STEPS_PER_SMALL_LAUNCH).best(_SMALL_EFFORT)
+    with closing(Prober(bench, signature)) as prober:
+        small = Search(prober, guesses, given, lines, _STEPS_PER_SMALL_LAUNCH).best(_SMALL_EFFORT)
     sampler = Sampler(bench, signature)
     with closing(sampler.inputs):
         scaler = Scaler(sampler, signature, roles)
@@ -57,14 +58,14 @@ def timing_harness(bench: Bench, program: Program, signature: Signature, given: 
         is_fixed = not any(each.startswith("%ntid") for each in roles.specials)
         blocks = given.blocks[1:] if given.blocks or is_fixed else _other_blocks(choices.options[BLOCK], first)
         launches = tuple(each.proven for each in (first, *_widened(scaler, first, blocks)) if each.proven)
-    return TimingHarness(launches, *_counts(program, signature.entry, first.fitness.samples[1]))
+    return TimingHarness(launches, *_counts(program, signature.entry, first.fitness.samples[0]))
 
 
 def _for_timing(guesses: Guesses) -> Guesses:
     """A block is at least a warp, unless the kernel has its size built in."""
     blocks = [each for each in guesses.blocks if math.prod(each) >= WARP_SIZE or each == guesses.blocks[0]]
     values = {
-        path: list(dict.fromkeys([options[0], "size", HELD, *options]))
+        path: list(dict.fromkeys([options[0], "size", *HELD, *options]))
         if "size" in options and 2 in options
         else options
         for path, options in guesses.values.items()

@@ -96,6 +96,9 @@ class Bench:
             raise CannotEmulate("the buffers do not fit in the emulated GPU's memory")
         return pointer.value or 0
 
+    def free(self, start: int) -> None:
+        self._runtime.cudaFree(ctypes.c_void_p(start))
+
     def reserve(self, size: int) -> int:
         """The start of a lazy buffer: its pages cost nothing until a trial touches them."""
         start: int | None = self._runtime.bench_reserve(ctypes.c_uint64(size))

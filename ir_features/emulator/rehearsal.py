@@ -47,10 +47,10 @@ class Usage:
     high: int
     places: int
     """Distinct addresses that were accessed."""
-    least_bytes: int
-    """Of one access."""
-    stored_bytes: int
-    """Distinct ones, without those of atomics."""
+    stored_places: int
+    """Those that were stored to, other than by atomics."""
+    pitch: int
+    """The greatest power of two by whose multiples they all lie apart; 0 if there is only one."""
     atomics: int
     is_read: bool
     fewest_blocks: int
@@ -58,7 +58,7 @@ class Usage:
 
     @property
     def is_written(self) -> bool:
-        return bool(self.stored_bytes or self.atomics)
+        return bool(self.stored_places or self.atomics)
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,8 @@ void Census::note(const Thread& thread, u64 start, u64 address, u32 size, Access
 
   Usage& usage = *known.usage;
   usage.extent.cover(address, size);
-  usage.least_bytes = std::min(usage.least_bytes, size);
+  if (!usage.places) usage.first_address = address;
+  usage.differing_bits |= address ^ usage.first_address;
   usage.is_read |= kind != Access::kStore;
   usage.atomics += kind == Access::kAtomic;
   const bool is_new = !known.marks->accessed[byte];
@@ -28,12 +29,12 @@ void Census::note(const Thread& thread, u64 start, u64 address, u32 size, Access
     busy_[block][thread.warpid * kWarpSize + thread.laneid] = true;
   if (kind != Access::kStore || known.marks->stored[byte]) return;
   known.marks->stored[byte] = true;
-  usage.stored_bytes += size;
+  ++usage.stored_places;
 }
 
 bool Census::reads_what_it_writes() const {
   return std::any_of(usages_.begin(), usages_.end(), [](const auto& entry) {
-    return entry.second.is_read && (entry.second.stored_bytes || entry.second.atomics);
+    return entry.second.is_read && (entry.second.stored_places || entry.second.atomics);
   });
 }
 
@@ -51,8 +52,9 @@ std::vector<std::string> Census::describe() const {
     Json record;
     record.number("start", start).number("size", Arena::instance().find(start)->size);
     record.number("low", usage.extent.low).number("high", usage.extent.high).number("places", usage.places);
-    record.number("stored_bytes", usage.stored_bytes).number("atomics", usage.atomics).flag("is_read", usage.is_read);
-    records.push_back(record.number("least_bytes", usage.least_bytes).number("fewest_blocks", fewest_blocks).str());
+    record.number("stored_places", usage.stored_places).number("atomics", usage.atomics).flag("is_read", usage.is_read);
+    record.number("pitch", usage.differing_bits & -usage.differing_bits);
+    records.push_back(record.number("fewest_blocks", fewest_blocks).str());
   }
   return records;
 }

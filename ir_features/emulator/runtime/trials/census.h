@@ -28,8 +28,8 @@ class Census {
     u64 blocks, last_block;
   };
   struct Usage {
-    u64 places, stored_bytes, atomics;
-    u32 least_bytes = ~0u;
+    u64 places, stored_places, atomics;
+    u64 first_address, differing_bits;
     bool is_read;
     Extent extent;
     std::unordered_map<u32, Visits> by_site;
