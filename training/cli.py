@@ -23,6 +23,7 @@ _INTERRUPTED = 130
 _GROUPS = {
     "corpus": ("training.database.cli", "keep kernels and their times in one SQLite file: add, import, export, stats"),
     "campaign": ("training.campaign.cli", "time the corpus's kernels on a GPU: build, run, import"),
+    "thesis": ("training.thesis.cli", "repeat the published experiments: mapping, magni, coarsening"),
 }
 
 

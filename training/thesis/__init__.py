@@ -1,0 +1,1 @@
+"""`clangpass-train thesis`: the experiments of Vavaroutsos 2022, on splits that cannot leak."""

@@ -1,0 +1,91 @@
+"""`clangpass-train thesis`: its options. Tables go to the standard output, and progress to the standard error."""
+
+import argparse
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+from predictor.tokens import SEQUENCE_LENGTH
+from training.cli import positive
+from training.errors import TrainingError
+from training.thesis.settings import Settings
+from training.thesis.store import Store
+
+Experiment = Callable[[argparse.Namespace, Store], Iterable[str]]
+_SEEDS = 3
+_FOLDS = 10
+
+
+def main(arguments: Sequence[str]) -> None:
+    options = _parser().parse_args(arguments)
+    if missing := [name for name in ("torch", "sklearn") if not find_spec(name)]:
+        raise TrainingError(f"the experiments need {missing[0]}: install clangpass[train]")
+    import torch
+
+    torch.set_flush_denormal(True)  # a long sequence's gradients fade into denormals, which a CPU is slow at
+    options.seeds = range(1, options.seeds + 1)
+    store = Store(options.work, lambda line: print(line, file=sys.stderr, flush=True))
+    print("\n".join(options.experiment(options, store)).rstrip())
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="clangpass-train thesis", description="Repeats the experiments of Vavaroutsos 2022. Each one resumes."
+    )
+    subparsers = parser.add_subparsers(required=True, metavar="EXPERIMENT")
+
+    def experiment(function: Experiment, summary: str, folder: str) -> argparse.ArgumentParser:
+        own = subparsers.add_parser(function.__name__.strip("_"), help=summary, description=summary)
+        own.set_defaults(experiment=function)
+        own.add_argument("folder", type=Path, metavar="FOLDER", help=folder)
+        own.add_argument("--work", type=Path, default=Path("build/thesis"), help="default: %(default)s")
+        own.add_argument("--seeds", type=positive, default=_SEEDS, metavar="N", help="1 to N (default: %(default)s)")
+        own.add_argument("--epochs", type=positive, help="default: the thesis's")
+        own.add_argument("--tokens", type=positive, default=SEQUENCE_LENGTH, help="read no more (default: %(default)s)")
+        own.add_argument("--bfloat16", action="store_true", help="faster, where the processor has it")
+        return own
+
+    published = "a clone of ChrisCummins/paper-end2end-dl, or the folder of its CSV files"
+    mapping = experiment(_mapping, "CPU or GPU, for 680 measured cases: Table 4.2", published)
+    mapping.add_argument("--splits", nargs="+", metavar="SPLIT", help="stratified, grouped, suite (default: all)")
+    mapping.add_argument("--folds", type=positive, default=_FOLDS, help="default: %(default)s")
+    magni = experiment(_magni, "the thread coarsening factor, for Magni's 17 measured kernels", published)
+    for each in (mapping, magni):
+        each.add_argument("--models", nargs="+", metavar="MODEL", help="rows besides the baselines")
+        each.add_argument("--share-encoder", action="store_true", help="train one encoder for all GPUs")
+    return parser
+
+
+def _mapping(options: argparse.Namespace, store: Store) -> Iterable[str]:
+    from training.thesis.mapping import DEFAULT_MODELS, MODELS, SPLITS, Mapping
+    from training.thesis.mapping_data import read_mapping
+
+    splits = _among(options.splits or SPLITS, SPLITS, "split")
+    models = _among(options.models or DEFAULT_MODELS, MODELS, "model")
+    data = read_mapping(options.folder)
+    return Mapping(data, _settings(options), options.folds, options.seeds, store).report(splits, models)
+
+
+def _magni(options: argparse.Namespace, store: Store) -> Iterable[str]:
+    from training.thesis.magni import DEFAULT_MODELS, MODELS, Magni, pretraining_on_mapping
+    from training.thesis.magni_data import read_magni
+
+    models = _among(options.models or DEFAULT_MODELS, MODELS, "model")
+    pretraining = pretraining_on_mapping(options.folder, store)
+    return Magni(read_magni(options.folder), _settings(options), options.seeds, store, pretraining).report(models)
+
+
+def _settings(options: argparse.Namespace) -> Settings:
+    return Settings(
+        epochs=options.epochs or Settings.epochs,
+        tokens=options.tokens,
+        bfloat16=options.bfloat16,
+        shares_encoder=options.share_encoder,
+    )
+
+
+def _among(names: Iterable[str], known: Iterable[str], kind: str) -> list[str]:
+    if unknown := [name for name in names if name not in known]:
+        raise TrainingError(f"{unknown[0]!r} is no {kind}; they are {', '.join(known)}")
+    return list(dict.fromkeys(names))

@@ -1,0 +1,138 @@
+"""Thread coarsening on Magni's measured table, scored as DeepTune scores it: leave one kernel out, mean speedup."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from torch import Tensor
+
+from training.architectures import ARCHITECTURES
+from training.thesis import markdown
+from training.thesis.cases import Floats, Integers, Tokens, code_alone
+from training.thesis.counts import count_vectors
+from training.thesis.magni_data import FACTORS, GPUS, IS_NVIDIA, MagniData
+from training.thesis.mapping_data import read_mapping
+from training.thesis.networks import classify
+from training.thesis.regressors import COMMITTEE, REGRESSORS, regress
+from training.thesis.settings import Settings
+from training.thesis.splits import Fold, kernel_groups, leave_one_out
+from training.thesis.store import Store
+from training.thesis.trainer import Lesson, train
+
+BASELINES = ("never-coarsen", "majority-class", "best-fixed-factor")
+TRANSFER = "+transfer"
+MODELS = (*ARCHITECTURES, *(name + TRANSFER for name in ARCHITECTURES), *REGRESSORS)
+DEFAULT_MODELS = ("deeptune", "deeptune" + TRANSFER, "cnn-bilstm-attention", *REGRESSORS)
+PUBLISHED = {"deeptune": "1.06", "deeptune" + TRANSFER: "1.12", "oracle": "1.36"}
+MAGNI = "1.005"
+GOAL = 1.15
+
+Pretraining = Callable[[Settings, int], Mapping[str, Tensor]]
+"""An encoder's first weights, for settings and a seed."""
+
+
+def pretraining_on_mapping(folder: Path, store: Store) -> Pretraining:
+    @cache
+    def encoder(settings: Settings, seed: int) -> Mapping[str, Tensor]:
+        data = read_mapping(folder)
+        lesson = Lesson(data.cases, data.labels, 2, replace(settings, shares_encoder=True), seed)
+        report = store.about(f"{settings.architecture} on device mapping, seed {seed}").report
+        return train(lesson, store.checkpoint(lesson), report).classifier.encoder.state_dict()
+
+    return encoder
+
+
+@dataclass(frozen=True)
+class Magni:
+    data: MagniData
+    settings: Settings
+    seeds: Sequence[int]
+    store: Store
+    pretraining: Pretraining
+
+    def report(self, models: Sequence[str]) -> Iterator[str]:
+        names, groups = self.data.names, kernel_groups(self.data.tokens)
+        cuts = self.settings.cuts() if set(models) - set(REGRESSORS) else []
+        yield f"{len(names)} kernels with {len(set(groups))} distinct sources."
+        yield markdown.seeds_and_cuts(self.seeds, cuts)
+        yield "Arithmetic mean speedup, ± the standard deviation between seeds.\n"
+        by_name, by_source = leave_one_out(names, np.arange(len(names))), leave_one_out(names, groups)
+        rows, means = [], {}
+        for model in (*BASELINES, *models, "oracle"):
+            usual, strict = self._speedups(model, by_name, False), self._speedups(model, by_source, True)
+            means[model] = usual.mean()
+            rows.append([model, *_cells(usual), markdown.spread(strict.mean((1, 2)), 3), PUBLISHED.get(model, "")])
+        header = [
+            "Model",
+            *GPUS,
+            "All",
+            "Standard error over kernels",
+            "Geometric mean",
+            "Grouped by source",
+            "Published",
+        ]
+        yield from markdown.table(header, [*rows, ["Magni et al.", *[""] * (len(header) - 2), MAGNI]])
+        if COMMITTEE in means:
+            verdict = "met" if means[COMMITTEE] > GOAL else "missed"
+            yield f"- Goal, the committee above {GOAL}: **{verdict}** ({means[COMMITTEE]:.3f})."
+
+    def choices(self, model: str, fold: Fold, seed: int, store: Store, is_grouped: bool) -> Integers:
+        """[held-out kernels, GPUs]: positions in FACTORS."""
+        known, asked = ([self.data.tokens[kernel] for kernel in side] for side in (fold.train, fold.test))
+        labels, shape = self.data.labels[fold.train], (len(asked), len(GPUS))
+        if model == "oracle":
+            return self.data.labels[fold.test]
+        if model == "never-coarsen":
+            return np.zeros(shape, dtype=np.int64)
+        if model == "majority-class":
+            return np.broadcast_to([np.bincount(column).argmax() for column in labels.T], shape)
+        if model == "best-fixed-factor":
+            return np.broadcast_to(self.data.outcomes[fold.train].mean(0).argmax(1), shape)
+        if model in REGRESSORS:
+            return _by_regression(model, known, self.data.speedups[fold.train], asked, seed, store)
+        settings = replace(self.settings, architecture=model.removesuffix(TRANSFER))
+        encoder = self.pretraining(settings, seed) if model.endswith(TRANSFER) else None
+        lesson = Lesson(code_alone(known, len(GPUS)), labels, len(FACTORS), settings, seed, encoder)
+        return classify(lesson, code_alone(asked, len(GPUS)), store, is_grouped=is_grouped)
+
+    def _speedups(self, model: str, folds: Sequence[Fold], is_grouped: bool) -> Floats:
+        """[seeds, kernels, GPUs]"""
+        speedups = np.zeros((len(self.seeds), len(self.data.names), len(GPUS)))
+        for row, seed in enumerate(self.seeds):
+            for number, fold in enumerate(folds, 1):
+                store = self.store.about(f"{model}, seed {seed}, fold {number} of {len(folds)}")
+                chosen = self.choices(model, fold, seed, store, is_grouped)
+                speedups[row, fold.test] = np.take_along_axis(self.data.outcomes[fold.test], chosen[..., None], 2)[
+                    ..., 0
+                ]
+        return speedups
+
+
+def _by_regression(
+    model: str, known: list[Tokens], speedups: Floats, asked: list[Tokens], seed: int, store: Store
+) -> Integers:
+    """One model for all GPUs and factors predicts the logarithm of the speedup. The highest wins, if it is a gain."""
+    targets = np.log(speedups[..., 1:]).ravel()
+    is_timed = ~np.isnan(targets)
+    inputs = [group[is_timed] for group in _inputs(known)]
+    gains = regress(model, inputs, targets[is_timed], _inputs(asked), seed, store).reshape(len(asked), len(GPUS), -1)
+    return np.asarray(np.pad(gains, ((0, 0), (0, 0), (1, 0))).argmax(2))
+
+
+def _inputs(kernels: list[Tokens]) -> list[Floats]:
+    """A row for each kernel, GPU and factor above 1."""
+    kernel, gpu, factor = np.indices((len(kernels), len(GPUS), len(FACTORS) - 1)).reshape(3, -1)
+    gpus = np.column_stack([np.eye(len(GPUS)), IS_NVIDIA])
+    return [count_vectors(kernels)[kernel], gpus[gpu], factor[:, None] + 1.0]
+
+
+def _cells(speedups: Floats) -> list[str]:
+    of_kernels = speedups.mean((0, 2))
+    return [
+        *(f"{each:.2f}" for each in speedups.mean((0, 1))),
+        markdown.spread(speedups.mean((1, 2)), 3),
+        f"{of_kernels.std(ddof=1) / np.sqrt(len(of_kernels)):.2f}",
+        f"{np.exp(np.log(speedups).mean()):.3f}",
+    ]
