@@ -63,6 +63,7 @@ def magni_rows(count=6):
                 for gpu in ("Fermi", "Kepler", "Cypress", "Tahiti")
             },
             "src": source(number, number % 2),
+            **{f"PCA{axis}": -factor * (number % 2) for axis in range(1, 8)},
         }
         for number in range(count)
         for factor in (1, 2, 4, 8, 16)

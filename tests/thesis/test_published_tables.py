@@ -1,7 +1,5 @@
 """`thesis mapping` and `thesis magni`, on made-up tables."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -49,14 +47,18 @@ def test_mapping_shows_what_the_code_adds_to_the_sizes(run):
 @pytest.mark.full
 def test_mapping_has_three_splits_and_the_published_figures(run):
     rows = rows_of(run("mapping", "--folds 2 --epochs 1 --seeds 2 --models deeptune").out)
-    assert len(rows["deeptune"]) == 7 and "±" in rows["deeptune"][0]
+    assert len(rows["deeptune"]) == 7 and "±" in "".join(rows["deeptune"])
     assert (rows["deeptune"][-1], rows["IR2Vec"][-1]) == ("83.23 / 80.29", "92.8 / 89.7")
 
 
 def test_magni_scores_choices_by_their_speedup(run):
-    output = run("magni", "--models extra-trees cnn-deeptune+transfer --epochs 1 --share-encoder")
+    output = run("magni", "--models extra-trees+linear+features cnn-deeptune+transfer --epochs 1 --share-encoder")
     means = {name: cells[4] for name, cells in rows_of(output.out).items()}
-    assert (means["never-coarsen"], means["extra-trees"], means["oracle"]) == ("1.000", "1.500", "1.500")
+    assert (means["never-coarsen"], means["extra-trees+linear+features"], means["oracle"]) == (
+        "1.000",
+        "1.500",
+        "1.500",
+    )
     assert means["majority-class"] == "0.625"  # always that of the other kind
     assert output.err.count("on device mapping") == 1
 
@@ -102,6 +104,7 @@ def test_the_gaussian_process_follows_a_curve_and_ignores_noise():
     [
         lambda text: text.encode("utf-8-sig"),
         lambda text: text.encode("utf-16"),
+        lambda text: text.replace("kernel,cf", " Kernel , CF").encode(),
         lambda text: text.replace("\n", "\r\n").encode(),
         lambda text: text.replace("\n", "\r").encode(),
         lambda text: f"\n{text}\n\n".encode(),
@@ -114,17 +117,18 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, save):
     path.write_bytes(save(path.read_text()))
     found = read_magni(path.parent)
     np.testing.assert_array_equal(found.speedups, clean.speedups)
-    assert replace(found, speedups=None) == replace(clean, speedups=None)
+    assert (found.names, found.tokens) == (clean.names, clean.tokens)
 
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
+        (",", ";", "separated by commas"),
         ("runtime_Kepler", "Kepler", "lacks the column runtime_Kepler"),
         ("kernel0,1,100", "kernel0,1,nan", "row 1: runtime_Fermi must be a positive number, not 'nan'"),
         ("kernel0,1,100", "kernel0,1,0", "must be a positive number"),
         ("kernel0,1,100", "kernel0,1,", "runtime_Fermi is empty"),
-        ("kernel0,1,100,", "kernel0,1,", "row 1 has 6 cells, and the header 7"),
+        ("kernel0,1,100,", "kernel0,1,", "row 1 has 13 cells, and the header 14"),
         ("kernel0,2,", "kernel0,3,", "the factor 3 is none of"),
         ("kernel0,2,", "kernel0,4,", "has the factor 4 twice"),
         ("kernel0,1,", "kernel0,32,", "no row of 'kernel0' with the factor 1"),

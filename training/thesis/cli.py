@@ -3,23 +3,29 @@
 import argparse
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import redirect_stdout
 from importlib.util import find_spec
 from pathlib import Path
 
+from clangpass.commands.inputs import split_flags
 from predictor.tokens import SEQUENCE_LENGTH
 from training.cli import positive
 from training.errors import TrainingError
-from training.thesis.settings import Settings
+from training.thesis.forms import DEFAULT_FORMS, FORMS
+from training.thesis.settings import AUGMENTED_CLASS, FOLDS, Settings
 from training.thesis.store import Store
 
 Experiment = Callable[[argparse.Namespace, Store], Iterable[str]]
 _SEEDS = 3
-_FOLDS = 10
 
 
 def main(arguments: Sequence[str]) -> None:
-    options = _parser().parse_args(arguments)
-    if missing := [name for name in ("torch", "sklearn") if not find_spec(name)]:
+    own, flags = split_flags(list(arguments))
+    parser = _parser()
+    options = parser.parse_args(own, argparse.Namespace(flags=flags, arguments=arguments))
+    if flags and options.experiment is not _coarsening:
+        parser.error("only `coarsening` takes nvcc's flags")
+    if missing := [name for name in ("torch", "sklearn", "matplotlib") if not find_spec(name)]:
         raise TrainingError(f"the experiments need {missing[0]}: install clangpass[train]")
     import torch
 
@@ -49,12 +55,26 @@ def _parser() -> argparse.ArgumentParser:
     published = "a clone of ChrisCummins/paper-end2end-dl, or the folder of its CSV files"
     mapping = experiment(_mapping, "CPU or GPU, for 680 measured cases: Table 4.2", published)
     mapping.add_argument("--splits", nargs="+", metavar="SPLIT", help="stratified, grouped, suite (default: all)")
-    mapping.add_argument("--folds", type=positive, default=_FOLDS, help="default: %(default)s")
     magni = experiment(_magni, "the thread coarsening factor, for Magni's 17 measured kernels", published)
     for each in (mapping, magni):
         each.add_argument("--models", nargs="+", metavar="MODEL", help="rows besides the baselines")
         each.add_argument("--share-encoder", action="store_true", help="train one encoder for all GPUs")
+    coarsening = experiment(_coarsening, "the main experiment, on CUDA kernels: section 5.3", "the .cu files")
+    _add_coarsening_options(coarsening)
+    for each in (mapping, coarsening):
+        each.add_argument("--folds", type=positive, default=FOLDS, help="default: %(default)s")
     return parser
+
+
+def _add_coarsening_options(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s FOLDER [OPTIONS] [-- FLAGS]"
+    add = parser.add_argument
+    add("--db", type=Path, metavar="FILE", help="the corpus to add them to (default: corpus.db in --work)")
+    add("--forms", nargs="+", choices=FORMS, default=DEFAULT_FORMS, help=f"default: {' '.join(DEFAULT_FORMS)}")
+    add("--arch", default=Settings.architecture, metavar="NAME", help="the network (default: %(default)s)")
+    augment = "fill each class up to N kernels (default: %(default)s)"
+    add("--augment", type=positive, default=AUGMENTED_CLASS, metavar="N", help=augment)
+    add("--grid-search", action="store_true", help="choose settings inside each fold, instead of the thesis's choice")
 
 
 def _mapping(options: argparse.Namespace, store: Store) -> Iterable[str]:
@@ -74,6 +94,25 @@ def _magni(options: argparse.Namespace, store: Store) -> Iterable[str]:
     models = _among(options.models or DEFAULT_MODELS, MODELS, "model")
     pretraining = pretraining_on_mapping(options.folder, store)
     return Magni(read_magni(options.folder), _settings(options), options.seeds, store, pretraining).report(models)
+
+
+def _coarsening(options: argparse.Namespace, store: Store) -> Iterable[str]:
+    from training.architectures import ARCHITECTURES
+    from training.database import cli as corpus
+    from training.thesis.coarsening import report
+    from training.thesis.tasks import Protocol
+
+    _among([options.arch], ARCHITECTURES, "architecture")
+    if options.folds < 2:
+        raise TrainingError("cross-validation takes at least 2 folds")
+    database, forms = options.db or options.work / "corpus.db", list(dict.fromkeys(options.forms))
+    options.work.mkdir(parents=True, exist_ok=True)
+    with redirect_stdout(sys.stderr):
+        corpus.main(["add", f"--db={database}", str(options.folder.absolute()), "--", *options.flags])
+    overrides = {"architecture": options.arch, "tokens": options.tokens, "bfloat16": options.bfloat16}
+    overrides |= {"epochs": options.epochs} if options.epochs else {}
+    protocol = Protocol(options.folds, options.seeds, overrides, options.augment, options.grid_search)
+    return report(database, forms, protocol, store)
 
 
 def _settings(options: argparse.Namespace) -> Settings:

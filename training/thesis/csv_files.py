@@ -25,14 +25,15 @@ class Row:
             raise TrainingError(f"{self.place}: the column {column} is empty")
         return self.cells[column]
 
-    def number(self, column: str, *, may_be_zero: bool = False) -> float:
+    def number(self, column: str, *, may_be_zero: bool = False, is_signed: bool = False) -> float:
         text = self.text(column)
         try:
             value = float(text)
         except ValueError:
             value = math.nan
-        if not (1e-12 < value < 1e18 or (may_be_zero and value == 0)):
-            raise TrainingError(f"{self.place}: {column} must be a positive number, not {text[:40]!r}")
+        if not (abs(value) < 1e18 and (is_signed or value > 1e-12 or (may_be_zero and value == 0))):
+            kind = "a number" if is_signed else "a positive number"
+            raise TrainingError(f"{self.place}: {column} must be {kind}, not {text[:40]!r}")
         return value
 
 
@@ -51,10 +52,13 @@ def read_rows(path: Path, columns: Sequence[str]) -> list[Row]:
         raise TrainingError(f"{path} is larger than {MOST_BYTES >> 20} MiB")
     text = _decoded(path.read_bytes()).lstrip("\r\n")
     csv.field_size_limit(MOST_BYTES)
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=max(",;\t", key=text[:200].split("\n")[0].count))
+    reader = csv.reader(io.StringIO(text, newline=None))
     rows: list[Row] = []
     try:
-        header = [name.strip() for name in next(reader, [])]
+        spellings = {name.lower(): name for name in columns}
+        header = [spellings.get(name.strip().lower(), name) for name in next(reader, [])]
+        if len(header) == 1:  # where semicolons separate, 1.600 may mean 1600
+            raise TrainingError(f"{path} must begin with its column names, separated by commas")
         if missing := [name for name in columns if name not in header]:
             raise TrainingError(f"{path} lacks the column {missing[0]}")
         for cells in reader:

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from training.architectures import ARCHITECTURES
 from training.thesis import markdown
-from training.thesis.cases import Floats, Integers, Tokens, code_alone
+from training.thesis.cases import Floats, Integers, code_alone
 from training.thesis.counts import count_vectors
 from training.thesis.magni_data import FACTORS, GPUS, IS_NVIDIA, MagniData
 from training.thesis.mapping_data import read_mapping
@@ -23,8 +23,18 @@ from training.thesis.trainer import Lesson, train
 
 BASELINES = ("never-coarsen", "majority-class", "best-fixed-factor")
 TRANSFER = "+transfer"
-MODELS = (*ARCHITECTURES, *(name + TRANSFER for name in ARCHITECTURES), *REGRESSORS)
-DEFAULT_MODELS = ("deeptune", "deeptune" + TRANSFER, "cnn-bilstm-attention", *REGRESSORS)
+# A regressor predicts the speedup itself instead of its logarithm; it also reads Magni's features.
+LINEAR, FEATURES = "+linear", "+features"
+_SUFFIXES = (LINEAR, FEATURES, LINEAR + FEATURES)
+_REGRESSIONS = (*REGRESSORS, *(name + suffix for name in REGRESSORS for suffix in _SUFFIXES))
+MODELS = (*ARCHITECTURES, *(name + TRANSFER for name in ARCHITECTURES), *_REGRESSIONS)
+DEFAULT_MODELS = (
+    "deeptune",
+    "deeptune" + TRANSFER,
+    "cnn-bilstm-attention",
+    *REGRESSORS,
+    *(COMMITTEE + suffix for suffix in _SUFFIXES),
+)
 PUBLISHED = {"deeptune": "1.06", "deeptune" + TRANSFER: "1.12", "oracle": "1.36"}
 MAGNI = "1.005"
 GOAL = 1.15
@@ -54,7 +64,7 @@ class Magni:
 
     def report(self, models: Sequence[str]) -> Iterator[str]:
         names, groups = self.data.names, kernel_groups(self.data.tokens)
-        cuts = self.settings.cuts() if set(models) - set(REGRESSORS) else []
+        cuts = self.settings.cuts() if set(models) - set(_REGRESSIONS) else []
         yield f"{len(names)} kernels with {len(set(groups))} distinct sources."
         yield markdown.seeds_and_cuts(self.seeds, cuts)
         yield "Arithmetic mean speedup, ± the standard deviation between seeds.\n"
@@ -90,8 +100,8 @@ class Magni:
             return np.broadcast_to([np.bincount(column).argmax() for column in labels.T], shape)
         if model == "best-fixed-factor":
             return np.broadcast_to(self.data.outcomes[fold.train].mean(0).argmax(1), shape)
-        if model in REGRESSORS:
-            return _by_regression(model, known, self.data.speedups[fold.train], asked, seed, store)
+        if model in _REGRESSIONS:
+            return self._by_regression(model, fold, seed, store)
         settings = replace(self.settings, architecture=model.removesuffix(TRANSFER))
         encoder = self.pretraining(settings, seed) if model.endswith(TRANSFER) else None
         lesson = Lesson(code_alone(known, len(GPUS)), labels, len(FACTORS), settings, seed, encoder)
@@ -109,23 +119,22 @@ class Magni:
                 ]
         return speedups
 
+    def _by_regression(self, model: str, fold: Fold, seed: int, store: Store) -> Integers:
+        """One model for all GPUs and factors predicts the gain. The highest wins, if it is above zero."""
+        speedups = self.data.speedups[fold.train, :, 1:].ravel()
+        is_timed = ~np.isnan(speedups)
+        targets = speedups[is_timed] - 1 if LINEAR in model else np.log(speedups[is_timed])
+        known, asked = (self._inputs(side, FEATURES in model) for side in (fold.train, fold.test))
+        gains = regress(model.partition("+")[0], [group[is_timed] for group in known], targets, asked, seed, store)
+        return np.asarray(np.pad(gains.reshape(len(fold.test), len(GPUS), -1), ((0, 0), (0, 0), (1, 0))).argmax(2))
 
-def _by_regression(
-    model: str, known: list[Tokens], speedups: Floats, asked: list[Tokens], seed: int, store: Store
-) -> Integers:
-    """One model for all GPUs and factors predicts the logarithm of the speedup. The highest wins, if it is a gain."""
-    targets = np.log(speedups[..., 1:]).ravel()
-    is_timed = ~np.isnan(targets)
-    inputs = [group[is_timed] for group in _inputs(known)]
-    gains = regress(model, inputs, targets[is_timed], _inputs(asked), seed, store).reshape(len(asked), len(GPUS), -1)
-    return np.asarray(np.pad(gains, ((0, 0), (0, 0), (1, 0))).argmax(2))
-
-
-def _inputs(kernels: list[Tokens]) -> list[Floats]:
-    """A row for each kernel, GPU and factor above 1."""
-    kernel, gpu, factor = np.indices((len(kernels), len(GPUS), len(FACTORS) - 1)).reshape(3, -1)
-    gpus = np.column_stack([np.eye(len(GPUS)), IS_NVIDIA])
-    return [count_vectors(kernels)[kernel], gpus[gpu], factor[:, None] + 1.0]
+    def _inputs(self, kernels: Integers, has_features: bool) -> list[Floats]:
+        """A row for each kernel, GPU and factor above 1."""
+        row, gpu, step = np.indices((len(kernels), len(GPUS), len(FACTORS) - 1)).reshape(3, -1)
+        kernel, factor, gpus = kernels[row], step + 1, np.column_stack([np.eye(len(GPUS)), IS_NVIDIA])
+        groups = [count_vectors(self.data.tokens)[kernel], gpus[gpu], factor[:, None].astype(np.float64)]
+        plain, coarsened = self.data.features[kernel, 0], self.data.features[kernel, factor]
+        return [*groups, plain, coarsened - plain] if has_features else groups
 
 
 def _cells(speedups: Floats) -> list[str]:

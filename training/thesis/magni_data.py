@@ -14,6 +14,7 @@ GPUS = ("Cypress", "Tahiti", "Fermi", "Kepler")
 IS_NVIDIA = (False, False, True, True)
 FACTORS = (1, 2, 4, 8, 16, 32)
 _TIMES = tuple(f"runtime_{gpu}" for gpu in GPUS)
+_FEATURES = tuple(f"PCA{number}" for number in range(1, 8))
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class MagniData:
     tokens: list[Tokens]
     speedups: Floats
     """[kernels, GPUs, factors], NaN where the table has no time."""
+    features: Floats
+    """[kernels, factors, 7]: the principal components of Magni's static features of the coarsened code."""
 
     @property
     def labels(self) -> Integers:
@@ -31,28 +34,36 @@ class MagniData:
     @property
     def outcomes(self) -> Floats:
         """The speedup of choosing each factor. As in DeepTune's evaluation, one without a time means the next lower."""
-        filled = self.speedups.copy()
-        for factor in range(1, len(FACTORS)):
-            filled[..., factor] = np.where(np.isnan(filled[..., factor]), filled[..., factor - 1], filled[..., factor])
-        return filled
+        return _filled(self.speedups)
 
 
 def read_magni(folder: Path) -> MagniData:
     path = find_table(folder, "case-study-b", "pact-2014-runtimes.csv")
-    times: dict[str, dict[float, list[float]]] = {}
+    numbers: dict[str, dict[float, list[float]]] = {}
     sources: dict[str, str] = {}
-    for row in read_rows(path, ("kernel", "cf", "src", *_TIMES)):
+    for row in read_rows(path, ("kernel", "cf", "src", *_TIMES, *_FEATURES)):
         name, factor = row.text("kernel"), row.number("cf")
         if factor not in FACTORS:
             raise TrainingError(f"{row.place}: the factor {factor:g} is none of {', '.join(map(str, FACTORS))}")
-        if factor in times.setdefault(name, {}):
+        if factor in numbers.setdefault(name, {}):
             raise TrainingError(f"{row.place}: {name!r} has the factor {factor:g} twice")
-        times[name][factor] = [row.number(each) if row.cells[each] or factor == 1 else np.nan for each in _TIMES]
+        times = [row.number(each) if row.cells[each] or factor == 1 else np.nan for each in _TIMES]
+        numbers[name][factor] = [*times, *(row.number(each, is_signed=True) for each in _FEATURES)]
         if factor == 1:
             sources[name] = row.text("src")
-    names = sorted(times)
+    names, absent = sorted(numbers), [np.nan] * (len(_TIMES) + len(_FEATURES))
     if lacking := [name for name in names if name not in sources]:
         raise TrainingError(f"{path} has no row of {lacking[0]!r} with the factor 1")
-    table = np.array([[times[name].get(factor, [np.nan] * len(GPUS)) for factor in FACTORS] for name in names])
-    speedups = (table[:, :1] / table).transpose(0, 2, 1)
-    return MagniData(names, [opencl_tokens(sources[name]) for name in names], speedups)
+    table = np.array([[numbers[name].get(factor, absent) for factor in FACTORS] for name in names]).swapaxes(1, 2)
+    speedups, features = table[:, : len(GPUS), :1] / table[:, : len(GPUS)], _filled(table[:, len(GPUS) :])
+    if np.isnan(speedups[..., 1:]).all((1, 2)).any():
+        raise TrainingError(f"{path} has a kernel with no time at any factor above 1")
+    return MagniData(names, [opencl_tokens(sources[name]) for name in names], speedups, features.swapaxes(1, 2))
+
+
+def _filled(values: Floats) -> Floats:
+    """Along the last axis, each NaN takes the value before it."""
+    filled = values.copy()
+    for factor in range(1, len(FACTORS)):
+        filled[..., factor] = np.where(np.isnan(filled[..., factor]), filled[..., factor - 1], filled[..., factor])
+    return filled

@@ -12,7 +12,7 @@ from training.thesis.counts import count_vectors
 from training.thesis.mapping_data import GPUS, MappingData
 from training.thesis.networks import classify
 from training.thesis.regressors import COMMITTEE, REGRESSORS, regress
-from training.thesis.settings import Settings
+from training.thesis.settings import FOLDS, Settings
 from training.thesis.splits import Fold, check_apart, grouped, kernel_groups, leave_one_out, stratified
 from training.thesis.store import Store
 from training.thesis.trainer import Lesson
@@ -22,7 +22,6 @@ BASELINES = ("majority-class", "nearest-neighbour")
 LOG_SCALED = "+log"
 MODELS = (*ARCHITECTURES, *(name + LOG_SCALED for name in ARCHITECTURES), *REGRESSORS)
 DEFAULT_MODELS = (*ARCHITECTURES, *REGRESSORS)
-FOLDS = 10
 # Percent right on each GPU, in stratified folds.
 PUBLISHED = {
     "deeptune": (83.23, 80.29),

@@ -14,9 +14,9 @@ def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> list[str]:
 
 
 def spread(values: Sequence[float], digits: int) -> str:
-    """Of one figure for each seed: the mean, and the standard deviation where there are several."""
+    """Of one figure for each seed: the mean, and the standard deviation where they differ."""
     mean = f"{np.mean(values):.{digits}f}"
-    return f"{mean} ± {np.std(values, ddof=1):.{digits}f}" if len(values) > 1 else mean
+    return f"{mean} ± {np.std(values, ddof=1):.{digits}f}" if np.ptp(values) > 1e-12 else mean
 
 
 def seeds_and_cuts(seeds: Sequence[int], cuts: Sequence[str]) -> str:

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from predictor.tokens import SEQUENCE_LENGTH
 
+FOLDS = 10
+AUGMENTED_CLASS = 5000
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -20,9 +23,9 @@ class Settings:
     shares_encoder: bool = False
     """One encoder serves all GPUs, each with dense layers of its own. The thesis trains a whole network for each."""
 
-    def cuts(self) -> list[str]:
-        """Where it saves time against the thesis."""
-        full = Settings()
+    def cuts(self, full: "Settings | None" = None) -> list[str]:
+        """Where it saves time against the thesis's `full` settings."""
+        full = full or Settings()
         found = {
             f"{self.epochs} epochs, not {full.epochs}": self.epochs < full.epochs,
             f"the first {self.tokens:,} tokens, not {full.tokens:,}": self.tokens < full.tokens,
