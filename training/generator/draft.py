@@ -10,6 +10,9 @@ from training.generator.kernel import Argument, Array, Contents, GeneratedKernel
 
 _Option = TypeVar("_Option")
 
+WIDE_MARK = "/wide/"
+"""In the seed of a draft that may use the later families and habits. No other draft draws a number for them."""
+
 
 class _Parameter(NamedTuple):
     declaration: str
@@ -21,6 +24,7 @@ class Draft:
 
     def __init__(self, seed: str, scale: int = 1) -> None:
         self.seed = seed
+        self.is_wide = WIDE_MARK in seed
         self.random = Random(seed)
         # Light kernels run on enough threads that the edges hardly count. Kernels with long loops run on fewer.
         self.length = 4096 * scale**2
@@ -120,6 +124,16 @@ class Draft:
             if not self._has_constant_sizes:
                 self._add(f"{self._size_type} {name}", value)
         return self._sizes[name]
+
+    def use_signed_sizes(self) -> None:
+        """For a kernel that computes with them. Call it before the first size."""
+        self._size_type = self.weighted({"int": 65, "const int": 30, "int32_t": 5})
+
+    def setting(self, stem: str, value: int | bool) -> str:
+        """A parameter that does not grow with the problem, and whose value the compiler never knows."""
+        name, kind = self.fresh(stem), "bool" if isinstance(value, bool) else "int"
+        self._add(f"{self._const if self.chance(0.3) else ''}{kind} {name}", str(value).lower())
+        return name
 
     def local(self, name: str, value: str, kind: str | None = None) -> str:
         """The declaration of a variable that never changes."""

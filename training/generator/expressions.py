@@ -6,6 +6,8 @@ from training.generator.draft import Draft
 
 _CHEAP_FUNCTIONS = ("fabs", "floor", "sqrt", "rsqrt", "exp", "exp")
 _COSTLY_FUNCTIONS = ("log", "tanh", "sin", "cos", "erf", "atan")
+_RARE_FUNCTIONS = ("normcdf", "erfc", "cbrt", "tan", "asin", "log10", "log1p", "exp2", "cosh", "ceil", "round")
+_SHORT = 30  # characters of an expression that people would write twice
 
 
 def literal(draft: Draft) -> str:
@@ -57,6 +59,8 @@ def step(draft: Draft, value: str) -> str:
 
 def _real_step(draft: Draft, value: str) -> str:
     suffix = draft.element.suffix
+    if draft.is_wide and draft.chance(0.35):
+        return _rarer_step(draft, _grouped(value))
     kind = draft.weighted({"affine": 30, "limit": 15, "divide": 15, "cheap": 22, "costly": 15, "power": 3})
     if kind == "affine":
         return f"({_grouped(value)} * {literal(draft)} {draft.pick('+', '-')} {literal(draft)})"
@@ -68,6 +72,24 @@ def _real_step(draft: Draft, value: str) -> str:
     if kind == "power":
         return f"pow{suffix}({value}, 1.5{suffix})"
     return f"{draft.pick(*(_CHEAP_FUNCTIONS if kind == 'cheap' else _COSTLY_FUNCTIONS))}{suffix}({value})"
+
+
+def _rarer_step(draft: Draft, value: str) -> str:
+    suffix = draft.element.suffix if draft.chance(0.7) else ""
+    cast = f"({draft.element.arithmetic})"
+    function = draft.pick(*_RARE_FUNCTIONS)
+    fast = f"{draft.pick('__expf', '__logf', '__sinf')}({value})" if suffix else f"-{value}"
+    steps = {
+        f"{function}{suffix}({value})": 25,
+        f"pow{suffix}({value}, 2)": 12,
+        f"sqrt{suffix}({value} + 1e-6{suffix})": 15,
+        f"{draft.pick('atan2', 'fmod', 'hypot', 'copysign')}{suffix}({cast}{value}, {cast}{literal(draft)})": 8,
+        f"{cast}({value} {draft.pick('>', '<=', '!=')} 0.5{suffix})": 8,
+        f"({value} {draft.pick('<=', '>=', '<')} 0.5{suffix} ? {cast}0 : {cast}{value})": 14 * (len(value) < _SHORT),
+        f"{cast}(int)({value} * 100)": 6,
+        f"({fast})": 12,
+    }
+    return draft.weighted(steps)
 
 
 def _integer_step(draft: Draft, value: str) -> str:

@@ -6,16 +6,21 @@ from itertools import count
 from predictor.tokens import tokenize
 from training.generator import (
     arithmetic,
+    bodies,
     delegating,
     indexed,
     layouts,
+    loops,
+    pictures,
     products,
     reductions,
     stencils,
     streaming,
+    tensors,
     tiles,
+    utilities,
 )
-from training.generator.draft import Draft
+from training.generator.draft import WIDE_MARK, Draft
 from training.generator.kernel import GeneratedKernel
 
 # Each writes a kernel's body. The numbers are shares of the corpus.
@@ -72,13 +77,54 @@ FAMILIES: dict[Callable[[Draft], list[str]], int] = {
     tiles.tiled_pairs: 12,
     tiles.staged: 16,
 }
+FIRST_KERNELS = 2000
+"""So many kernels of each seed come from FAMILIES. Measured times refer to them, so they must never change."""
+
+# The rest are written as real code more often is. Some of the first families return, with other habits.
+WIDE_FAMILIES: dict[Callable[[Draft], list[str]], int] = {
+    utilities.initialise: 50,
+    utilities.offsets_and_steps: 45,
+    utilities.pitched: 25,
+    utilities.modes: 45,
+    utilities.library_call: 25,
+    utilities.compare_exchange: 12,
+    tensors.per_channel: 45,
+    tensors.rearrange: 50,
+    tensors.pooling: 35,
+    tensors.convolution_layer: 18,
+    tensors.unfold: 14,
+    tensors.volume: 45,
+    pictures.colours: 25,
+    pictures.resample: 25,
+    pictures.window: 30,
+    pictures.differences: 25,
+    bodies.optimiser: 25,
+    bodies.cell_update: 75,
+    bodies.mesh_flux: 25,
+    bodies.field_update_2d: 25,
+    loops.along_axis: 50,
+    loops.segments: 20,
+    loops.nearest: 20,
+    loops.shared_table: 12,
+    streaming.elementwise: 60,
+    streaming.linear_combination: 50,
+    streaming.elementwise_2d: 20,
+    streaming.conversion: 10,
+    streaming.records: 12,
+    streaming.masked: 20,
+    indexed.gather: 15,
+    layouts.flattened: 12,
+    layouts.transpose: 8,
+    products.matrix_product: 12,
+}
 
 
 def generate(seed: int) -> Iterator[GeneratedKernel]:
     """An endless stream of kernels, no two of which have the same tokens."""
     seen: set[tuple[str, ...]] = set()
     for attempt in count():
-        kernel = _write(f"kernel{len(seen):06d}", Draft(f"{seed}/{attempt}"))
+        mark = "/" if len(seen) < FIRST_KERNELS else WIDE_MARK
+        kernel = _write(f"kernel{len(seen):06d}", Draft(f"{seed}{mark}{attempt}"))
         tokens = tuple(tokenize(kernel.text))
         if tokens not in seen:
             seen.add(tokens)
@@ -91,5 +137,5 @@ def enlarged(kernel: GeneratedKernel, scale: int) -> GeneratedKernel:
 
 
 def _write(name: str, draft: Draft) -> GeneratedKernel:
-    family = draft.weighted(FAMILIES)
+    family = draft.weighted(WIDE_FAMILIES if draft.is_wide else FAMILIES)
     return draft.finish(name, family.__name__, family(draft))
