@@ -12,7 +12,8 @@ def along_axis(draft: Draft) -> list[str]:
     length, trips = draft.short_length, draft.pick(4, 8, 16, 32)
     count, source = draft.size("count", trips), draft.input(length * trips)
     place = draft.pick(f"i * {count} + k", f"k * {draft.size('n', length)} + i")
-    value, lines, found = f"{source}[{place}]", [], []
+    value, lines = f"{source}[{place}]", []
+    found: list[str] = []
     kinds = draft.random.sample(("sum", "most", "where", "count", "first", "spread"), draft.pick(0, 1, 1, 1, 2, 3))
     for kind in kinds:
         name = draft.fresh(kind)

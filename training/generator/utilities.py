@@ -20,8 +20,8 @@ def initialise(draft: Draft) -> list[str]:
         fields = draft.weighted({1: 85, 2: 5, 3: 6, 4: 4})
         target = draft.output(draft.length * fields, element)
         kind = draft.weighted({"zero": 40, "given": 25, "index": 15, "ramp": 12, "marker": 8})
-        value = {"zero": zero(draft), "index": "i", "marker": draft.pick("1", "65535", "100000")}.get(kind)
-        value = value or (coefficient(draft) if kind == "given" else f"{cast}i * {coefficient(draft)}")
+        plain = {"zero": zero(draft), "index": "i", "marker": draft.pick("1", "65535", "100000")}.get(kind)
+        value = plain or (coefficient(draft) if kind == "given" else f"{cast}i * {coefficient(draft)}")
         positions = [shifted(f"{fields} * i", field) for field in range(fields)] if fields > 1 else ["i"]
         lines += [f"{target}[{position}] = {value};" for position in positions]
     return frame_1d(draft, draft.length, lines)

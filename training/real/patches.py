@@ -139,7 +139,7 @@ def _blocks(patch: _Patch) -> Shape:
 
 
 def _trace(found: Rehearsal) -> object:
-    extents = [(each.low, each.high, each.places, each.stored_bytes) for each in found.usages]
+    extents = [(each.low, each.high, each.places, each.stored_places) for each in found.usages]
     return extents, [found.counts[key] for key in _SAME_IN_ANY_BLOCK]
 
 
