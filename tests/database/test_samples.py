@@ -6,13 +6,12 @@ from dataclasses import replace
 import pytest
 
 from predictor.gpus import is_emulator
+from tests.database.corpora import CARD, EMULATOR, LAUNCH, RUN
 from training.database.opening import open_corpus
 from training.database.samples import ORIGINAL, Device, Failure, LaunchShape, Run, Sample, add_samples
 from training.errors import TrainingError
 
-RUN = Run("a command", "2026-01-01", "580.1", "13.0")
-CARD, EMULATOR = Device("A test's card", 90, 132), Device("clangpass emulator (sm_90)", 90, 132)
-SAMPLE = Sample("k", LaunchShape("first", (8, 1, 1), (64, 1, 1)), ORIGINAL, "measured", 1000, 0.01, 5)
+SAMPLE = Sample("k", LAUNCH, ORIGINAL, "measured", 1000, 0.01, 5)
 
 
 @pytest.fixture

@@ -51,13 +51,15 @@ class FileAdder:
             entries = [(each, reading.compiled[each].entry) for (each,) in rows if each in reading.compiled]
         if not entries or not reading.library:
             return
-        search = HarnessSearch(self.database, task, reading.library, reading.overrides, self.seconds)
-        shares = [dict(entries[lane :: self.lanes]) for lane in range(min(self.lanes, len(entries)))]
-        losses = in_parallel(partial(_search, search), shares, self.lanes)
-        lost = Lost("does-not-link", reading.link_error) if reading.link_error else [*filter(None, losses), None][0]
-        if lost:
+        if reading.link_error:
+            losses = [Lost("does-not-link", reading.link_error)]
+        else:
+            search = HarnessSearch(self.database, task, reading.library, reading.overrides, self.seconds)
+            shares = [dict(entries[lane :: self.lanes]) for lane in range(min(self.lanes, len(entries)))]
+            losses = [each for each in in_parallel(partial(_search, search), shares, self.lanes) if each]
+        if losses:
             with connect(self.database) as corpus:
-                lose_harnesses(corpus, task, lost)
+                lose_harnesses(corpus, task, losses[0])
 
 
 def _search(search: HarnessSearch, entries: dict[str, str]) -> Lost | None:

@@ -1,6 +1,8 @@
 """Runs work in forked processes that end with this one."""
 
 import multiprocessing
+import os
+import signal
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
@@ -18,7 +20,7 @@ def in_parallel(function: Callable[[T], R], items: Sequence[T], workers: int) ->
     if not items:
         return
     context = multiprocessing.get_context("fork")
-    pool = ProcessPoolExecutor(min(workers, len(items)), context, processes.end_with_parent)
+    pool = ProcessPoolExecutor(min(workers, len(items)), context, _start, (os.getpid(),))
     try:
         for future in as_completed([pool.submit(function, each) for each in items]):
             yield future.result()
@@ -30,3 +32,10 @@ def in_parallel(function: Callable[[T], R], items: Sequence[T], workers: int) ->
         raise
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _start(parent: int) -> None:
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # the pool would catch what an inherited handler raises, and go on
+    processes.end_with_parent()
+    if os.getppid() != parent:
+        os._exit(1)
