@@ -31,7 +31,8 @@ SOURCES = {
     "affine.h": f"__device__ float affine(float v) {HELPER}\n",
     "stamp.h": "// SPDX-License-Identifier: Apache-2.0\n"
     "__global__ void stamp(long* t) { t[blockIdx.x * blockDim.x + threadIdx.x] = clock64(); }\n",
-    "b.cu": "\ufeff__device__ float f(float x) { return 2.5f*x+1; }\r\nstatic __global__ void again(float* x, int m)\r\n"
+    "b.cu": "\ufeff__device__ float f(float x) { return 2.5f*x+1; }\r\n"
+    "static __global__ void again(float* x, int m)\r\n"
     "{ int j = blockIdx.x*blockDim.x + threadIdx.x; if (j < m) x[j] = f(x[j]); }",
     "host.cu": "int main() {}\n",
     "lacking.cu": '#include "absent.h"\n',
@@ -118,7 +119,9 @@ def test_adding_again_changes_nothing_but_the_labels_named(added, tmp_path, caps
     assert dump(database) == before
     labels = ["--origin=o'); --", "--licence=CC0-1.0", "--family-from-folder"]
     assert main(["corpus", "add", "--db", database, *labels, str(added.project)]) == 0
-    assert select(database, "SELECT DISTINCT origin, licence, family FROM kernels") == [("o'); --", "CC0-1.0", "project")]
+    assert select(database, "SELECT DISTINCT origin, licence, family FROM kernels") == [
+        ("o'); --", "CC0-1.0", "project")
+    ]
 
 
 def test_stats_shows_every_loss(added, capsys):
@@ -189,7 +192,8 @@ OTHERS = """
 template <class T> __global__ void unused(T* a) { a[blockIdx.x * blockDim.x + threadIdx.x] = 7; }
 template <class T> __global__ void impossible(T a) { a.run(); }
 namespace n { extern "C" __global__ void plain(int* a) { a[blockIdx.x * blockDim.x + threadIdx.x] += N; } }
-namespace { __global__ void twin(int* a) { a[threadIdx.x] = clock(); } __global__ void twin(char* a) { a[threadIdx.x] = 1; } }
+namespace { __global__ void twin(int* a) { a[threadIdx.x] = clock(); }
+__global__ void twin(char* a) { a[threadIdx.x] = 1; } }
 void launch() { twin<<<1, 1>>>((int*)0); twin<<<1, 1>>>((char*)0); }
 """
 
@@ -199,7 +203,9 @@ def test_templates_and_overloads_from_a_compilation_database(tmp_path):
     sources = {"src/a.cu": f'#include "n.h"\n{TEMPLATES.replace("$", "")}{OTHERS}', "build/inc/n.h": "#define N 3"}
     write(tmp_path, sources | {"src/b.cu": TEMPLATES.replace("$", "other")})
     flags = "-G -Iinc -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90 -MD -MF x.d -o x.o -c"
-    entries = [{"directory": ".", "file": each, "command": f"nvcc {flags} {each}"} for each in ("../src/a.cu", "../src/b.cu")]
+    entries = [
+        {"directory": ".", "file": each, "command": f"nvcc {flags} {each}"} for each in ("../src/a.cu", "../src/b.cu")
+    ]
     listing = write(tmp_path, {"build/compile_commands.json": json.dumps(entries)}) / "build/compile_commands.json"
     database = tmp_path / "corpus.db"
     corpus_command("add", database, "--jobs=1", listing)
@@ -223,7 +229,7 @@ def test_files_that_fail_crash_or_hang_cost_only_themselves(tmp_path):
     sources = {
         "wrong.cu": filling("wrong", "undeclared"),
         "crashes.cu": filling("crashes", 1) + "int boom = (__builtin_trap(), 0);",
-        "hangs.cu": '#include <unistd.h>\n' + filling("hangs", 2) + "int never = pause();",
+        "hangs.cu": "#include <unistd.h>\n" + filling("hangs", 2) + "int never = pause();",
         "unlinked.cu": "extern __device__ int elsewhere();\n" + filling("unlinked", "elsewhere()"),
         "stuck.cu": '#include "pipe.h"\n',
         "beside.cu": filling("beside", 3),

@@ -12,9 +12,11 @@ from multiprocessing import get_context
 
 import pytest
 
+from clangpass.harness.timed import Loss
 from tests.database.corpora import COMMAND, corpus_command, dump, made_up, select, write_profile
 from tests.support import ROOT, environment
 from training.cli import main
+from training.database.losses import HARNESS_CAUSES, READING_CAUSES
 from training.database.opening import FORMAT_VERSION, open_corpus
 from training.database.profiles import import_profiles
 
@@ -86,9 +88,13 @@ def test_the_documented_schema_is_the_real_one(tmp_path):
     cells = {table: " ".join(re.findall(r"^\| (`.*?) \|", text, re.MULTILINE)) for table, text in sections}
     database = made_up(tmp_path / "c.db", {})
     tables = (name for (name,) in select(database, "SELECT name FROM sqlite_master WHERE type = 'table'"))
-    real = {each: [name for (name,) in select(database, "SELECT name FROM pragma_table_info(?)", each)] for each in tables}
+    real = {
+        each: [name for (name,) in select(database, "SELECT name FROM pragma_table_info(?)", each)] for each in tables
+    }
     assert {table: re.findall(r"`(\w+)`", text) for table, text in cells.items()} == real
     assert f"format {FORMAT_VERSION}" in page
+    assert [each for each in (*READING_CAUSES, *HARNESS_CAUSES, *Loss) if f"`{each}`" not in page] == []
+    assert set(Loss) <= set(HARNESS_CAUSES)
 
 
 def importing(database, profile):

@@ -8,7 +8,7 @@ import pytest
 from predictor.gpus import is_emulator
 from tests.database.corpora import CARD, EMULATOR, LAUNCH, RUN
 from training.database.opening import open_corpus
-from training.database.samples import ORIGINAL, Device, Failure, LaunchShape, Run, Sample, add_samples
+from training.database.samples import ORIGINAL, Failure, Sample, add_samples
 from training.errors import TrainingError
 
 SAMPLE = Sample("k", LAUNCH, ORIGINAL, "measured", 1000, 0.01, 5)

@@ -1,16 +1,15 @@
 """How many files and kernels reach each stage, and why the others do not."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from clangpass.analysis import refusals
-from training.database import losses
 from training.database.kernels import PROVEN
+from training.database.losses import HARNESS_CAUSES, READING_CAUSES
 from training.database.opening import Corpus
+from training.database.samples import ORIGINAL
 from training.database.winners import Timings
-
-_CAUSES = {**refusals.CAUSES, **losses.CAUSES}
 
 
 @dataclass(frozen=True)
@@ -44,38 +43,33 @@ def funnel(corpus: Corpus, groups: list[Timings]) -> Funnel:
         _stage("with kernels", (None if has_kernels else "no-kernels" for loss, has_kernels in files if not loss)),
     ]
     seen = [loss for (loss,) in corpus.execute("SELECT loss FROM sightings")]
-    query = "SELECT id, thread_refusal, block_refusal, harness, message FROM kernels"
-    distinct = corpus.execute(f"{query} WHERE id IN (SELECT kernel_id FROM sightings) ORDER BY hash").fetchall()
-    legal = [row for row in distinct if not (row["thread_refusal"] and row["block_refusal"])]
-    examples = {row["harness"]: row["message"] for row in legal if row["message"]}
+    query = "SELECT id, thread_refusal, block_refusal, harness FROM kernels"
+    distinct = corpus.execute(f"{query} WHERE id IN (SELECT kernel_id FROM sightings)").fetchall()
+    refused = [row["thread_refusal"] and row["block_refusal"] for row in distinct]
+    legal = {row["id"]: row["harness"] for row, refusal in zip(distinct, refused, strict=True) if not refusal}
+    lacks = (None if harness == PROVEN else harness for harness in legal.values())
     kernel_stages = [
         Stage("kernels seen", len(seen)),
         _stage("with code", seen),
         _stage("distinct", [None] * len(distinct) + ["duplicate"] * (seen.count(None) - len(distinct))),
-        _stage("legal to coarsen", (row["thread_refusal"] and row["block_refusal"] for row in distinct)),
-        _stage("with a harness", (None if row["harness"] == PROVEN else row["harness"] for row in legal), examples),
+        _stage("legal to coarsen", refused, refusals.CAUSES),
+        _stage("with a harness", lacks, {**READING_CAUSES, **HARNESS_CAUSES}),
     ]
-    ready = [row["id"] for row in legal if row["harness"] == PROVEN]
+    ready = [kernel for kernel, harness in legal.items() if harness == PROVEN]
     return Funnel(file_stages, kernel_stages, [_timed(corpus, ready, group) for group in groups])
 
 
 def _timed(corpus: Corpus, ready: list[int], group: Timings) -> Stage:
-    rows = corpus.execute("SELECT * FROM failures WHERE gpu_id = ? ORDER BY run_id", (group.gpu_id,)).fetchall()
-    failed, examples = {row["kernel_id"]: row["loss"] for row in rows}, {row["loss"]: row["message"] for row in rows}
+    """The latest failure counts, and the original's before a twin's."""
+    query = "SELECT kernel_id, loss FROM failures WHERE gpu_id = ? ORDER BY run_id, variant = ?"
+    failed = dict(corpus.execute(query, (group.gpu_id, ORIGINAL)).fetchall())
+    causes = dict.fromkeys(failed.values(), "a run reported this of it, or of its twins")
     fates = (None if each in group.winners else failed.get(each, "not-timed") for each in ready)
-    return _stage(group.title, fates, examples, is_explained=False)
+    return _stage(group.title, fates, {**causes, "not-timed": "no run has timed a twin of it"})
 
 
-def _stage(
-    name: str, fates: Iterable[str | None], examples: dict[str, str] | None = None, *, is_explained: bool = True
-) -> Stage:
-    """A fate of None passes. A run's codes are its own, and mean something else than ours of the same name."""
+def _stage(name: str, fates: Iterable[str | None], causes: Mapping[str, str] = READING_CAUSES) -> Stage:
+    """A fate of None passes."""
     counts = Counter(fates)
-    lost = sorted(((code, count) for code, count in counts.items() if code), key=lambda each: (-each[1], each[0]))
-
-    def cause(code: str) -> str:
-        example = ((examples or {}).get(code) or "").partition("\n")[0]
-        known = _CAUSES.get(code) if is_explained or not example else None
-        return known or (example and f"such as: {example[:90]}")
-
-    return Stage(name, counts[None], [Loss(code, count, cause(code)) for code, count in lost])
+    losses = [Loss(code, count, causes.get(code, "")) for code, count in counts.items() if code]
+    return Stage(name, counts[None], sorted(losses, key=lambda each: (-each.count, each.code)))

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from clangpass.errors import UsageError
+from clangpass.harness.timed import Loss
 from clangpass.verify.isolation import Ended, isolated
 
 T = TypeVar("T")
@@ -14,23 +15,36 @@ INTERRUPTED = "interrupted"
 """The machine's fault and not the file's, so the next `add` tries again."""
 MAX_MESSAGE = 1000
 
-CAUSES = {
-    "missing-header": "a file that it includes is not there",
-    "does-not-compile": "nvcc rejects it",
-    "too-large": "it is too large or too deeply nested",
+_OF_ANY_STEP = {
     "bad-side-file": "its .harness.toml cannot be followed",
-    "analysis-failed": "clangpass cannot analyse it",
     "crash": "a process crashed on it",
     "timeout": "it took longer than --timeout",
     INTERRUPTED: "a process was killed, or memory or disk ran out; `add` tries again",
+}
+READING_CAUSES = {
+    "missing-header": "a file that it includes is not there",
+    "does-not-compile": "nvcc rejects it",
+    "too-large": "it is too large once preprocessed",
+    "analysis-failed": "clangpass cannot analyse it",
+    **_OF_ANY_STEP,
     "no-kernels": "it defines no kernel",
     "no-code": "nvcc made no code for it, as for a template that no guess instantiates",
     "duplicate": "another kernel is the same after renaming",
-    "pending": "no harness was sought yet; `add` does that",
+}
+HARNESS_CAUSES = {
+    "pending": "none was sought yet; `add` does that",
     "does-not-link": "its file needs device code from another",
     "not-registered": "the host code does not register it",
     "cannot-emulate": "the emulator cannot run it",
-    "not-timed": "no run has timed a twin of it",
+    **_OF_ANY_STEP,
+    Loss.ONE_BLOCK: "it never reads blockIdx",
+    Loss.NO_HARNESS: "no launch was found that stays in bounds and writes",
+    Loss.IDLE: "at timing sizes, too few of its threads have work",
+    Loss.REDUNDANT: "at timing sizes, its threads repeat each other's work",
+    Loss.PRINTS: "it calls printf",
+    Loss.TOO_LONG: "at timing sizes, it would run too long",
+    Loss.TOO_LARGE: "at timing sizes, its buffers, indices or grid would be too large",
+    Loss.FAULTS: "at timing sizes, it faults",
 }
 _MACHINE = re.compile(
     r"^Killed$|Killed signal|signal 9\b|status -9\b|No space left on device|Disk quota exceeded|Cannot allocate memory"

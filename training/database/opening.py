@@ -30,7 +30,8 @@ def open_corpus(path: Path, *, create: bool = False) -> Iterator[Corpus]:
             if not create:
                 raise TrainingError(f"{path} is empty; `clangpass-train corpus add` fills it")
             _create(corpus)
-        _check_contents(corpus, path)
+        with transaction(corpus, writes=False):
+            _check_contents(corpus, path)
         yield corpus
 
 
@@ -108,6 +109,8 @@ def _create(corpus: Corpus) -> None:
 def _check_contents(corpus: Corpus, path: Path) -> None:
     """Users may add views and indices of their own."""
     _check_marks(path, _pragma(corpus, "application_id"), _pragma(corpus, "user_version"))
+    if path.stat().st_size % _pragma(corpus, "page_size"):  # SQLite would read the rest as zeros
+        raise TrainingError(f"{path} is damaged: it ends within a page")
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as fresh:
         _create(fresh)
         expected = dict(fresh.execute(_DEFINITIONS))

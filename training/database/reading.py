@@ -26,6 +26,7 @@ from clangpass.pipeline.images import Image
 from clangpass.transform.twin import NAME_MARK
 from clangpass.verify.building import Library, build_probed
 from ir_features.errors import UnsupportedPtx
+from ir_features.lift.classes import typed_operation
 from ir_features.lift.program import LinkedFunction, Program
 from ir_features.ptx import Instruction
 from ir_features.static import kernel_features
@@ -34,7 +35,6 @@ from predictor.query import REGISTERS
 from predictor.tokens import tokenize
 from training.database.kernels import file_hash
 from training.database.losses import Lost
-from training.database.operations import typed_operation
 from training.database.outline import Declaration, Outline
 from training.database.renaming import Renamer
 
