@@ -29,6 +29,7 @@ ONE_OF_EACH_STRATEGY = (Variant(thread=(4, 1)), Variant(block=(4, 1)))
 _REPLACED = ("--library", "--linker-options", "--optimize")
 _LIBRARY_FLAGS = ("-lineinfo", "-w", "-Xcompiler=-fPIC", "-cudart=shared")
 _OUR_LINE = re.compile(r"instances\.cu\((\d+)\)|line (\d+) of .*instances\.cu")
+_INSTANTIATION = re.compile(r'instantiation of "void (?:<unnamed>::)*([\w:]+)')  # nvcc does not always give its line
 _TEMPLATE_GUESSES = (("float", "128"), ("int", "16"), ("float", "1"))
 
 
@@ -125,7 +126,9 @@ class _Builder:
             trying = {name: f"{name}<{', '.join(_arguments(cursor, *guess))}>" for name, cursor in templates.items()}
             while trying and (errors := self._errors(list(trying.values()))):
                 lines = {int(first or second) for first, second in _OUR_LINE.findall(errors)}
-                kept = {name: text for line, (name, text) in enumerate(trying.items(), 2) if line not in lines}
+                blamed = _INSTANTIATION.findall(errors)
+                numbered = enumerate(trying.items(), 2)
+                kept = {name: text for line, (name, text) in numbered if line not in lines and name not in blamed}
                 trying = kept if len(kept) < len(trying) else {}
             found += trying.values()
             templates = {name: cursor for name, cursor in templates.items() if name not in trying}

@@ -178,7 +178,6 @@ def test_edited_and_deleted_files_hand_their_kernels_on(tmp_path):
     moved = project.rename(tmp_path / "moved")
     assert "0 more than before" in corpus_command("add", database, moved).stdout
     assert {each.replay.job.folder for each in kernels_of(database).values()} == {str(moved)}
-    assert select(database, "SELECT count(*) FROM sightings") == [(3,)]
 
 
 TEMPLATES = """

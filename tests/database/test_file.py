@@ -167,7 +167,7 @@ def project(tmp_path_factory):
 
 def adding(database, folder, scratch):
     scratch.mkdir(exist_ok=True)
-    command = [*COMMAND, "add", "--db", database, "--jobs=2", folder]
+    command = ["env", "--default-signal=INT", *COMMAND, "add", "--db", database, "--jobs=2", folder]
     variables = environment(PYTHONPATH=ROOT, TMPDIR=scratch)
     pipe = subprocess.PIPE
     return subprocess.Popen(command, env=variables, start_new_session=True, stdout=pipe, stderr=pipe, text=True)

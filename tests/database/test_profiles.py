@@ -42,7 +42,7 @@ def test_one_bad_profile_keeps_all_out(tmp_path, capsys):
 def test_a_real_profile_joins_its_source_in_either_order(tmp_path):
     source, profile = ROOT / "tests/tuning/programs/relax.cu", tmp_path / "clangpass-profile.json"
     build = f"{WRAPPER} -arch=sm_90 {source} -o relax"
-    run([CLANGPASS, "tune", "--rehearse", "--runs=1", "--build", build, "--", "./relax", "128", "60"], cwd=tmp_path)
+    run([CLANGPASS, "tune", "--rehearse", "--runs=1", "--build", build, "--", "./relax", "128", "200"], cwd=tmp_path)
     steps = [("import", profile), ("add", "--no-harnesses", source)]
     found = []
     for name, order in {"one.db": steps, "other.db": steps[::-1]}.items():

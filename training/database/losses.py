@@ -46,9 +46,10 @@ HARNESS_CAUSES = {
     Loss.TOO_LARGE: "at timing sizes, its buffers, indices or grid would be too large",
     Loss.FAULTS: "at timing sizes, it faults",
 }
+# How nvcc, gcc and Python say that a signal came from outside, or that the machine is full.
 _MACHINE = re.compile(
-    r"^Killed$|Killed signal|signal 9\b|status -9\b|No space left on device|Disk quota exceeded|Cannot allocate memory"
-    r"|^MemoryError",
+    r"^(Killed|Terminated|MemoryError)$|(Killed|Terminated|Interrupt|Hangup) signal"
+    r"|(due to signal |status -)(1|2|9|15)\b|No space left on device|Disk quota exceeded|Cannot allocate memory",
     re.MULTILINE,
 )
 

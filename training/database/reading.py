@@ -97,6 +97,7 @@ def read_file(job: Compile, scratch: Path, wanted: Callable[[Inputs, set[str]], 
         reading.sightings = [kernels.sighting([each], each.cursor.mangled_name) for each in kernels.written]
         if not wanted(reading.inputs, {each.hash for each in reading.sightings if each.hash}):
             return reading
+    reading.overrides = _overrides(job, reading.inputs)
     try:
         library = reading.library = _build(job, reading, scratch, links=links)
     except UsageError as error:
@@ -128,12 +129,15 @@ def preprocess(job: Compile, scratch: Path) -> tuple[Source, str]:
     return Source.read(path), command.standard
 
 
-def _build(job: Compile, reading: Reading, scratch: Path, *, links: bool) -> Library:
+def _overrides(job: Compile, inputs: Inputs) -> list[Override]:
     side_file = side_file_of(Path(job.source))
     try:
-        reading.overrides = read_side_file(side_file) if side_file.exists() else []
+        return read_side_file(side_file) if side_file.exists() else []
     except UsageError as error:
-        raise Lost("bad-side-file", str(error), reading.inputs) from None
+        raise Lost("bad-side-file", str(error), inputs) from None
+
+
+def _build(job: Compile, reading: Reading, scratch: Path, *, links: bool) -> Library:
     try:
         return build_probed(job, reading.overrides, scratch, links=links)
     except UsageError as error:
