@@ -237,7 +237,11 @@ def test_files_that_fail_crash_or_hang_cost_only_themselves(tmp_path):
     }
     project, database = write(tmp_path / "project", sources), tmp_path / "corpus.db"
     run(["mkfifo", project / "pipe.h"])
-    corpus_command("add", database, "--timeout=40", "--jobs=3", project, "--", "-rdc=true")
+    stuck = corpus_command("add", database, "--timeout=1", project / "stuck.cu", "--", "-rdc=true", check=False)
+    assert (stuck.returncode, "not done after 1 s [timeout]" in stuck.stderr) == (1, True)
+    corpus_command("add", database, "--no-harnesses", project / "hangs.cu", "--", "-rdc=true")
+    corpus_command("add", database, "--timeout=15", project / "hangs.cu", "--", "-rdc=true")
+    corpus_command("add", database, project, "--", "-rdc=true")
     assert dict(select(database, "SELECT name, harness FROM kernels")) == {
         "crashes": "crash",
         "hangs": "timeout",

@@ -36,6 +36,7 @@ def in_parallel(function: Callable[[T], R], items: Sequence[T], workers: int) ->
 
 def _start(parent: int) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # the pool would catch what an inherited handler raises, and go on
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # at Ctrl-C, the parent ends it
     processes.end_with_parent()
     if os.getppid() != parent:
         os._exit(1)
