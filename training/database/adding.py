@@ -121,7 +121,8 @@ def _work(tasks: list[Task], request: Request, what: str) -> None:
     for done, (task, lost) in enumerate(in_parallel(adder.add, tasks, request.workers), 1):
         print("\r\x1b[K" * is_terminal, end="", file=sys.stderr)
         if lost:
-            print(shown(f"{task.job.source}: {lost.summary} [{lost.code}]"), file=sys.stderr)
+            subject = "" if lost.summary.startswith(task.job.source) else f"{task.job.source}: "
+            print(shown(f"{subject}{lost.summary} [{lost.code}]"), file=sys.stderr)
         now = time.monotonic()
         if done < len(tasks) and (is_terminal or now - last_line >= _SECONDS_BETWEEN_LINES):
             last_line, minutes = now, (now - start) / done * (len(tasks) - done) / 60

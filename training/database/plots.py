@@ -1,6 +1,7 @@
 """The pictures of `corpus stats`."""
 
 import io
+import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -23,7 +24,7 @@ except ImportError:
 
 _BLUE, _ORANGE, _GREY = "#0072b2", "#e69f00", "#bbbbbb"
 _STYLE: Any = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "axes.titlesize": 10}
-_LONGEST_NAME = 48
+_NAME_WIDTH = 32
 
 
 def draw(found: Statistics, folder: Path) -> list[Path]:
@@ -127,12 +128,12 @@ def _information(relations: list[Relation]) -> Figure:
         shares = sorted(zip(relation.joint.by_label, labels, strict=True), reverse=True)[:MOST_ROWS]
         _bars(by_label, [name for _, name in shares], [bits for bits, _ in shares], color=_BLUE)
         joint = f"{relation.joint.total:.2f} bits, {relation.joint.by_chance:.2f} by chance"
-        by_label.set(title=f"All instruction shares, by label: {joint}", xlabel="bits")
+        by_label.set(title=f"All instruction shares, by label\n{joint}", xlabel="bits")
     return figure
 
 
 def _bars(axes: Any, names: Sequence[str], values: Sequence[float], **style: object) -> None:
     """From the top down."""
     axes.barh(range(len(names)), values, **style)
-    axes.set_yticks(range(len(names)), [shown(each)[:_LONGEST_NAME] for each in names])
+    axes.set_yticks(range(len(names)), [textwrap.fill(shown(each), _NAME_WIDTH, max_lines=3) for each in names])
     axes.yaxis.set_inverted(True)

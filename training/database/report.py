@@ -17,9 +17,9 @@ def report(found: Statistics) -> Iterator[str]:
     yield from table([row for each in (*stages.files, *stages.kernels, *stages.timed) for row in _rows(each)], "<><")
     yield f"\nKernels: {found.kernels:,}, of which {found.proven:,} have a harness"
     if found.only_in_profiles:
-        yield f"  {found.only_in_profiles:,} are known only from profiles, and have no features"
+        yield f"  known only from profiles, with no features: {found.only_in_profiles:,}"
     if found.no_longer_seen:
-        yield f"  {found.no_longer_seen:,} are no longer in the files that they were taken from"
+        yield f"  no longer in the files that they were taken from: {found.no_longer_seen:,}"
     licences = sorted(found.licences.items(), key=lambda each: -each[1])
     yield from _cut([(f"licence: {name}", f"{count:,}") for name, count in licences], "<>")
     yield "\nSamples" if found.timings else "\nSamples: none yet, measured or estimated, and so no best variants"
@@ -73,7 +73,7 @@ def _relation(relation: Relation) -> Iterator[str]:
     kernels = counted(sum(relation.labels.values()), "kernel")
     heading = shown(f"Mutual information of the static features with {relation.title}")
     if not (joint := relation.joint):
-        yield f"\n{heading}: it takes two labels, and there {'is one' if relation.labels else 'is none'}, on {kernels}"
+        yield f"\n{heading}: none, as fewer than two labels occur ({kernels} with features and a label)"
         return
     yield f"\n{heading}: {kernels}, whose labels hold {relation.entropy:.2f} bits"
     measures = [("all instruction shares, as one event", joint), *relation.features[: MOST_ROWS - 1]]

@@ -33,7 +33,8 @@ def instruction_space(corpus: Corpus, kind: str) -> Space:
     typed = _space(corpus, "SELECT kernel_id, instruction AS name, count AS value FROM counts WHERE kind = ?", [kind])
     shares = typed.matrix / typed.matrix.sum(axis=1, keepdims=True)
     opcodes = np.array([name.partition(".")[0] for name in typed.names])
-    raw = {f"{opcode}.*": shares[:, opcodes == opcode].sum(axis=1) for opcode in np.unique(opcodes)}
+    with_types = sorted({name.partition(".")[0] for name in typed.names if "." in name})  # `ret` is raw as it is
+    raw = {f"{opcode}.*": shares[:, opcodes == opcode].sum(axis=1) for opcode in with_types}
     names = [f"{kind} {name}" for name in (*raw, *typed.names)]
     return Space(typed.kernels, names, np.column_stack([*raw.values(), shares]))
 

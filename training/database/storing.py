@@ -16,8 +16,9 @@ from training.database.kernels import PENDING, PROVEN, file_hash
 from training.database.labels import Labels
 from training.database.losses import Lost
 from training.database.opening import Corpus, path_value, printable, transaction
-from training.database.reading import Inputs, Reading, Sighting, first_inputs
+from training.database.reading import Inputs, Reading, first_inputs
 from training.database.samples import LaunchShape, launch_id
+from training.database.sightings import Sighting
 
 IS_JOB = "(folder, source, flags) = (?, ?, ?)"
 
