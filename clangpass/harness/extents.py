@@ -66,7 +66,7 @@ def with_counts(inputs: LazyInputs, samples: Sequence[Sample], addressed: set[st
         usage, size = widest.buffers.get(path), inputs.layouts[path].size
         if _is_rare(usage, len(widest.blocks)) if usage else count or path in addressed:
             count = max(count, min(longest, longest * _WIDEST_RARE_ELEMENT // size))
-        buffers[path] = Buffer(_padded(count, size), before and _padded(before, size), launch.buffers[path].stride)
+        buffers[path] = Buffer(_padded(count, size), _padded(before, size), launch.buffers[path].stride)
     return replace(launch, buffers=buffers)
 
 

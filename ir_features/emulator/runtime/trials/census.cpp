@@ -4,13 +4,14 @@
 
 namespace emulator {
 
-void Census::note(const Thread& thread, u64 start, u64 address, u32 size, Access kind, u32 site) {
-  const u64 block = thread.block->index;
+void Census::note(const Thread& thread, const Allocation& allocation, u64 address, u32 size, Access kind, u32 site) {
+  const u64 start = allocation.start, block = thread.block->index;
   trace = (trace ^ address ^ u64{site} << 48) * 0x100000001B3;
   if (site >= sites_.size()) sites_.resize(site + 1);
   Site& known = sites_[site];
   if (known.start != start) {
     Usage& usage = usages_[start];
+    usage.size = allocation.size;  // the kernel may free it
     known = {start, 0, &usage, &usage.by_site[site]};
   }
   const u64 page = address / Page::kBytes, byte = address % Page::kBytes;
@@ -50,7 +51,7 @@ std::vector<std::string> Census::describe() const {
     u64 fewest_blocks = ~u64{0};
     for (const auto& [site, visits] : usage.by_site) fewest_blocks = std::min(fewest_blocks, visits.blocks);
     Json record;
-    record.number("start", start).number("size", Arena::instance().find(start)->size);
+    record.number("start", start).number("size", usage.size);
     record.number("low", usage.extent.low).number("high", usage.extent.high).number("places", usage.places);
     record.number("stored_places", usage.stored_places).number("atomics", usage.atomics).flag("is_read", usage.is_read);
     record.number("pitch", usage.differing_bits & -usage.differing_bits);

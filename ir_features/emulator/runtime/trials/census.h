@@ -10,8 +10,7 @@ namespace emulator {
 
 class Census {
  public:
-  // `start` is that of the allocation.
-  void note(const Thread& thread, u64 start, u64 address, u32 size, Access kind, u32 site);
+  void note(const Thread& thread, const Allocation& allocation, u64 address, u32 size, Access kind, u32 site);
   // A JSON object for each allocation. rehearsal.py explains the members.
   std::vector<std::string> describe() const;
   bool reads_what_it_writes() const;
@@ -28,7 +27,7 @@ class Census {
     u64 blocks, last_block;
   };
   struct Usage {
-    u64 places, stored_places, atomics;
+    u64 size, places, stored_places, atomics;
     u64 first_address, differing_bits;
     bool is_read;
     Extent extent;

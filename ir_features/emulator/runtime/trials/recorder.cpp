@@ -38,7 +38,7 @@ void Recorder::access(Thread& thread, Space space, u64 address, u32 size, Access
   const bool is_searched =
       is_shared ? !!conditions.searched_for_races : note_global(thread, address, size, stores, site);
   if (conditions.census && !is_shared)
-    conditions.census->note(thread, sites_[site].allocation->start, address, size, kind, site);
+    conditions.census->note(thread, *sites_[site].allocation, address, size, kind, site);
   if (!stores && !is_searched) return;
 
   constexpr decltype(Stamp::kind) kinds[] = {Stamp::kLoad, Stamp::kStore, Stamp::kAtomic, Stamp::kVolatileLoad};
