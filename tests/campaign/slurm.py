@@ -90,8 +90,8 @@ def running(root):
         log = stack.enter_context((folder / "log").open("w"))
         for command in (
             ["munged", "--foreground", "--force", *files],
-            ["slurmctld", "-D"],
-            ["slurmd", "-D", "-d", f"{root}/usr/sbin/slurmstepd"],
+            ["slurmctld-wlm", "-D"],
+            ["slurmd-wlm", "-D", "-d", f"{root}/usr/sbin/slurmstepd-wlm"],
         ):
             stack.callback(_stop, subprocess.Popen(command, env=environment, cwd=folder, stdout=log, stderr=log))
             _wait_for((folder / "munge.socket").exists, folder)
