@@ -5,6 +5,7 @@ from clangpass.harness.layout import POINTER, Input, Layout, Signature, Slot
 from training.campaign.building.inputs import parts_of
 from training.campaign.building.packing import Packer
 from training.campaign.bundle import Launch, Manifest
+from training.campaign.compression import pack_ptx
 from training.campaign.results import read_results
 from training.database.opening import open_corpus
 
@@ -27,10 +28,10 @@ def launch_of(inputs, values, *, variables=(), declared=None, output="exact", ke
     return Launch(key, grid, BLOCK, 0, output, can_repeat, parts)
 
 
-def pack(path, kernels, packed_ptx):
+def pack(path, kernels, ptx_of):
     packer = Packer(Manifest(90, 1, "13.0.88", "abc", []), 2**30)
     for kernel in kernels:
-        assert packer.add(kernel, packed_ptx(kernel))
+        assert packer.add(kernel, pack_ptx(ptx_of(kernel)))
     packer.write(path)
     return path
 

@@ -1,5 +1,4 @@
 import json
-import lzma
 import secrets
 import sys
 from pathlib import Path
@@ -34,7 +33,7 @@ class Scripted:
         twins = tuple(Twin(each, each, False) for each in ("thread:2", "block:2"))
         kernels = [Kernel(f"k{i}", "original", twins, 0, (), launches) for i in range(len(behaviours))]
         texts = {kernel.hash: each.encode() for kernel, each in zip(kernels, behaviours, strict=True)}
-        return pack(self.folder / "bundle.pyz", kernels, lambda kernel: lzma.compress(texts[kernel.hash], preset=0))
+        return pack(self.folder / "bundle.pyz", kernels, lambda kernel: texts[kernel.hash])
 
     def notes(self, topic):
         lines = self.notes_file.read_text().splitlines() if self.notes_file.exists() else []

@@ -20,6 +20,7 @@ from tests.support import WRAPPER, run
 from training.campaign.building import build
 from training.campaign.building.priority import by_information
 from training.campaign.bundle import Bundle, Kernel, Twin
+from training.campaign.compression import pack_ptx, unpack_ptx
 from training.campaign.running.shapes import coarsened, shapes_at
 from training.cli import main
 from training.database.kernels import CorpusKernel, ProvenLaunch, Replay, file_hash
@@ -158,6 +159,16 @@ def test_the_bundled_code_is_that_of_a_real_build(build_from, folder, tmp_path):
         return re.sub(r"//.*|BB\d+", "", module.functions[name].text).split()
 
     assert all(code(ours, name) == code(real, name) for name in ours.functions)
+
+
+def test_any_text_survives_compression():
+    random, words = (
+        np.random.default_rng(1),
+        ["%", "%r", "%rd", "%f", "%p", "d", "s", "0", "7", "999999", "<", " ", "\1"],
+    )
+    for length in range(0, 400, 20):
+        text = "".join(random.choice(words, length)).encode()
+        assert unpack_ptx(pack_ptx(text)) == text
 
 
 def test_a_twin_is_timed_only_where_the_hook_would_run_it():

@@ -1,6 +1,5 @@
 """The real timer, on the emulator: its inputs, its verdicts on planted twins, and what a rehearsal may become."""
 
-import lzma
 import subprocess
 import sys
 from contextlib import closing, redirect_stdout
@@ -80,9 +79,7 @@ def ptx_of(slicer, kernel):
 @pytest.fixture(scope="module")
 def rehearsal(slicer, timer_program, tmp_path_factory):
     folder = tmp_path_factory.mktemp("rehearsal")
-    bundle = pack(
-        folder / "bundle.pyz", map(planted, EXPECTED), lambda each: lzma.compress(ptx_of(slicer, each), preset=0)
-    )
+    bundle = pack(folder / "bundle.pyz", map(planted, EXPECTED), lambda each: ptx_of(slicer, each))
     with pytest.MonkeyPatch.context() as patch, redirect_stdout(StringIO()) as printed:
         patch.setattr(Compiler, "timer", lambda *_, **__: timer_program)
         status = main(["campaign", "run", str(bundle), "--rehearse", "--out", str(folder / "results.jsonl")])

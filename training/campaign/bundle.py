@@ -11,12 +11,11 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from training.campaign.compression import MAX_BYTES, unpack_ptx
 from training.errors import TrainingError
 
 BUNDLE_FORMAT = 1
 MANIFEST = "manifest.json"
-MAX_MEMBER_BYTES = 64 * 2**20
-"""Unpacked."""
 
 Dim = tuple[int, int, int]
 
@@ -141,14 +140,10 @@ class Bundle:
 
     def ptx(self, kernel_hash: str) -> bytes:
         with self._reading():
-            unpacker = lzma.LZMADecompressor()
-            text = unpacker.decompress(self._member(members_of(kernel_hash)[1]), MAX_MEMBER_BYTES)
-            if not unpacker.eof:
-                raise ValueError("a kernel's PTX is cut short, or past the limit of 64 MiB")
-            return text
+            return unpack_ptx(self._member(members_of(kernel_hash)[1]))
 
     def _member(self, name: str) -> bytes:
-        if self._archive.getinfo(name).file_size > MAX_MEMBER_BYTES:
+        if self._archive.getinfo(name).file_size > MAX_BYTES:
             raise ValueError(f"{name} is past the limit of 64 MiB")
         return self._archive.read(name)
 

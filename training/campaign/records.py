@@ -109,9 +109,6 @@ class KernelTimes:
         for launch in self.launches if not verdict.allows_label else ():
             launch.times.pop(variant, None)
 
-    def may_label(self, variant: str) -> bool:
-        return variant not in self.verdicts or self.verdicts[variant].allows_label
-
     @property
     def alarms(self) -> dict[str, Verdict]:
         return {variant: verdict for variant, verdict in self.verdicts.items() if verdict.is_alarming}

@@ -30,15 +30,15 @@ def this_run(arguments: Sequence[str], commit: str | None) -> Run:
 def run_of(command: Sequence[str], nvcc: Sequence[str], commit: str, patience: float = _PATIENCE_SECONDS) -> Run:
     driver = _output(["nvidia-smi", "--query-gpu=driver_version", "--format=csv,noheader"], patience)
     today = datetime.now(UTC).date().isoformat()
-    return Run(shlex.join(command), today, driver.partition("\n")[0], nvcc_version(nvcc), commit)
+    return Run(shlex.join(command), today, driver.partition("\n")[0], nvcc_version(nvcc, patience), commit)
 
 
 def this_commit() -> str:
     return _output(["git", "-C", str(Path(__file__).parent), "describe", "--always", "--dirty"]).strip()
 
 
-def nvcc_version(nvcc: Sequence[str]) -> str:
-    return found[1] if (found := re.search(r"\bV([0-9.]+)", _output([*nvcc, "--version"]))) else _UNKNOWN
+def nvcc_version(nvcc: Sequence[str], patience: float = _PATIENCE_SECONDS) -> str:
+    return found[1] if (found := re.search(r"\bV([0-9.]+)", _output([*nvcc, "--version"], patience))) else _UNKNOWN
 
 
 def _output(command: Sequence[str], patience: float = _PATIENCE_SECONDS) -> str:

@@ -11,7 +11,13 @@ from training.database.kernels import Replay
 from training.files import write_atomically
 
 _ROOT = Path(__file__).parents[3]
-_GENERATOR = ("clangpass/**/*.py", "runtime_hook/*.cuh", "ir_features/ptx/*.py", "training/campaign/building/*.py")
+_GENERATOR = (
+    "clangpass/**/*.py",
+    "runtime_hook/*.cuh",
+    "ir_features/ptx/*.py",
+    "training/campaign/building/*.py",
+    "training/campaign/compression.py",
+)
 # These may be the machine's doing.
 _NOT_KEPT = ("no-compile", "twin-failed")
 

@@ -2,13 +2,12 @@
 
 import math
 import struct
-import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from clangpass.harness import harness
-from clangpass.harness.contents import contents
+from clangpass.harness.contents import contents, seed_of
 from clangpass.harness.layout import POINTER, Layout, Signature, Slot
 from clangpass.harness.placement import element_layouts
 from training.campaign.bundle import Field, Kind, Part, Pattern
@@ -81,7 +80,7 @@ def _fields(
         if slot.size > 8 or len(axes) > _MOST_AXES:
             raise Unsupported(f"it takes numbers of more than 64 bits, or arrays of more than {_MOST_AXES} dimensions")
         pattern, base, step = _formula(slot, launch, pointers)
-        index, seed = first * math.prod(length for length, _ in slot.repeats), zlib.crc32(slot.path.encode())
+        index, seed = first * math.prod(length for length, _ in slot.repeats), seed_of(slot)
         yield Field(offset + slot.offset, _kind(slot), slot.size, pattern, index, seed, base, step, axes)
 
 

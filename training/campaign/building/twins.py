@@ -1,6 +1,5 @@
 """Makes the PTX of a file's kernels and their twins, by the wrapper's own steps but with no host compile."""
 
-import lzma
 import os
 import re
 import signal
@@ -30,7 +29,8 @@ from ir_features.symbols import demangle
 from predictor.candidates import CANDIDATES
 from training.campaign.building.inputs import Variable
 from training.campaign.building.slicing import Slicer
-from training.campaign.bundle import MAX_MEMBER_BYTES, Twin
+from training.campaign.bundle import Twin
+from training.campaign.compression import MAX_BYTES, pack_ptx
 
 _SECONDS_PER_FILE, _SECONDS_PER_KERNEL = 120, 60
 _REPLACED_ROLES = (Role.ARCHITECTURE, Role.CODE, Role.GENERATE_CODE, Role.RUNTIME)
@@ -169,7 +169,7 @@ def _extract(slicer: Slicer, entry: str, dispatch: Dispatch, command: CommandLin
     twins = tuple(Twin(str(each), name, dispatch.needs[each].whole_warps) for each, name in dispatch.twins.items())
     entries = [entry, *dispatch.twins.values()]
     text = slicer.ptx(entries)
-    if len(text) > MAX_MEMBER_BYTES:
+    if len(text) > MAX_BYTES:
         return LeftOut("too-large", "its PTX is past the limit of 64 MiB")
     used = [each for each in slicer.variables(entries) if each.space in ("global", "const") and each.size]
     if any(re.search(rf"\.managed\)[^;]*\s{re.escape(each.name)}\b", text) for each in used):
@@ -178,4 +178,4 @@ def _extract(slicer: Slicer, entry: str, dispatch: Dispatch, command: CommandLin
     flags = [
         word for each in command.arguments if each.option and each.option.long in _FOR_ASSEMBLER for word in each.words
     ]
-    return Built(entry, twins, dispatch.single_axes, tuple(flags), variables, lzma.compress(text.encode("latin-1")))
+    return Built(entry, twins, dispatch.single_axes, tuple(flags), variables, pack_ptx(text.encode("latin-1")))

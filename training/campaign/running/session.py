@@ -22,6 +22,7 @@ from training.errors import TrainingError
 from training.measuring.provenance import run_of
 
 _SECONDS_TO_STOP = 1.0
+_SECONDS_TO_ASK = 20  # each of nvidia-smi and nvcc, for its version
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,9 @@ def _describe(request: Request, bundle: Bundle, compiler: Compiler, timer: Timer
         raise TrainingError(f"the rehearsal reached {gpu.name}, and not the emulator")
     with timer.alone():
         empty_ns = round(1000 * timer.empty())
-    provenance = asdict(run_of(request.command, [compiler.nvcc], manifest.commit, deadline.at_most(20)))
+    provenance = asdict(
+        run_of(request.command, [compiler.nvcc], manifest.commit, deadline.at_most(_SECONDS_TO_ASK * 2) / 2)
+    )
     return Run(
         kind=kind_of(gpu.name),
         gpu=gpu.name,
