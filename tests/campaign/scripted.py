@@ -43,6 +43,10 @@ def timer(gpu):
     for line in sys.stdin:
         command, *words = line.split()
         reply = True
+        if command == "describe" and (busy := Path(os.environ["SCRIPTED_NOTES"] + ".busy")).exists():
+            busy.unlink()
+            print("error: cannot find a GPU: it is busy", flush=True)
+            return
         if command == "describe":
             name, sm = os.environ.get("SCRIPTED_GPU", "A scripted card/90").split("/")
             reply = {"name": name, "sm": int(sm), "sm_count": 132, "uuid": os.environ["SCRIPTED_UUID"]}
@@ -57,6 +61,7 @@ def timer(gpu):
         elif command in ("expect", "check"):
             entry = entries[int(words[0]) if words else 0]
             if behaviour == f"hangs-{entry}":
+                Path(os.environ["SCRIPTED_NOTES"] + ".busy").touch()
                 time.sleep(600)
             reply = [30_000 if behaviour == "slow" else SPEEDS[entry], int(command == "expect")]
             reply = None if behaviour == f"refuses-{entry}" else reply

@@ -99,6 +99,7 @@ def test_a_bundle_has_each_twin_that_a_launch_can_run_and_nothing_else(build_fro
     assert "Left out: 1 lanes-may-exchange." in capsys.readouterr().out
 
 
+@pytest.mark.full
 def test_what_was_built_rehearses(build_from, built_timer, tmp_path):
     out = tmp_path / "results.jsonl"
     assert main(["campaign", "run", str(build_from()), "--rehearse", "--out", str(out)]) == 0

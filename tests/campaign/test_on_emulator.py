@@ -122,6 +122,12 @@ def timer(timer_program):
         yield started
 
 
+def test_a_timer_ends_when_nobody_reads_its_answers(timer_program):
+    with subprocess.Popen([*EMULATOR, timer_program], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert process.wait(120) == 1
+
+
 def library_of(slicer, name, folder):
     return Compiler(folder, Deadline(600)).library(name, ptx_of(slicer, planted(name)), [], 90, fuses=True)
 

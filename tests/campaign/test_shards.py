@@ -31,6 +31,7 @@ def test_local_shards_see_the_gpus_take_turns_on_one_and_merge_with_an_earlier_a
     assert not list(folder.glob("*.jsonl"))
 
 
+@pytest.mark.full
 def test_a_shard_that_fails_is_named_with_its_cause(scripted, monkeypatch, capsys):
     monkeypatch.setenv("SCRIPTED_GPU", "An old card/75")
     assert run(scripted, scripted.bundle(["fine"]), "--shards", "1") == 1

@@ -6,6 +6,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,7 +19,7 @@ from predictor.gpus import gpu_for
 from predictor.model import Model
 from training.campaign.building.cache import Cache
 from training.campaign.building.inputs import Unsupported, parts_of
-from training.campaign.building.packing import Packer
+from training.campaign.building.packing import Packer, check_replaceable
 from training.campaign.building.priority import by_information, doubt
 from training.campaign.building.twins import Built, LeftOut, Wanted, build_twins, lasting_name
 from training.campaign.bundle import Kernel, Launch, Manifest
@@ -57,7 +58,7 @@ class _Item:
 
 
 def build_bundle(request: Request, report: Callable[[str], None]) -> None:
-    _check_destination(request.out)
+    check_replaceable(request.out)
     nvcc = nvcc_version([find_nvcc()])
     left_out: Counter[str] = Counter()
 
@@ -88,14 +89,6 @@ def build_bundle(request: Request, report: Callable[[str], None]) -> None:
     packer.write(request.out)
     size = request.out.stat().st_size / 2**20
     report(f"{request.out}: {len(packer.manifest.kernels)} kernels for sm_{request.sm} or later, {size:.2f} MiB")
-
-
-def _check_destination(path: Path) -> None:
-    if path.exists():
-        with path.open("rb") if path.is_file() else open(os.devnull, "rb") as file:
-            start = file.read(64)
-        if not path.is_file() or (start and not start.partition(b"\n")[2].startswith(b"PK")):
-            raise TrainingError(f"{path} exists and is not a bundle; name another file")
 
 
 def _items(request: Request, leave_out: Callable[[CorpusKernel, LeftOut], None]) -> list[_Item]:
@@ -142,6 +135,10 @@ def _compiled(
         }
         for item in items:
             yield item, known.get(item.kernel.hash) or futures[repr(item.replay.job)].result()[item.kernel.hash]
+    except BrokenProcessPool:
+        raise TrainingError(
+            "a compiling process was killed; the same command resumes, perhaps with fewer --jobs"
+        ) from None
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 

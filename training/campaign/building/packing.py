@@ -11,6 +11,7 @@ from pathlib import Path
 from training.campaign.bundle import BUNDLE_FORMAT, MANIFEST, Kernel, Manifest, members_of
 from training.campaign.running import options
 from training.campaign.running.compiling import TIMER_FOLDERS
+from training.errors import TrainingError
 from training.files import write_atomically
 
 _ROOT = Path(__file__).parents[3]
@@ -50,6 +51,15 @@ class Packer:
         manifest = json.dumps({"format": BUNDLE_FORMAT, **asdict(self.manifest)}).encode()
         write_atomically(path, _zipped({MANIFEST: manifest, **self._members}, _FIRST_LINE))
         path.chmod(path.stat().st_mode | (path.stat().st_mode & 0o444) >> 2)
+
+
+def check_replaceable(path: Path) -> None:
+    if path.is_file():
+        with path.open("rb") as file:
+            if file.read(len(_FIRST_LINE) + 2) in (b"", _FIRST_LINE + b"PK"):
+                return
+    if path.exists():
+        raise TrainingError(f"{path} exists and is not a bundle; name another file")
 
 
 def _runner() -> Iterator[tuple[str, bytes]]:

@@ -66,7 +66,7 @@ class Schedule:
     def _trial(self, kernel_hash: str) -> Trial:
         kernel, longest = self.bundle.kernel(kernel_hash), LONGEST_MICROSECONDS
         if self.is_rehearsal:
-            kernel, longest = replace(kernel, launches=rehearsed(kernel.launches)), longest * _EMULATOR_SLOWDOWN
+            kernel, longest = replace(kernel, launches=(rehearsed(kernel.launches),)), longest * _EMULATOR_SLOWDOWN
         return Trial(kernel, self.timer, longest, self.report)
 
     def _assemble(self, trial: Trial) -> Path:

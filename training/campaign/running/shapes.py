@@ -8,7 +8,6 @@ from training.campaign.bundle import Dim, Kernel, Launch, Twin
 
 # Two whole blocks of the widest twin, and a rest.
 _REHEARSED_GRID = (17, 5, 2)
-_REHEARSED_LAUNCHES = 2
 
 
 def coarsened(variant: str, grid: Dim, block: Dim) -> tuple[Dim, Dim] | None:
@@ -30,10 +29,8 @@ def shapes_at(kernel: Kernel, launch: Launch) -> dict[Twin, tuple[Dim, Dim]]:
     return {twin: shape for twin, shape in shapes.items() if not (twin.needs_whole_warps and shape[1][0] % WARP_SIZE)}
 
 
-def rehearsed(launches: tuple[Launch, ...]) -> tuple[Launch, ...]:
-    """The first blocks of the smallest launches."""
-    cut = []
-    for launch in sorted(launches, key=lambda each: each.memory)[:_REHEARSED_LAUNCHES]:
-        x, y, z = map(min, launch.grid, _REHEARSED_GRID)
-        cut.append(launch._replace(key=f"rehearsal-{launch.key}", grid=(x, y, z), can_repeat=False))
-    return tuple(cut)
+def rehearsed(launches: tuple[Launch, ...]) -> Launch:
+    """The first blocks of the smallest."""
+    launch = min(launches, key=lambda each: each.memory)
+    x, y, z = map(min, launch.grid, _REHEARSED_GRID)
+    return launch._replace(key=f"rehearsal-{launch.key}", grid=(x, y, z), can_repeat=False)

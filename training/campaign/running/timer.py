@@ -22,6 +22,8 @@ LOCKS = Path("/tmp")
 _LAUNCH_PATIENCE_SECONDS = 5.0
 _OTHER_PATIENCE_SECONDS = 120.0
 _SECONDS_BETWEEN_TRIES = 0.005
+# A GPU that admits one process at a time is busy until the driver has cleared the last one away.
+_RESTARTS, _SECONDS_BETWEEN_RESTARTS = 20, 0.5
 
 
 class Distance(IntEnum):
@@ -45,17 +47,22 @@ class Timer:
         self.patience = _OTHER_PATIENCE_SECONDS if is_emulated else _LAUNCH_PATIENCE_SECONDS
         """For one launch."""
         self._process: Supervised | None = None
+        self._has_started = False
 
     def start(self) -> Gpu:
         """Anew, after a fault or a hang. Its errors are not those of any kernel."""
-        if self._process is None:
+        attempts = _RESTARTS if self._has_started else 1
+        while self._process is None:
             self._process = Supervised(self._command, environment({}))
             try:
                 found = self._ask("describe")
+                self.gpu, self._has_started = Gpu(found["name"], found["sm"], found["sm_count"], found["uuid"]), True
             except TimerFailed as error:
-                hint = "" if self._is_emulated else "; without a GPU, --rehearse tries the bundle on the emulator"
-                raise TrainingError(f"the timer did not start: {error}{hint}") from None
-            self.gpu = Gpu(found["name"], found["sm"], found["sm_count"], found["uuid"])
+                if not (attempts := attempts - 1):
+                    can_rehearse = not (self._is_emulated or self._has_started)
+                    hint = "; without a GPU, --rehearse tries the bundle on the emulator" * can_rehearse
+                    raise TrainingError(f"the timer did not start: {error}{hint}") from None
+                time.sleep(self._deadline.at_most(_SECONDS_BETWEEN_RESTARTS))
         return self.gpu
 
     @contextmanager
