@@ -42,7 +42,7 @@ def test_kernels_that_cannot_be_labelled_are_counted_by_reason(built):
     assert by_name(folder).keys() == {"scale_add", "double_plane", "reverse_in_block"}
     assert "1 one-block" in report
     assert "1 lasting-loop" in report
-    assert "3 of 5 distinct kernels have estimated labels" in report
+    assert "estimated labels for 3 of 5 distinct kernels" in report
 
 
 def test_counts_are_per_logical_thread_with_every_copy_at_work(built):

@@ -90,4 +90,4 @@ def _summarise(paths: list[Path], lost_files: Counter[str], report: Callable[[st
             report(f"{subject} left out: {', '.join(f'{count} {code}' for code, count in codes.most_common())}")
     if not names:
         raise TrainingError("no kernel could be counted")
-    report(f"{len(names)} of {counted(len(names) + reasons.total(), 'distinct kernel')} have estimated labels")
+    report(f"estimated labels for {len(names)} of {counted(len(names) + reasons.total(), 'distinct kernel')}")
