@@ -124,7 +124,7 @@ inline int check_capture_status(::cudaStream_t stream) {
   return status == ::cudaStreamCaptureStatusNone ? 0 : int(kCapturing);
 }
 
-CLANGPASS_INLINE int check_capture(::cudaStream_t stream) { return settings().coarsens_graphs ? 0 : check_capture_status(stream); }
+CLANGPASS_INLINE int check_capture(::cudaStream_t stream) { return settings().coarsens_graphs ? 0 : clangpass_hook::check_capture_status(stream); }
 
 // The legacy stream cannot be captured. While another stream's capture bars its use, a twin fails as the original does.
 CLANGPASS_INLINE bool can_be_captured(::cudaStream_t stream) {
@@ -134,7 +134,7 @@ CLANGPASS_INLINE bool can_be_captured(::cudaStream_t stream) {
 // Loading a kernel can synchronise, so the twins load when the original does: at its first launch on the device.
 inline int load_twins(Kernel& kernel, const void* original, ::cudaStream_t stream, int ordinal) {
   if (!describe(ordinal).sm) return kNoDevice;
-  if (const int reason = check_capture(stream)) return reason;
+  if (const int reason = clangpass_hook::check_capture(stream)) return reason;
   const ErrorGuard guard = peek_at_errors();
   ::cudaFuncAttributes plain, twin;
   if (guard.failed(::cudaFuncGetAttributes(&plain, original))) return kInvalid;

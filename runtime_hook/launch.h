@@ -32,8 +32,8 @@ struct NoStopwatch {
 template <class Stopwatch>
 CLANGPASS_INLINE int run_twin(const Kernel& kernel, Choice choice, const void* original, const Launch& launch, void** arguments,
                               ::cudaError_t& status, Stopwatch&& stopwatch) {
-  if (can_be_captured(launch.stream))
-    if (const int reason = check_capture(launch.stream)) return reason;
+  if (clangpass_hook::can_be_captured(launch.stream))
+    if (const int reason = clangpass_hook::check_capture(launch.stream)) return reason;
   ::cudaFuncAttributes attributes;
   if (kFailsWithOriginal.failed(::cudaFuncGetAttributes(&attributes, original)) ||
       launch.threads() > static_cast<unsigned>(attributes.maxThreadsPerBlock) ||
@@ -54,7 +54,7 @@ CLANGPASS_INLINE int run_twin(const Kernel& kernel, Choice choice, const void* o
   const int carveout = attributes.preferredShmemCarveout;
   stopwatch.start();
   status = carveout < 0 ? launch_kernel(handle, coarse, arguments) : launch_with_carveout(handle, coarse, arguments, carveout);
-  return was_refused(status) && guard.failed(status) ? int(kDoesNotFit) : choice.outcome;
+  return clangpass_hook::was_refused(status) && guard.failed(status) ? int(kDoesNotFit) : choice.outcome;
 }
 
 #ifdef CLANGPASS_TUNING
@@ -78,7 +78,7 @@ CLANGPASS_INLINE Choice try_twin(Kernel& kernel, const void* original, const Lau
 inline const char* why_twin(const Kernel& kernel, const Launch& launch, int ordinal) {
   if (kernel.is_forced) return "forced";
   if (kernel.tuned_as) return explain(kernel, kTimed);
-  return measured_for(kernel, launch, describe(ordinal)) ? "the profile shows a gain" : "the model estimates a gain";
+  return measured_for(kernel, launch, describe(ordinal)) ? "the profile chooses it" : "the model estimates a gain";
 }
 
 // Each outcome is told once per kernel.
@@ -112,7 +112,7 @@ struct Pop {
   CLANGPASS_FAST ::cudaError_t operator()(::dim3* grid, ::dim3* block, ::size_t* shared, ::cudaStream_t* stream) const {
     ::cudaError_t status = ::__cudaPopCallConfiguration(grid, block, shared, stream);
     if (status != ::cudaSuccess) return status;
-    const Launch launch = {size_of(*grid), size_of(*block), *shared, *stream};
+    const Launch launch = {clangpass_hook::size_of(*grid), clangpass_hook::size_of(*block), *shared, *stream};
     return took_launch(kernel, original, launch, given, count, arguments, status) ? ::cudaErrorMissingConfiguration : ::cudaSuccess;
   }
 };

@@ -2,6 +2,7 @@
 //
 // This text goes into nvcc's launch stubs, after the user's preprocessed file. It can include nothing, and it names
 // library functions by symbol, since the program may declare them differently or not at all.
+// A call whose arguments have only CUDA's types is qualified, or it would find the program's function of that name too.
 // CLANGPASS_STREAM_SUFFIX is "_ptsz" where the default stream is per thread, and otherwise "".
 
 // nvcc compiles host code unoptimised by default, and there GCC inlines only what it must.
@@ -152,7 +153,7 @@ inline const char* explain(const Kernel& kernel, int reason) {
     case kUneven: return "its threads cooperate, and the factor does not divide the block";
     case kSplitsWarps: return "it needs its warps intact, and the twin's rows would not be whole warps";
     case kMisaligned: return "an argument is not aligned for the twin's wide accesses";
-    case kProfiled: return "the profile shows no gain for this launch";
+    case kProfiled: return "the profile keeps it for this launch";
     case kTimed: return "it is being timed";
     case kUntimed: return "this launch is not timed";
     default: return "the twin does not fit this launch";

@@ -6,7 +6,6 @@ import shlex
 from pathlib import Path
 
 from clangpass.commands.inputs import split_flags
-from clangpass.driver import processes
 from clangpass.errors import UsageError
 from clangpass.settings import PROFILE_NAME, TIMES_FOLDER
 from clangpass.tuning.building import build_for_tuning, is_tuned
@@ -14,7 +13,7 @@ from clangpass.tuning.gpu_check import has_gpu
 from clangpass.tuning.merging import add_profile, add_times, updating
 from clangpass.tuning.profile import Profile
 from clangpass.tuning.progress import table, unsettled
-from clangpass.tuning.session import Request, Session, entries_of, own_folder, say
+from clangpass.tuning.session import Request, Session, entries_of, own_folder, say, wrote
 from clangpass.tuning.times import SUFFIX, read_times
 
 MAX_IMPORT_BYTES = 256 * 2**20
@@ -59,8 +58,7 @@ def _tune(arguments: list[str], command: list[str]) -> int:
         os.environ["CLANGPASS_EMULATE"] = "1"
     limits = options.runs, options.seconds, options.timeout
     is_emulated = options.rehearse and not names_emulator
-    with processes.supervising():
-        return Session(Request(options.build, options.extent, options.profile, command, is_emulated, *limits)).run()
+    return Session(Request(options.build, options.extent, options.profile, command, is_emulated, *limits)).run()
 
 
 def _build(arguments: list[str], command: list[str]) -> int:
@@ -93,17 +91,18 @@ def _import(arguments: list[str]) -> int:
     files = [file for path in options.paths or usual or [Path(TIMES_FOLDER)] for file in _files_in(path)]
     if sum(file.stat().st_size for file in files) > MAX_IMPORT_BYTES:
         raise UsageError(f"these files are past the limit of {MAX_IMPORT_BYTES // 2**20} MiB; import them in parts")
-    others = {file: Profile.load(file) for file in files if file.suffix != SUFFIX}
+    files.sort(key=lambda file: file.stat().st_mtime)
+    others = {file: Profile.load(file) for file in files if file.suffix.lower() != SUFFIX}
     found = [series for file in files if file not in others for series in read_times(file)]
     if not any(each.samples for each in found) and not any(each.entries for each in others.values()):
-        raise UsageError("these files hold no times; no twin fitted the program's launches")
+        raise UsageError(f"these files hold no times{'; no twin fitted any launch' * bool(found)}")
     with updating(options.profile) as profile:
         add_times(profile, found)
         for file, other in others.items():
             if left_out := add_profile(profile, other):
                 say(f"warning: left out {', '.join(left_out)} of {file}, some of whose processes are counted already")
     entries = list(profile.entries.values()) if others else entries_of(profile, found)
-    print(*table(entries), f"Wrote {options.profile}. Rebuild the program to follow it.", sep="\n")
+    print(*table(entries), f"{wrote(options.profile)} Rebuild the program.", sep="\n")
     if count := len(unsettled(entries)):
         print(f"{count} of {len(entries)} comparisons need more launches: run the program again, and import again.")
     return 0

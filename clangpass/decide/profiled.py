@@ -27,9 +27,9 @@ class Guide:
                 by_name[entry.subject.kernel.name].append(entry)
         return cls(path, dict(by_name))
 
-    def twins_for(self, name: str, written_digest: str) -> list[Variant]:
-        """Before the instantiations are known."""
-        entries = (each for each in self.by_name[name] if each.subject.kernel.written_digest == written_digest)
+    def twins_for(self, name: str, written_digest: str | None) -> list[Variant]:
+        """Before the instantiations are known. With no digest, those of every kernel of that name."""
+        entries = (each for each in self.by_name[name] if written_digest in (None, each.subject.kernel.written_digest))
         return list(dict.fromkeys(each.twin for each in entries if each.twin))[:MAX_FORCED]
 
     def entries_for(self, kernel: KernelId) -> list[Entry]:
@@ -45,7 +45,9 @@ class Guide:
         namesakes: Collection[str | None],
     ) -> None:
         """For one kernel's instantiations. `namesakes` are the digests of all the file's kernels of that name."""
-        decision.warning = self._expiry(kernels, namesakes)
+        unbuilt = [each.use or "" for kernel in kernels for each in self.entries_for(kernel) if each not in followed]
+        refusal = unbuilt and f"cannot have {unbuilt[0]}, which {os.path.relpath(self.path)} names: {decision.obstacle}"
+        decision.warning = refusal or self._expiry(kernels, namesakes)
         if followed:
             best = min(followed, key=_rank)
             decision.source, decision.labels = "profile", best.subject.gpu.clock

@@ -34,7 +34,7 @@ def _report(command: CommandLine, result: Build) -> int:
         if decision.warning:
             print(f"clangpass: warning: {decision.subject} {decision.warning}", file=sys.stderr)
     if attempt.status == 0:
-        leave_notes(attempt.outcome.decisions)
+        leave_notes(attempt.outcome.decisions, command.sources)
     if failure and is_set("CLANGPASS_STRICT"):
         print(f"{failure.traceback}clangpass: error: {', '.join(command.sources)}: {failure.error}", file=sys.stderr)
         return 1

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 from clangpass.frontend.lexer import Token, closing_index
 from clangpass.frontend.libclang import Cursor, Unit, kind_of, overloads, span
@@ -25,7 +26,7 @@ class Fingerprint:
     def of_arguments(self, signature: str) -> str:
         """For an instantiation: the user's types, functions and lambdas that its template arguments name, if any."""
         names = set(re.findall(r"[\w$]+", signature.partition(f"{self._kernel.spelling}<")[2]))
-        named = [each for each in self._declarations(self._unit.root) if each.spelling in names] if names else []
+        named = [each for name in names for each in self._by_name.get(name, ())]
         hosts = [each for each in named if self._is_host_function(each)]
         spans = self._reached(each for each in named if each not in hosts and each != self._kernel)
         spans |= {found for each in hosts for found in self._device_lambdas(*span(each))}
@@ -37,12 +38,31 @@ class Fingerprint:
         while waiting:
             owner = waiting.pop()
             first, last = span(owner)
-            for found in (each for cursor in self._walk(owner) for each in self._referred(cursor)):
+            referred = (each for cursor in self._walk(owner) for each in self._referred(cursor))
+            for found in (*referred, *self._hidden_from_clang(owner)):
                 start, end = span(found)
                 if (start, end) not in spans and not first <= start <= end <= last:
                     spans.add((start, end))
                     waiting.append(found)
         return spans
+
+    def _hidden_from_clang(self, owner: Cursor) -> Iterator[Cursor]:
+        """Default arguments on a prototype; and for a template, all that its names may come to mean."""
+        text = self._source.text
+        if "=" in text[slice(*span(owner.canonical))]:
+            yield owner.canonical
+        tokens = self._source.tokens(*span(owner))
+        for name in (
+            {each.text for each in tokens} - {self._kernel.spelling} if tokens and tokens[0].text == "template" else ()
+        ):
+            yield from (each for each in self._by_name.get(name, ()) if not self._is_host_function(each))
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Cursor]]:
+        found: dict[str, list[Cursor]] = {}
+        for each in self._declarations(self._unit.root):
+            found.setdefault(each.spelling, []).append(each)
+        return found
 
     def _walk(self, root: Cursor) -> Iterator[Cursor]:
         """What a class's host methods use is not the kernel's business."""

@@ -166,7 +166,8 @@ def _choose(job: Job, writer: TwinWriter, plan: KernelPlan, gpus: tuple[Gpu, ...
         plan.modelled = job.advisor.choose(scores, decision.legal, _expected(writer), partial(_is_wide, writer))
     if job.guide and decision.name in job.guide.by_name:
         plan.digest = kernel.digest()
-        plan.wanted = _legal(job.guide.twins_for(decision.name, plan.digest), decision)
+        # Each architecture may see another text, and a twin has to be in all of them.
+        plan.wanted = _legal(job.guide.twins_for(decision.name, plan.digest if len(gpus) == 1 else None), decision)
     plan.wanted = list(dict.fromkeys([*plan.wanted, *plan.modelled]))[:MAX_FORCED]
 
 

@@ -85,7 +85,7 @@ class _Settler:
         dispatches = {entry: self._dispatch(kernel, entry) for entry in entries}
         if self._plan.digest and decision.source != "tuning" and (guide := self._job.guide):
             followed = [each for dispatch in dispatches.values() for each in dispatch.profiled]
-            guide.explain(decision, [self._identity(kernel, each) for each in entries], followed, namesakes)
+            guide.explain(decision, [self._identity(each) for each in entries], followed, namesakes)
         used = {variant for dispatch in dispatches.values() for variant in dispatch.twins}
         decision.variants = [variant for variant in self._plan.wanted if variant in used]
         if not decision.legal and not decision.variants:
@@ -101,7 +101,7 @@ class _Settler:
             decision.targets = dict.fromkeys((gpu.sm for gpu in self._gpus), next(iter(twins), None))
         elif decision.source != "tuning":
             if self._plan.digest and (guide := self._job.guide):
-                found = guide.entries_for(self._identity(kernel, entry))
+                found = guide.entries_for(self._identity(entry))
                 profiled = [each for each in found if each.twin is None or each.twin in twins]
             rules = self._rules(kernel, entry, twins)
             used = {*(rule.variant for rule in rules), *(each.twin for each in profiled)}
@@ -117,14 +117,18 @@ class _Settler:
             "",
             len(self._builds[0].image.module.functions[entry].parameters),
             profiled,
-            self._identity(kernel, entry) if decision.source == "tuning" and twins else None,
+            self._identity(entry) if decision.source == "tuning" and twins else None,
         )
 
-    def _identity(self, kernel: Kernel, entry: str) -> KernelId:
-        signature = demangle(entry).encode("latin-1").decode(errors="replace")
-        arguments = kernel.digest_of_arguments(signature) if kernel.template else ""
-        digest = "-".join(filter(None, (self._plan.digest, arguments)))
-        return KernelId(self.decision.name, os.path.basename(self.decision.file), signature, digest)
+    def _identity(self, entry: str) -> KernelId:
+        """As the newest architecture sees the kernel, unless the profile knows it as another does."""
+        signature, found = demangle(entry).encode("latin-1").decode(errors="replace"), []
+        for plan in (each.plan for each in sorted(self._builds, key=lambda each: -each.image.module.target)):
+            arguments = plan.kernel.digest_of_arguments(signature) if plan.kernel and plan.kernel.template else ""
+            digest = "-".join(filter(None, (plan.digest, arguments)))
+            found.append(KernelId(self.decision.name, os.path.basename(self.decision.file), signature, digest))
+        guide = self._job.guide if self.decision.source != "tuning" else None
+        return next((each for each in found if guide and guide.entries_for(each)), found[0])
 
     def _sound_twins(self, kernel: Kernel, entry: str) -> dict[Variant, str]:
         decision = self.decision

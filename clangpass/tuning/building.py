@@ -9,10 +9,11 @@ from pathlib import Path
 from clangpass.errors import UsageError
 from clangpass.settings import is_set
 from clangpass.tuning.notes import FOLDER_VARIABLE, Note, read_notes
+from clangpass.tuning.staleness import seeming_new, sources_nearby
 
 _NOT_REBUILT = (
     "the build compiled no kernel through clangpass. Its command must use the wrapper, as in "
-    "`make NVCC=clangpass-nvcc`, and compile again what is up to date, as in `ninja -t clean && ninja`"
+    "`make NVCC=clangpass-nvcc`, and a clean build is needed if its .cu files are not below this folder"
 )
 
 
@@ -20,7 +21,8 @@ def build_for_tuning(command: str, extent: str, times: Path, variables: dict[str
     for name in ("CLANGPASS_DISABLE", "CLANGPASS_FORCE"):
         if is_set(name):
             raise UsageError(f"{name} is set, and leaves nothing to tune; unset it")
-    notes = _build(command, {**variables, "CLANGPASS_TUNE": extent, "CLANGPASS_TUNE_DIR": str(times.absolute())})
+    with seeming_new(sources_nearby()):
+        notes = _build(command, {**variables, "CLANGPASS_TUNE": extent, "CLANGPASS_TUNE_DIR": str(times.absolute())})
     if not notes:
         raise UsageError(_NOT_REBUILT)
     if not any(is_tuned(each) for each in notes):
@@ -28,10 +30,11 @@ def build_for_tuning(command: str, extent: str, times: Path, variables: dict[str
     return notes
 
 
-def build_with_profile(command: str, profile: Path, variables: dict[str, str]) -> bool:
+def build_with_profile(command: str, profile: Path, tuned: list[Note], variables: dict[str, str]) -> bool:
     """Whether it compiled anything."""
     named = str(profile.absolute()) if profile.exists() else "off"
-    return bool(_build(command, {**variables, "CLANGPASS_TUNE": "", "CLANGPASS_PROFILE": named}))
+    with seeming_new({source for note in tuned for source in note.sources}):
+        return bool(_build(command, {**variables, "CLANGPASS_TUNE": "", "CLANGPASS_PROFILE": named}))
 
 
 def is_tuned(note: Note) -> bool:
@@ -40,9 +43,7 @@ def is_tuned(note: Note) -> bool:
 
 def _build(command: str, variables: dict[str, str]) -> list[Note]:
     with tempfile.TemporaryDirectory(prefix="clangpass-") as folder:
-        # make does not notice that a variable has changed. It reads this one at every level.
-        always = {"GNUMAKEFLAGS": f"{os.environ.get('GNUMAKEFLAGS', '')} --always-make"}
-        environment = {**os.environ, **variables, **always, FOLDER_VARIABLE: folder}
+        environment = {**os.environ, **variables, FOLDER_VARIABLE: folder}
         if status := subprocess.run(command, shell=True, env=environment, stdout=sys.stderr, check=False).returncode:
             raise UsageError(f"the build failed with status {status}: {command}")
         return read_notes(Path(folder))

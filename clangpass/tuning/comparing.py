@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +22,7 @@ from clangpass.tuning.times import Sample, Series
 
 LEAST_ROUNDS = 5
 _ROUNDS_PER_DOUBLING = 32  # mirrors runtime_hook/tuning/rota.h
-_LEAST_ERROR = 1e-4
+_LEAST_ERROR, _ERROR_OF_TICKS = 1e-4, 4e-3
 _TRIMMED_FROM = ((20, 0.2), (10, 0.1))  # so many squares, and the share cut from each end
 
 
@@ -85,40 +86,61 @@ def _squares(group: Sequence[Series]) -> list[_Square]:
     return list(squares.values())
 
 
+class _Pair(NamedTuple):
+    """A square's mean times, for as many blocks, and scaled to the rounds that it stands for."""
+
+    original: float
+    twin: float
+    is_full: bool
+
+
 def _compare(squares: list[_Square], twin: str) -> Comparison | None:
-    """Squares weigh by their time, so a gain on short launches cannot hide a loss on long ones."""
-    every, full = [], []
+    pairs = []
     for square in squares:
-        pair = square.by_variant.get(ORIGINAL), square.by_variant.get(twin)
-        if pair[0] and pair[1]:
-            ratio = math.log(_per_block(pair[0]) / _per_block(pair[1]))
-            times = [square.stands_for * statistics.fmean(each.nanoseconds for each in side) for side in pair if side]
-            # A long time that only one side had may be a long launch. Where both had all launches, it is a disturbance.
-            every.append((ratio, max(times)))
-            if sorted(each.launch for each in pair[0]) == sorted(each.launch for each in pair[1]):
-                full.append((ratio, min(times)))
-    found = [each for pairs in (every, full) if pairs and (each := _trimmed_mean(*np.array(pairs).T))]
-    return min(found, key=lambda each: each.error, default=None)
+        ours, theirs = square.by_variant.get(ORIGINAL), square.by_variant.get(twin)
+        if ours and theirs:
+            scale = square.stands_for * statistics.fmean(each.blocks for each in (*ours, *theirs))
+            is_full = sorted(each.launch for each in ours) == sorted(each.launch for each in theirs)
+            pairs.append(_Pair(scale * _per_block(ours), scale * _per_block(theirs), is_full))
+    # A long time that only one side had may be a long launch. Where both had all launches, it may be a disturbance.
+    found = _estimate(pairs, np.maximum), _estimate([each for each in pairs if each.is_full], np.minimum)
+    return min(filter(None, found), key=lambda each: each.error, default=None)
+
+
+def _estimate(pairs: list[_Pair], weigh: np.ufunc) -> Comparison | None:
+    """Trimming sees through disturbances, but would also hide a real loss in a few rounds. The totals have a veto."""
+    if len(pairs) < LEAST_ROUNDS:
+        return None
+    originals, twins, _ = np.array(pairs).T
+    gain, error, rounds = _trimmed_mean(np.log(originals / twins), weigh(originals, twins))
+    if not rounds:
+        return None
+    total = math.log(originals.sum() / twins.sum())
+    total_error = float(np.linalg.norm(originals / originals.sum() - twins / twins.sum()))
+    if gain > 0 and total < gain - 2 * error:
+        gain, error = total, error if total > gain / 2 else max(error, total_error)
+    # A clock that ticks coarsely leaves many equal times, whose trimmed spread is nil.
+    error = max(error, min(total_error, _ERROR_OF_TICKS), _LEAST_ERROR)
+    return Comparison(_rounded(math.exp(gain)), _rounded(error), rounds)
 
 
 def _per_block(samples: list[Sample]) -> float:
     return sum(each.nanoseconds for each in samples) / sum(each.blocks for each in samples)
 
 
-def _trimmed_mean(values: NDArray[np.float64], weights: NDArray[np.float64]) -> Comparison | None:
-    """With Yuen's standard error. scipy's takes no weights."""
+def _trimmed_mean(values: NDArray[np.float64], weights: NDArray[np.float64]) -> tuple[float, float, int]:
+    """With Yuen's standard error, and the number of values that it is worth, or 0. scipy's takes no weights."""
     order = values.argsort()
     values, weights = values[order], weights[order] / weights.sum()
     count = 1 / float(weights @ weights)
     if round(count) < LEAST_ROUNDS:
-        return None
+        return 0, 0, 0
     cut = next((share for least, share in _TRIMMED_FROM if count >= least), 0.0)
     kept = np.diff(np.clip(weights.cumsum(), cut, 1 - cut), prepend=cut)
     winsorised = values.clip(*values[kept > 0][[0, -1]])
     spread = weights * (winsorised - weights @ winsorised)
     error = math.sqrt(spread @ spread * count / (count - 1)) / (1 - 2 * cut)
-    speedup = math.exp(kept @ values / kept.sum())
-    return Comparison(_rounded(speedup), _rounded(max(error, _LEAST_ERROR)), round(count * (1 - 2 * cut)))
+    return float(kept @ values / kept.sum()), error, round(count * (1 - 2 * cut))
 
 
 def _rounded(number: float) -> float:

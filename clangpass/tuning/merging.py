@@ -6,6 +6,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from clangpass.errors import UsageError
@@ -87,9 +88,15 @@ def _replace(
         added[subject].append(trial)
         profile.entries.setdefault(subject, Entry(subject))
     for subject, entry in profile.entries.items():
+        before = _evidence(entry)
+        # A shorter copy of a file may lack a subject that the whole one had.
+        redone = added[subject] or [replace(each, id=name) for each in entry.trials if each.id in old]
         kept = (each for each in entry.trials if each.id not in old)
-        merged = sorted([*kept, *added[subject]], key=lambda each: (each.date, each.id, each.generator))
-        if merged != entry.trials:
-            verdict = judge(merged)
-            entry.trials, entry.use = merged, verdict.use
-            entry.speedup = round(verdict.winner.speedup, 3) if verdict.winner else None
+        entry.trials = sorted([*kept, *redone], key=lambda each: (each.date, each.id, each.generator))
+        if _evidence(entry) != before:
+            verdict = judge(entry.trials)
+            entry.use, entry.speedup = verdict.use, round(verdict.winner.speedup, 3) if verdict.winner else None
+
+
+def _evidence(entry: Entry) -> list[str]:
+    return sorted(repr((each.generator, each.launches, each.twins)) for each in entry.trials)

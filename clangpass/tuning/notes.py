@@ -19,12 +19,17 @@ class Note(NamedTuple):
     source: str
     has_twins: bool
     remark: str
+    sources: list[str]
+    """Of the command that compiled it."""
 
 
-def leave_notes(decisions: Sequence[Decision]) -> None:
+def leave_notes(decisions: Sequence[Decision], sources: Sequence[str]) -> None:
     if folder := os.environ.get(FOLDER_VARIABLE):
+        paths = list(map(os.path.abspath, sources))
         notes = [
-            Note(each.name, os.path.abspath(each.file), each.line, each.source, bool(each.variants), each.remark())
+            Note(
+                each.name, os.path.abspath(each.file), each.line, each.source, bool(each.variants), each.remark(), paths
+            )
             for each in decisions
         ]
         with suppress(OSError):  # the build may run on another machine
@@ -33,5 +38,8 @@ def leave_notes(decisions: Sequence[Decision]) -> None:
 
 def read_notes(folder: Path) -> list[Note]:
     """One for each kernel, though several files may have compiled it."""
-    notes = sorted(Note(*each) for file in folder.iterdir() for each in json.loads(file.read_bytes() or "[]"))
-    return sorted({each[:3]: each for each in notes}.values(), key=lambda each: (each.file, each.line))
+    merged: dict[tuple[str, int, str], Note] = {}
+    for note in (Note(*each) for file in sorted(folder.iterdir()) for each in json.loads(file.read_bytes() or "[]")):
+        first = merged.setdefault((note.file, note.line, note.name), note)
+        first.sources.extend({*note.sources} - {*first.sources})
+    return [merged[key] for key in sorted(merged)]

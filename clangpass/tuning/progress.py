@@ -59,7 +59,7 @@ def _row(entry: Entry) -> tuple[str, ...]:
     elif verdict.use == ORIGINAL:
         result = "no twin gains" if verdict.is_settled else "no gain exceeds the noise"
     else:
-        result = "too few launches to compare"
+        result = "too few launches of like length to compare"
     name = title if len(title) <= _WIDEST_NAME else f"{title[: _WIDEST_NAME - 3]}..."
     time = f"{_time(entry) / max(launches, 1):.1f} us"
     return name, str(entry.subject.shape), str(launches), time, entry.use or "the model's choice", result

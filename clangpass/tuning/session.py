@@ -3,10 +3,12 @@
 import shutil
 import sys
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from clangpass.driver import processes
 from clangpass.errors import UsageError
+from clangpass.settings import PROFILE_NAME
 from clangpass.tuning.building import build_for_tuning, build_with_profile, is_tuned
 from clangpass.tuning.merging import add_times, updating
 from clangpass.tuning.profile import Entry, Profile
@@ -52,16 +54,17 @@ class Session:
         say("building with the twins to time")
         notes = build_for_tuning(request.build, request.extent, self._folder, variables)
         say(f"{sum(map(is_tuned, notes))} of {len(notes)} kernels have twins")
-        try:
-            failure = self._run_until_settled()
-        except BaseException:
-            self._collect()
-            self._show()
-            say(STILL_TUNING)
-            raise
+        with processes.supervising():  # only now, so that a daemon which the build started is not ours to end
+            try:
+                failure = self._run_until_settled()
+            except BaseException:
+                self._collect()
+                self._show()
+                say(STILL_TUNING)
+                raise
         say("building again, with the profile" if self._entries else "building again, as before")
         try:
-            if not build_with_profile(request.build, request.profile, variables):
+            if not build_with_profile(request.build, request.profile, notes, variables):
                 say(f"warning: that compiled nothing, so {STILL_TUNING}")
         finally:
             for line in not_timed(notes, self._new_series()):
@@ -99,12 +102,19 @@ class Session:
 
     def _show(self) -> None:
         if self._entries:
-            print(*table(self._entries), f"Wrote {self._request.profile}", sep="\n", flush=True)
+            print(*table(self._entries), wrote(self._request.profile), sep="\n", flush=True)
 
 
 def entries_of(profile: Profile, found: list[Series]) -> list[Entry]:
-    subjects = {each.subject for each in found if each.samples}
+    """`found` is from the oldest file on. A kernel that was edited and timed again counts as it is now."""
+    newest = {replace(each.subject.kernel, digest=""): each.process for each in found}
+    current = {each.subject.kernel for each in found if newest[replace(each.subject.kernel, digest="")] == each.process}
+    subjects = {each.subject for each in found if each.samples and each.subject.kernel in current}
     return [entry for subject, entry in profile.entries.items() if subject in subjects]
+
+
+def wrote(profile: Path) -> str:
+    return f"Wrote {profile}." + " Builds follow it if CLANGPASS_PROFILE names it." * (profile.name != PROFILE_NAME)
 
 
 def _show_elapsed(seconds: float) -> None:

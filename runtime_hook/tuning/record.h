@@ -5,12 +5,15 @@ namespace clangpass_hook {
 
 namespace library {
 extern "C" {
-int clangpass_open(const char*, int, ...) __asm__("open");
-int clangpass_close(int) __asm__("close");
-long clangpass_read(int, void*, ::size_t) __asm__("read");
-long clangpass_write(int, const void*, ::size_t) __asm__("write");
-int clangpass_mkdir(const char*, unsigned) __asm__("mkdir");
-int clangpass_access(const char*, int) __asm__("access");
+// A program may well have a variable named `open` or `write`, but ISO C's names are reserved.
+void* clangpass_fopen(const char*, const char*) __asm__("fopen");
+int clangpass_fclose(void*) __asm__("fclose");
+::size_t clangpass_fread(void*, ::size_t, ::size_t, void*) __asm__("fread");
+int clangpass_fputs(const char*, void*) __asm__("fputs");
+void clangpass_setbuf(void*, char*) __asm__("setbuf");
+int clangpass_mkdirat(int, const char*, unsigned) __asm__("mkdirat");
+int clangpass_faccessat(int, const char*, int, int) __asm__("faccessat");
+char* clangpass_realpath(const char*, char*) __asm__("realpath");
 void* clangpass_opendir(const char*) __asm__("opendir");
 const char* clangpass_readdir(void*) __asm__("readdir");
 int clangpass_closedir(void*) __asm__("closedir");
@@ -25,7 +28,7 @@ int* clangpass_errno() __asm__("__errno_location");
 typedef unsigned long long Word;
 
 // Linux's values, on x86-64 and Arm alike.
-const int kAppendOrCreate = 01 | 0100 | 02000 | 02000000, kWritable = 2;
+const int kWorkingFolder = -100, kWritable = 2, kMaxPath = 4096;
 const int kDirentNameOffset = 19;
 const int kStartTimeField = 22;  // of /proc/self/stat
 
@@ -47,8 +50,10 @@ struct SmallFile {
   long length;
 
   explicit SmallFile(const char* path) : length(0) {
-    const int file = library::clangpass_open(path, 0);
-    if (file >= 0) length = library::clangpass_read(file, text, sizeof text), library::clangpass_close(file);
+    if (void* file = library::clangpass_fopen(path, "re")) {
+      length = static_cast<long>(library::clangpass_fread(text, 1, sizeof text, file));
+      library::clangpass_fclose(file);
+    }
   }
 
   Word mixed_into(Word seed) const {
@@ -76,14 +81,25 @@ inline Word this_workload() {
   return id;
 }
 
+// Its absolute path, which holds wherever the program goes; or null if it cannot be written.
+inline const char* make_folder(const char* folder) {
+  static char path[kMaxPath];
+  int length = 0;
+  for (; folder[length] && length + 1 < kMaxPath; ++length) {
+    path[length] = 0;
+    if (folder[length] == '/') library::clangpass_mkdirat(kWorkingFolder, path, 0777);
+    path[length] = folder[length];
+  }
+  library::clangpass_mkdirat(kWorkingFolder, folder, 0777);
+  return library::clangpass_faccessat(kWorkingFolder, folder, kWritable, 0) ? nullptr : library::clangpass_realpath(folder, path);
+}
+
 // A compute node may lack the build's folder.
 inline const char* times_folder() {
   const char* named = library::clangpass_getenv("CLANGPASS_TUNE_DIR");
   const char* const choices[] = {named && *named ? named : CLANGPASS_TUNING, "clangpass-times"};
-  for (const char* folder : choices) {
-    library::clangpass_mkdir(folder, 0777);
-    if (!library::clangpass_access(folder, kWritable)) return folder;
-  }
+  for (const char* folder : choices)
+    if (const char* made = make_folder(folder)) return made;
   return choices[0];
 }
 
@@ -93,33 +109,42 @@ class Record {
   Word seed, process;
   unsigned run;
 
-  Record() : seed(0), process(this_process()), run(0), file_(-1) {
+  Record() : seed(0), process(0), run(0), is_open_(false) {
     const char* folder = times_folder();
     const Word workload = this_workload();
+    process = mix_text(this_process(), folder);  // a library may have been built for another folder
     find_place(folder, workload);
     if (library::clangpass_asprintf(&path_, "%s/%016llx-%016llx-%u-%016llx.times", folder, workload, seed, run, process) < 0) return;
-    file_ = library::clangpass_open(path_, kAppendOrCreate, 0666);
-    if (file_ < 0) library::clangpass_dprintf(2, "clangpass: warning: nothing is timed: cannot write %s: %m\n", path_);
+    is_open_ = append("");
+    if (!is_open_) library::clangpass_dprintf(2, "clangpass: warning: nothing is timed: cannot write %s: %m\n", path_);
   }
 
-  bool is_open() { return read_cached(file_) >= 0; }
+  bool is_open() { return read_cached(is_open_); }
 
-  // One write a line, so that threads do not mix theirs, and a crash loses none.
   template <class... Values>
   void add(const char* format, Values... values) {
     char* line;
-    const int length = library::clangpass_asprintf(&line, format, values...);
-    if (length < 0) return;
-    if (library::clangpass_write(read_cached(file_), line, length) != length) stop("the file could not be written");
+    if (library::clangpass_asprintf(&line, format, values...) < 0) return;
+    if (is_open() && !append(line)) stop("the file could not be written");
     library::clangpass_free(line);
   }
 
   void stop(const char* cause) {
-    if (__atomic_exchange_n(&file_, -1, __ATOMIC_RELAXED) >= 0)
+    if (__atomic_exchange_n(&is_open_, false, __ATOMIC_RELAXED))
       library::clangpass_dprintf(2, "clangpass: warning: timing ends here: %s (%s)\n", cause, path_);
   }
 
  private:
+  // One write a line, so that threads do not mix theirs. The file is opened each time, since a program may close
+  // descriptors that are not its own, and then reuse their numbers.
+  bool append(const char* line) const {
+    void* file = library::clangpass_fopen(path_, "ae");
+    if (!file) return false;
+    library::clangpass_setbuf(file, nullptr);
+    const bool is_written = library::clangpass_fputs(line, file) >= 0;
+    return !library::clangpass_fclose(file) && is_written;
+  }
+
   void find_place(const char* folder, Word workload) {
     const char* given = library::clangpass_getenv("CLANGPASS_TUNE_SEED");
     seed = given && *given ? mix_text(0, given) : process;
@@ -140,7 +165,7 @@ class Record {
   }
 
   char* path_;
-  int file_;
+  bool is_open_;
 };
 
 }  // namespace clangpass_hook

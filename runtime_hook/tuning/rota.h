@@ -90,7 +90,7 @@ inline int run_timed(Kernel& kernel, const void* original, const Launch& launch,
   const ErrnoGuard errno_guard;
   int ordinal;
   if (kFailsWithOriginal.failed(::cudaGetDevice(&ordinal)) || ordinal >= kMaxDevices) return kNoDevice;
-  if (const int reason = can_be_captured(launch.stream) ? check_capture_status(launch.stream) : 0) return reason;
+  if (const int reason = clangpass_hook::can_be_captured(launch.stream) ? clangpass_hook::check_capture_status(launch.stream) : 0) return reason;
   if (!(__atomic_load_n(&kernel.loaded, __ATOMIC_ACQUIRE) >> ordinal & 1))
     if (const int reason = load_twins(kernel, original, launch.stream, ordinal)) return reason;
   static Record record;

@@ -25,13 +25,17 @@ namespace util {
 template <class T> __device__ T twice(T x) { return x + x; }
 __device__ int unrelated() { return 5; }
 }
-__device__ Real helper(Real x) { return util::twice(x) * kStep; }
+__device__ Real helper(Real x, int unused = 11);
+__device__ Real helper(Real x, int) { return util::twice(x) * kStep; }
 __global__ void plain(Cell* cells, int n) {
   assert(n > 0);
   cells[threadIdx.x].value = helper(n) + kSecond;
 }
 struct Negate { __device__ float operator()(float x) const { return -x; } };
-template <class F> __global__ void apply(float* x, F f) { x[threadIdx.x] = f(x[threadIdx.x]); }
+template <class T> struct Tile { static const int size = 1; };
+template <> struct Tile<int> { static const int size = 12; };
+template <class F> __global__ void apply(float* x, F f) { x[threadIdx.x] = f(x[Tile<F>::size]) + later(f); }
+template <class F> __device__ int later(F) { return 13; }
 int main() {
   apply<<<1, 32>>>(nullptr, Negate());
   apply<<<1, 32>>>(nullptr, [] __device__(float x) { return x * 9; });
@@ -70,11 +74,14 @@ def digests(tmp_path_factory):
         ("kFirst = 1", "kFirst = 2", "plain"),
         ("Real value;", "Real value, other;", "plain"),
         ("value = 0", "value = 1", "plain"),
+        ("unused = 11", "unused = 12", "plain"),
+        ("size = 12", "size = 24", "apply"),
+        ("return 13", "return 14", "apply"),
         ("return -x", "return x", "functor"),
         ("x * 9", "x * 8", "lambda"),
         ("x[threadIdx.x] =", "x[threadIdx.x] +=", "apply"),
         ("helper(n) +", "helper(n)\n\n  /* more */ +", None),
-        ('a.cu", 22', 'moved.cu", 50', None),
+        ('a.cu", 23', 'moved.cu", 50', None),
         ("kUnused = 1", "kUnused = 2", None),
         ("n = 100", "n = 200", None),
         ("return 7", "return 8", None),

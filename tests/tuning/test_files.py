@@ -11,6 +11,7 @@ from clangpass.commands.tune import main
 from clangpass.errors import UsageError
 from clangpass.tuning.merging import add_profile, add_times
 from clangpass.tuning.profile import MAX_BYTES, Profile
+from clangpass.tuning.session import entries_of
 from clangpass.tuning.times import MAX_LINE_BYTES, read_times
 from tests.tuning.simulation import SUBJECT, one_run
 
@@ -60,6 +61,24 @@ def test_times_of_a_newer_generator_replace_the_verdict():
     profile = profile_of(0)
     add_profile(profile, profile_of(1, gain=1, generator=2))
     assert profile.entries[SUBJECT].use == "original"
+
+
+def test_an_entry_without_new_times_keeps_its_trial_and_its_edit():
+    other, profile = replace(SUBJECT, kernel=replace(SUBJECT.kernel, name="other")), Profile()
+    first, second = (one_run(0, run, [1] * 100, lambda _: 1.3) for run in range(2))
+    add_times(profile, [first, replace(first, subject=other)])
+    profile.entries[other].use = "block:8"
+    for found in ([first, replace(first, subject=other), second], [first, second]):
+        add_times(profile, found)
+        assert (launches(profile), profile.entries[other].use) == (300, "block:8")
+        assert {trial.id for entry in profile.entries.values() for trial in entry.trials} == set(profile.processes)
+
+
+def test_only_a_kernels_newest_text_is_shown_and_asks_for_runs():
+    edited = replace(SUBJECT, kernel=replace(SUBJECT.kernel, digest="1"))
+    found, profile = [one_run(0, 0, [1] * 9, lambda _: 1), one_run(1, 0, [1] * 9, lambda _: 1, edited)], Profile()
+    add_times(profile, found)
+    assert ([each.subject for each in entries_of(profile, found)], len(profile.entries)) == ([edited], 2)
 
 
 def test_files_of_format_1_open_whole(tmp_path):

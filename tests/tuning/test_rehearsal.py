@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import CLANGPASS, FLAGS, WRAPPER, emulate, run, variants_run
 
-MAKEFILE = f"relax: relax.cu\n\t{WRAPPER} -arch=sm_90 $< -o $@\n"
+MAKEFILE = f"relax: relax.cu input\n\t{WRAPPER} -arch=sm_90 $< -o $@\ninput:\n\techo default > $@\n"
 
 
 def edit_profile(folder, **uses):
@@ -20,10 +20,13 @@ def edit_profile(folder, **uses):
 
 def test_a_rehearsal_tunes_and_later_builds_follow_it_until_the_kernel_changes(relax, tmp_path):
     (tmp_path / "Makefile").write_text(MAKEFILE)
+    (tmp_path / "input").write_text("mine")
+    written = relax.stat().st_mtime_ns
     (tmp_path / "relax").touch()  # up to date, for make
     command = [CLANGPASS, "tune", "--rehearse", "--runs", "1", "--build", "make", "--", "./relax", "128", "60"]
     done = run(command, cwd=tmp_path)
     assert "PASS" in done.stderr
+    assert ((tmp_path / "input").read_text(), relax.stat().st_mtime_ns) == ("mine", written)
     assert "kernel 'never_launched' was not timed" in done.stdout
     assert "add_neighbours<int>  <<<4+x16+, 32x8>>>  60" in done.stdout
     assert "easured" not in done.stdout
@@ -87,6 +90,23 @@ def test_several_source_files_and_threads_share_one_file_of_times(tmp_path, flag
     (times,) = (tmp_path / folder).iterdir()
     assert times.read_text().count("\n[") == 40
     assert "fill " in run([CLANGPASS, "tune", "import", folder], cwd=tmp_path).stdout
+
+
+@pytest.mark.full
+def test_a_kernel_that_differs_by_architecture_follows_its_profile_and_an_illegal_choice_is_named(relax, tmp_path):
+    text = relax.read_text().replace(
+        "sum[i] += step[i];", "\n#if __CUDA_ARCH__ >= 900\n+\n#endif\n(sum[i] += step[i]);"
+    )
+    relax.write_text(text.replace("  if (x < side &&", "  __syncthreads();\n  if (x < side &&"))
+    command = [WRAPPER, *FLAGS, "-w", "-gencode=arch=compute_80,code=sm_80", relax, "-o", "a"]
+    run([CLANGPASS, "tune", "build", "--", *command], cwd=tmp_path)
+    emulate(tmp_path / "a", "128", "10")
+    run([CLANGPASS, "tune", "import"], cwd=tmp_path)
+    edit_profile(tmp_path, add="block:8", add_neighbours="thread:2,loop")
+    for words in (command, [each for each in command if "gencode" not in str(each)]):
+        (warning,) = run(words, cwd=tmp_path).stderr.splitlines()
+        assert "kernel 'add_neighbours' cannot have thread:2,loop, which clangpass-profile.json names: it" in warning
+        assert variants_run(emulate(tmp_path / "a", "128", "1")) == ["block8", None]
 
 
 def test_a_damaged_profile_is_named_and_the_build_goes_on(relax, tmp_path):

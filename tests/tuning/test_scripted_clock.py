@@ -43,7 +43,7 @@ def test_the_original_stays_when_all_variants_are_equal(scripted, tmp_path, sett
 def test_a_program_with_one_launch_is_run_again_and_too_few_runs_decide_nothing(scripted, tmp_path):
     done = scripted.tune(tmp_path, "gain=2 launches=1", "--runs", "7")
     assert "run 7: 7 launches timed; 1 of 1 comparisons need more" in done.stderr
-    assert "too few launches to compare" in done.stdout
+    assert "too few launches" in done.stdout
     assert entries(tmp_path)[0]["use"] is None
 
 
@@ -151,10 +151,16 @@ def test_a_profile_applies_to_its_own_shape_and_gpu(scripted, tmp_path):
         command = [tmp_path / "a", "launches=1", f"blocks={blocks}"]
         return run(command, log=1, MOCK_DEVICES=devices).stderr.partition(">>> ran ")[2].strip()
 
-    assert why(64) == why(127) == "block:2: the profile shows a gain"
+    assert why(64) == why(127) == "block:2: the profile chooses it"
     assert why(63) == why(128) == why(64, "114") == "the original: the launch is too small to gain"
-    assert why(100_000) == "the original: the profile shows no gain for this launch"
+    assert why(100_000) == "the original: the profile keeps it for this launch"
     assert why(1_000_000).endswith("the model estimates a gain")
+
+
+def test_a_program_that_closes_all_descriptors_gets_no_times_into_its_own_files(scripted, tmp_path):
+    run([scripted.program, "close=1"], cwd=tmp_path, tune_dir="not/yet/there", **scripted.variables)
+    ((series,),) = map(read_times, (tmp_path / "not/yet/there").iterdir())
+    assert (len(series.samples), (tmp_path / "own.txt").read_text()) == (300, "")
 
 
 def test_a_folder_that_cannot_be_written_costs_only_the_times(scripted, tmp_path):

@@ -1,6 +1,9 @@
+from random import Random
+
 import pytest
 
 from clangpass.tuning.comparing import trial_of
+from clangpass.tuning.profile import Comparison, Trial
 from clangpass.tuning.verdict import judge
 from tests.tuning.simulation import one_run, tune, workloads
 
@@ -29,12 +32,29 @@ def test_a_gain_on_many_short_launches_does_not_hide_a_loss_on_the_few_long_ones
     assert tune(seed, work, lambda size: 1.2 if size == 1 else 0.8, most_runs=15)[0].use == "original"
 
 
+@pytest.mark.parametrize(("slow", "factor"), [(30, 3), (15, 4), (5, 12)])
+def test_a_loss_in_one_phase_of_the_run_is_not_trimmed_away(slow, factor):
+    work = [1] * (300 - slow) + [1.001] * slow
+    assert tune(0, work, lambda size: 1.1 if size == 1 else 1 / factor, most_runs=10)[0].use == "original"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_coarse_clock_gives_no_false_precision(seed):
+    series, random = one_run(seed, 0, [1] * 300, lambda _: 1), Random(seed)
+    exact = {"block:2": 9.2}
+    series.samples = [
+        each._replace(nanoseconds=1024 * int(exact.get(each.variant, 10.02) + random.random()))
+        for each in series.samples
+    ]
+    assert 1.03 < judge([trial_of("t", [series])]).winner.low < 10.02 / 9.2
+
+
 def test_a_program_with_one_launch_is_tuned_by_its_runs():
     assert tune(0, [1], lambda _: 1.5)[0].use == "block:2"
 
 
 def test_a_certain_gain_of_one_percent_is_not_worth_a_twin():
-    verdict = judge([trial_of("t", [one_run(0, run, [1] * 300, lambda _: 1.01) for run in range(20)])])
+    verdict = judge([Trial("t", "2026-01-01", 1, 5000, 64, 100, {"block:2": Comparison(1.01, 0.001, 500)})])
     assert verdict.twins["block:2"].low > 1
     assert verdict.use == "original"
 

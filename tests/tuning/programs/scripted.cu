@@ -16,6 +16,12 @@ __global__ void scale(float* x, int n) {
   if (i < n) x[i] *= 2;
 }
 
+// Names that the hook, or POSIX, has too.
+long size_of(const dim3& size) { return size.x; }
+bool was_refused(cudaError_t) { return true; }
+bool can_be_captured(cudaStream_t) { return false; }
+int mkdir = 3;
+
 // The hook's patience runs out at once.
 extern "C" int usleep(useconds_t) { return 0; }
 
@@ -28,7 +34,8 @@ static long earlier_runs() {
 int main(int count, char** words) {
   std::map<std::string, double> settings = {
       {"launches", 300}, {"blocks", 4096}, {"gain", 1},  {"gaining_blocks", 2048}, {"variation", 0}, {"signal", 0},
-      {"stream", 0},     {"capture", 0},   {"stuck", 0}, {"refused", 0},           {"hang", 0},      {"print", 0}};
+      {"stream", 0},     {"capture", 0},   {"stuck", 0}, {"refused", 0},           {"hang", 0},      {"print", 0},
+      {"close", 0}};
   for (int i = 1; i < count; ++i) {
     const std::string word = words[i];
     settings.at(word.substr(0, word.find('='))) = std::atof(word.c_str() + word.find('=') + 1);
@@ -49,6 +56,7 @@ int main(int count, char** words) {
       const double gain = grid.x == settings["gaining_blocks"] && block.x == 256 ? settings["gain"] : 1;
       return 100 * size * rate * drift * disturbance * std::exp(0.02 * normal(noise)) / gain;
     };
+    if (settings["close"]) closefrom(3), std::fopen("own.txt", "w");
     scale<<<int(settings["blocks"]), 256, 0, stream>>>(nullptr, 0);
     if (settings["print"]) std::puts(mock::take_calls().c_str());
   }
