@@ -67,6 +67,12 @@ def test_an_import_counts_once_and_tells_of_unknown_kernels(tmp_path, database, 
     ]
 
 
+def test_an_empty_file_is_named_as_such(tmp_path, database, capsys):
+    (tmp_path / "r.jsonl").touch()
+    assert import_into(database, tmp_path / "r.jsonl") == 0
+    assert "r.jsonl holds no results" in capsys.readouterr().out
+
+
 def test_an_import_killed_at_any_sample_leaves_all_or_nothing(tmp_path, database):
     paths = [write(tmp_path / f"{name}.jsonl", replace(MEASURED, nonce=name), [kernel(name)]) for name in "ab"]
     for fatal in range(4):

@@ -20,6 +20,9 @@ def import_results(database: Path, paths: Sequence[Path], report: Callable[[str]
 
 
 def _import(corpus: Corpus, path: Path, results: Results) -> Iterator[str]:
+    if not results.kernels:
+        yield f"{path} holds no results"
+        return
     total = Added()
     for check, run in results.runs.items():
         kernels = [kernel for owner, kernel in results.kernels.values() if owner == check]
@@ -32,7 +35,7 @@ def _import(corpus: Corpus, path: Path, results: Results) -> Iterator[str]:
             (failure for kernel in kernels for failure in _failures(kernel)),
         )
         total = Added(total.new + added.new, total.known + added.known, total.unknown_kernels | added.unknown_kernels)
-    kinds = " and ".join(sorted({run.kind for run in results.runs.values()})) or "measured"
+    kinds = " and ".join(sorted({run.kind for run in results.runs.values()}))
     hashes = {kernel.hash for _, kernel in results.kernels.values()}
     yield (
         f"{path}: {total.new} new {kinds} samples, and {total.known} that were there already; "

@@ -157,7 +157,7 @@ def _parse(path: Path, content: bytes) -> Results:
 def _check_format(path: Path, found: object) -> None:
     if found != RESULTS_FORMAT:
         origin = ", from a newer clangpass" if isinstance(found, int) and found > RESULTS_FORMAT else ""
-        raise TrainingError(f"{path} has format {str(found)[:20]}{origin}; this one reads {RESULTS_FORMAT}")
+        raise TrainingError(f"{path} has format {json.dumps(found)[:20]}{origin}; this one reads {RESULTS_FORMAT}")
 
 
 def _add(results: Results, record: object) -> None:

@@ -133,7 +133,7 @@ class Trial:
 
     def _fail(self, error: TimerFailed) -> None:
         self._report(f"kernel {self.kernel.hash}: {f'{self._culprit}: ' if self._culprit else ''}{error}")
-        is_fault = str(error).startswith("cannot run the kernel")
+        is_fault = str(error).startswith("a kernel faulted")
         loss = Loss.HANG if isinstance(error, TimerHung) else Loss.FAULT if is_fault else Loss.FAILED
         self.result.losses.append(loss)
         if self._culprit and loss is not Loss.FAILED:

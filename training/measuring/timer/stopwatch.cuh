@@ -47,7 +47,7 @@ class Stopwatch {
 
   void mark() {
     if (marks_ == events_.size()) require(cudaEventCreate(&events_.emplace_back()), "create an event");
-    require(cudaEventRecord(events_[marks_++], stream_), "run the kernel");
+    require(cudaEventRecord(events_[marks_++], stream_), "record an event");
   }
 
   // From one mark to the next. The stream must have finished.
