@@ -37,6 +37,7 @@ class Settings:
     tuning: str | None = None
     """One of TUNING_EXTENTS, in a build whose program times its twins."""
     times_folder: str = TIMES_FOLDER
+    explains: bool = False
 
     @classmethod
     def from_environment(cls, *, probes: bool = False) -> "Settings":

@@ -1,18 +1,21 @@
 """What a model file says about itself, in its ONNX metadata."""
 
 import json
+import zlib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Literal, TypeVar
 
 from predictor.candidates import CANDIDATES
 from predictor.errors import ModelError
-from predictor.vocabulary import VOCABULARY_VERSION
+from predictor.vocabulary import TOKENS, VOCABULARY_VERSION
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Files of format 1 are read too. They have no lower bounds, list of tokens, checksum or weights to go on from."""
 Labels = Literal["estimated", "measured"]
 
 _PREFIX = "clangpass."
+_METADATA_FIELD = 14  # of ONNX's ModelProto
 _Item = TypeVar("_Item")
 
 
@@ -23,11 +26,13 @@ class Metadata:
     measured_sms: tuple[int, ...] = ()
     origin: str = ""
     measured_gpus: tuple[str, ...] = ()  # as predictor/gpus.py names them; older files lack the entry
+    architecture: str = "cnn-bilstm-attention"
+    format_version: int = FORMAT_VERSION
 
     def to_properties(self) -> dict[str, str]:
         fields = {
-            "format_version": FORMAT_VERSION,
             "vocabulary_version": VOCABULARY_VERSION,
+            "vocabulary": TOKENS,
             "candidates": CANDIDATES,
             **asdict(self),
         }
@@ -37,10 +42,13 @@ class Metadata:
     def from_properties(cls, properties: Mapping[str, str]) -> "Metadata":
         if _PREFIX + "format_version" not in properties:
             raise ModelError("it is an ONNX file, but not a clangpass model")
-        for kind, ours in (("format", FORMAT_VERSION), ("vocabulary", VOCABULARY_VERSION)):
+        for kind, ours in (("format", range(1, FORMAT_VERSION + 1)), ("vocabulary", [VOCABULARY_VERSION])):
             theirs = _read(properties, f"{kind}_version")
-            if theirs != ours:
-                raise ModelError(f"its {kind} version is {theirs}, and this clangpass reads version {ours}")
+            if theirs not in ours:
+                raise ModelError(f"its {kind} version is {theirs}, and this clangpass reads version {ours[-1]}")
+        is_first = _read(properties, "format_version") == 1
+        if not is_first and _read_list(properties, "vocabulary", str) != list(TOKENS):
+            raise ModelError("it was trained on other tokens than this clangpass makes")
         if _read_list(properties, "candidates", str) != list(CANDIDATES):
             raise ModelError("it scores another list of candidates than this clangpass builds")
         labels = _read(properties, "labels")
@@ -53,7 +61,28 @@ class Metadata:
             measured_sms=tuple(_read_list(properties, "measured_sms", int)),
             origin=str(_read(properties, "origin")),
             measured_gpus=tuple(_read_list(properties, "measured_gpus", str)) if names_gpus else (),
+            architecture=cls.architecture if is_first else str(_read(properties, "architecture")),
+            format_version=1 if is_first else FORMAT_VERSION,
         )
+
+
+def sealed(content: bytes) -> bytes:
+    """Protocol buffers that are joined merge, so this adds one more entry of metadata: a checksum of all before it."""
+    return content + _seal(content)
+
+
+def is_intact(content: bytes) -> bool:
+    length = len(_seal(b""))
+    return content[-length:] == _seal(content[:-length])
+
+
+def _seal(content: bytes) -> bytes:
+    key, value = f"{_PREFIX}crc32".encode(), f"{zlib.crc32(content):08x}".encode()
+    return _field(_METADATA_FIELD, _field(1, key) + _field(2, value))
+
+
+def _field(number: int, value: bytes) -> bytes:
+    return bytes([number << 3 | 2, len(value)]) + value
 
 
 def _read(properties: Mapping[str, str], key: str) -> object:

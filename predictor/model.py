@@ -2,30 +2,46 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import onnxruntime
+from numpy.typing import NDArray
 
 from predictor.candidates import CANDIDATES, factors_of
 from predictor.errors import ModelError
 from predictor.gpus import Gpu
-from predictor.metadata import Labels, Metadata
+from predictor.metadata import Labels, Metadata, is_intact
 from predictor.query import LAUNCH_WIDTH, Query, feature_vector, feature_width, launch_vector
 from predictor.tokens import SEQUENCE_LENGTH, encode_tokens, tokenize
 
-__all__ = ["DEFAULT_MODEL", "INPUT_NAMES", "OUTPUT_NAME", "Model", "Query"]
+__all__ = ["DEFAULT_MODEL", "INPUT_NAMES", "OUTPUT_NAMES", "Estimates", "Model", "Query"]
 
 DEFAULT_MODEL = Path(__file__).parent / "models" / "default.onnx"
 INPUT_NAMES = ("tokens", "launches", "features")
-OUTPUT_NAME = "log_speedups"
+OUTPUT_NAMES = ("log_speedups", "log_lows")
+MAX_BYTES = 64 * 2**20
 
 _COARSENS_Y = np.array([factors_of(candidate).coarsens_y for candidate in CANDIDATES])
 _LOG_FATAL_ONLY = 4
 
 
+class Estimates(NamedTuple):
+    """Each is [queries, candidates]."""
+
+    speedups: NDArray[np.float64]
+    lows: NDArray[np.float64]
+    """Nine in ten of the twins that it chose for kernels outside its training did better than this."""
+
+    @property
+    def is_sure(self) -> NDArray[np.bool_]:
+        """That the twin is no slower than the original."""
+        return self.lows >= 1
+
+
 class Model:
     def __init__(self, path: Path, session: onnxruntime.InferenceSession, metadata: Metadata) -> None:
-        self.path = path
+        self.path, self.metadata = path, metadata
         self.labels: Labels = metadata.labels
         self.measured_sms = frozenset(metadata.measured_sms)
         self.measured_gpus = metadata.measured_gpus
@@ -39,9 +55,12 @@ class Model:
         """The model in `path`, or the shipped one."""
         path = path or DEFAULT_MODEL
         try:
-            session = _open_session(path)
+            content = _read(path)
+            session = _open_session(content)
             metadata = Metadata.from_properties(session.get_modelmeta().custom_metadata_map)
             _check_signature(session, metadata)
+            if metadata.format_version > 1 and not is_intact(content):
+                raise ModelError("it is damaged, or was changed after its export: its checksum is wrong")
         except ModelError as error:
             raise ModelError(f"cannot use the model {path}: {error}") from None
         return cls(path, session, metadata)
@@ -55,8 +74,10 @@ class Model:
         return self.predict_tokens(tokenize(source), queries)
 
     def predict_tokens(self, tokens: list[str], queries: Sequence[Query]) -> list[dict[str, float]]:
-        if not queries:
-            return []
+        rows = self.estimate(tokens, queries).speedups.tolist() if queries else []
+        return [dict(zip(self.candidates, row, strict=True)) for row in rows]
+
+    def estimate(self, tokens: list[str], queries: Sequence[Query]) -> Estimates:
         # Hundreds of queries usually share one mapping of features.
         distinct = {id(query.features): query.features for query in queries}
         vectors = {key: np.array(feature_vector(self.feature_names, value)) for key, value in distinct.items()}
@@ -66,23 +87,29 @@ class Model:
             np.array([vectors[id(query.features)] for query in queries], np.float32),
         )
         try:
-            (log_speedups,) = self._session.run([OUTPUT_NAME], dict(zip(INPUT_NAMES, inputs, strict=True)))
+            logs = np.array(self._session.run(None, dict(zip(INPUT_NAMES, inputs, strict=True))), np.float64)
         except Exception as error:  # onnxruntime's errors have no common base
             raise ModelError(f"cannot use the model {self.path}: it failed to run ({error})") from None
-        if not (np.abs(log_speedups) < 50).all():
+        if not (np.abs(logs) < 50).all():
             raise ModelError(f"cannot use the model {self.path}: its scores are not numbers, or absurd")
-        speedups = np.exp(log_speedups.astype(np.float64))
         # A 1D launch has nothing to merge in y, whatever a model says.
         is_flat = np.array([query.block[1] == 1 for query in queries])
-        speedups = np.where(np.outer(is_flat, _COARSENS_Y), np.minimum(speedups, 1.0), speedups)
-        return [dict(zip(self.candidates, row, strict=True)) for row in speedups.tolist()]
+        outputs = np.exp(np.where(np.outer(is_flat, _COARSENS_Y), np.minimum(logs, 0), logs))
+        return Estimates(outputs[0], outputs[-1])
 
 
-def _open_session(path: Path) -> onnxruntime.InferenceSession:
+def _read(path: Path) -> bytes:
     try:
-        content = path.read_bytes()
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise ModelError(error.strerror or str(error)) from None
+    if len(content) > MAX_BYTES:
+        raise ModelError(f"it is larger than the limit of {MAX_BYTES // 2**20} MiB")
+    return content
+
+
+def _open_session(content: bytes) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     # A parallel build runs many compilers at once; a thread pool in each would only contend.
     options.intra_op_num_threads = 1
@@ -95,8 +122,9 @@ def _open_session(path: Path) -> onnxruntime.InferenceSession:
 
 
 def _check_signature(session: onnxruntime.InferenceSession, metadata: Metadata) -> None:
-    widths = (SEQUENCE_LENGTH, LAUNCH_WIDTH, feature_width(metadata.feature_names), len(CANDIDATES))
-    expected = {name: [width] for name, width in zip((*INPUT_NAMES, OUTPUT_NAME), widths, strict=True)}
+    widths = (SEQUENCE_LENGTH, LAUNCH_WIDTH, feature_width(metadata.feature_names))
+    expected = {name: [width] for name, width in zip(INPUT_NAMES, widths, strict=True)}
+    expected |= {name: [len(CANDIDATES)] for name in OUTPUT_NAMES[: 1 if metadata.format_version == 1 else None]}
     actual = {port.name: port.shape[1:] for port in (*session.get_inputs(), *session.get_outputs())}
-    if actual != expected:
+    if list(actual.items()) != list(expected.items()):
         raise ModelError(f"its inputs and outputs are {actual}, not {expected}")

@@ -6,17 +6,20 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
 
+from clangpass.commands.inputs import split_flags
 from clangpass.errors import UsageError
 from ir_features.errors import CannotEmulate
 from predictor.errors import ModelError
+from predictor.metadata import Metadata
 from training import commands
 from training.errors import TrainingError
 
 # With these, `rebuild` makes the shipped model.
-KERNELS = 2000
-EPOCHS = 160
+KERNELS = 2600
+EPOCHS = 120
 SEED = 1
 
+_FINE_TUNING_EPOCHS = 40
 _CHECKED_KERNELS = 60
 _INTERRUPTED = 130
 # These read their own arguments, in `main` of the module.
@@ -44,7 +47,8 @@ def _run(arguments: Sequence[str]) -> None:
     if arguments and arguments[0] in _GROUPS:
         import_module(_GROUPS[arguments[0]][0]).main(arguments[1:])
     else:
-        options = _parser().parse_args(arguments, argparse.Namespace(arguments=arguments))
+        own, flags = split_flags(list(arguments)) if "evaluate-real" in arguments[:1] else (arguments, [])
+        options = _parser().parse_args(own, argparse.Namespace(arguments=arguments, flags=flags))
         options.command(options)
 
 
@@ -74,16 +78,61 @@ def _parser() -> argparse.ArgumentParser:
         metavar="FILE",
         help="results of `measure` (default: those of the clone)",
     )
-    add(commands.rebuild, "generate, train, export and evaluate; resumes", work, kernels, epochs, seed, output, times)
+    arch = _option("--arch", str, Metadata.architecture, "one of the seven architectures in docs/thesis.md")
+    few_epochs = _option("--epochs", positive, _FINE_TUNING_EPOCHS, "passes over the times")
+    start = argparse.ArgumentParser(add_help=False)
+    start.add_argument(
+        "--from", dest="start", type=Path, metavar="MODEL", help="a model file (default: the shipped one)"
+    )
+    parser.set_defaults(db=None)
+    add(
+        commands.rebuild,
+        "generate, train, export and evaluate; resumes",
+        work,
+        kernels,
+        arch,
+        epochs,
+        seed,
+        output,
+        times,
+    )
     add(commands.generate, "generate kernels, and count their work on the emulator", work, kernels, seed)
     add(commands.measure, "time the kernels' twins on this machine's GPU; resumes", kernels, seed, _measuring())
-    add(commands.train, "train on the corpus's measured and estimated labels", work, epochs, seed, times)
+    add(commands.train, "train a model from scratch; resumes", work, arch, epochs, seed, times, _database())
+    add(
+        commands.finetune, "go on training a model; resumes", work, start, few_epochs, seed, _database(is_required=True)
+    )
     add(commands.export, "write the checkpoint as an ONNX model", work, output)
-    add(commands.evaluate, "compare a model with simple rules on held-out kernels", work, model, times)
+    add(commands.evaluate, "compare a model with simple rules on held-out kernels", work, model, times, _database())
+    summary = "the same for the kernels in your sources, with estimated labels; nvcc's flags follow --"
+    add(commands.evaluate_real, summary, work, model, times, _sources())
+    add(commands.compare, "train without some families of kernels, and test on those", work, arch, epochs, seed, times)
     add(commands.check_derivation, "compare derived counts with those of really built twins", sample, seed)
     for name, (_, summary) in _GROUPS.items():
         subparsers.add_parser(name, help=summary)
     return parser
+
+
+def _database(*, is_required: bool = False) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(add_help=False)
+    meaning = "a corpus with times from campaigns or profiles" + ", to use instead of generated kernels" * (
+        not is_required
+    )
+    parser.add_argument("--db", type=Path, required=is_required, metavar="FILE", help=meaning)
+    parser.add_argument("--estimated", action="store_true", help="use its rehearsals' times, and not the measured ones")
+    return parser
+
+
+def _sources() -> argparse.ArgumentParser:
+    parser = _option("--name", _word, "kernels", "keeps one set of sources apart from others in the work folder")
+    parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="a file, folder or compile_commands.json")
+    return parser
+
+
+def _word(text: str) -> str:
+    if not text.replace("-", "").isalnum():
+        raise argparse.ArgumentTypeError(f"expected letters, digits and hyphens, not {text!r}")
+    return text
 
 
 def _measuring() -> argparse.ArgumentParser:

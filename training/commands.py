@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 from training.errors import TrainingError
 
 if TYPE_CHECKING:
+    from training.fit import Lesson
     from training.observations import Observations
+    from training.recorded import Recorded
     from training.sample import Sample
 
 _MEASUREMENTS = Path(__file__).parents[1] / "measurements"
@@ -37,51 +39,76 @@ def measure(options: Namespace) -> None:
 
 def train(options: Namespace) -> None:
     _require_extra()
-    import torch
-
     from training.corpus import load_corpus
-    from training.dataset import split
-    from training.fit import fit
+    from training.lessons import from_generated, from_scratch
+    from training.network import require_architecture
+    from training.splits import split
 
-    # Sums in another order give another model, and a network this small gains little from more threads.
-    torch.set_num_threads(1)
-    training, _ = split(load_corpus(_corpus(options)))
-    observations = _observations(options, training)
-    fit(training, options.epochs, options.seed, _checkpoint(options), _report, observations)
+    settings = require_architecture(options.arch), options.epochs, options.seed
+    if options.db:
+        lesson = from_scratch(_recorded(options), *settings)
+    else:
+        samples = load_corpus(_corpus(options))
+        _report(f"estimating labels for {len(samples)} kernels")
+        lesson = from_generated(split(samples), _observations(options, samples), *settings)
+    _fit(lesson, _checkpoint(options))
+
+
+def finetune(options: Namespace) -> None:
+    _require_extra()
+    from training.lessons import on_top_of
+
+    _fit(on_top_of(options.start, _recorded(options), options.epochs, options.seed), _checkpoint(options))
 
 
 def export(options: Namespace) -> None:
     _require_extra()
-    from training.checkpoint import Checkpoint
-    from training.export import export
-
-    checkpoint = Checkpoint.load(_checkpoint(options))
-    export(checkpoint.network(), options.model, checkpoint.origin, checkpoint.measured_gpus)
-    _report(f"wrote {options.model} ({checkpoint.origin})")
+    _export(_checkpoint(options), options.model)
 
 
 def evaluate(options: Namespace) -> None:
     from predictor.model import Model
-    from training.calibration import calibrate
+    from training import reports
     from training.corpus import load_corpus
-    from training.dataset import split
-    from training.evaluate import evaluate, score_table, wasteful_share
-    from training.evaluate_measured import measured_report
-    from training.observations import cards_in
+
+    model = Model.load(options.model)
+    if options.db:
+        _report(reports.on_recorded(model, _recorded(options)))
+    else:
+        samples = load_corpus(_corpus(options))
+        _report(reports.on_generated(model, samples, _observations(options, samples)))
+
+
+def evaluate_real(options: Namespace) -> None:
+    from predictor.model import Model
+    from training import reports
+    from training.corpus import load_corpus
+    from training.real import build_samples
 
     model, samples = Model.load(options.model), load_corpus(_corpus(options))
-    observations, (training, held_out) = _observations(options, samples), split(samples)
-    constants = calibrate(training, observations)
-    scores = evaluate(model, samples, constants)
-    _report("Held-out kernels on all GPUs. Every speedup in this table is estimated by the cost model.\n")
-    _report(score_table(scores, "estimated"))
-    _report(f"\nOf the last row's twins, {wasteful_share(model, samples, constants):.2%} touch more sectors.")
-    if observations:
-        _report(
-            "\nCalibrated constants: " + ", ".join(f"{name} {value:g}" for name, value in constants._asdict().items())
-        )
-    for gpu in cards_in(observations):
-        _report("\n" + measured_report(model, gpu, held_out, observations, constants))
+    folder = Path(options.work, f"real-{options.name}")
+    if options.paths:
+        build_samples(folder, options.paths, options.flags, _report)
+    elif not folder.is_dir():
+        raise TrainingError(f"{folder} does not exist; name the sources to count into it")
+    _report(reports.on_real(model, load_corpus(folder), samples, _observations(options, samples)))
+
+
+def compare(options: Namespace) -> None:
+    _require_extra()
+    from predictor.model import Model
+    from training import reports
+    from training.corpus import load_corpus
+    from training.lessons import from_generated
+    from training.network import require_architecture
+    from training.splits import split
+
+    samples, folder = load_corpus(_corpus(options)), Path(options.work, f"families-{options.seed}")
+    sides, observations = split(samples, "families", options.seed), _observations(options, samples)
+    lesson = from_generated(sides, observations, require_architecture(options.arch), options.epochs, options.seed)
+    _fit(lesson, folder / "checkpoint.pt")
+    _export(folder / "checkpoint.pt", folder / "model.onnx")
+    _report(reports.on_families(Model.load(folder / "model.onnx"), sides, observations, options.seed))
 
 
 def rebuild(options: Namespace) -> None:
@@ -97,9 +124,36 @@ def check_derivation(options: Namespace) -> None:
     _report(error_table(derivation_errors(list(islice(generate(options.seed), options.kernels)))))
 
 
+def _fit(lesson: "Lesson", checkpoint: Path) -> None:
+    import torch
+
+    from training.fit import fit
+
+    # Sums in another order give another model, and a network this small gains little from more threads.
+    torch.set_num_threads(1)
+    fit(lesson, checkpoint, _report)
+
+
+def _export(path: Path, model: Path) -> None:
+    from training.checkpoint import Checkpoint
+    from training.export import export
+
+    checkpoint = Checkpoint.load(path)
+    if not checkpoint.is_finished:
+        raise TrainingError(f"{path} has {len(checkpoint.losses)} of {checkpoint.epochs} epochs; resume its training")
+    export(checkpoint.network(), model, checkpoint.metadata)
+    _report(f"wrote {model} ({checkpoint.metadata.origin})")
+
+
 def _require_extra() -> None:
-    if missing := [package for package in ("torch", "onnx") if find_spec(package) is None]:
+    if missing := [package for package in ("torch", "onnx", "matplotlib", "sklearn") if find_spec(package) is None]:
         raise TrainingError(f"this needs {' and '.join(missing)}; in a clone, run: pip install '.[train]'")
+
+
+def _recorded(options: Namespace) -> "Recorded":
+    from training.recorded import read_recorded
+
+    return read_recorded(options.db, "estimated" if options.estimated else "measured", _report)
 
 
 def _observations(options: Namespace, samples: list["Sample"]) -> "Observations":

@@ -7,9 +7,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from clangpass.files import write_atomically
 from ir_features.static import FEATURES_VERSION
 from training.errors import TrainingError
-from training.files import write_atomically
 from training.generator.families import generate
 from training.generator.kernel import GeneratedKernel
 from training.probing import probe

@@ -1,7 +1,6 @@
-"""Samples as the arrays that a network reads, and their split into training and held-out kernels."""
+"""Kernels with speedups to learn from or to be judged by."""
 
-import zlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from random import Random
 
@@ -9,29 +8,42 @@ import numpy as np
 from numpy.typing import NDArray
 
 from predictor.gpus import Gpu
-from predictor.query import Query, feature_vector, launch_vector
+from predictor.query import Query, launch_vector
 from training.constants import Constants
 from training.labels import SLOWEST, Estimator, draw_query
 from training.observations import Observation, could_be_observed
 from training.sample import Sample
 
-_HELD_OUT_ONE_IN = 10
-
 
 @dataclass(frozen=True)
 class LabelledKernel:
-    sample: Sample
+    family: str
+    tokens: list[str]
+    features: Mapping[str, float] | None
     queries: list[Query]
-    speedups: NDArray[np.float32]  # [queries, candidates]
+    speedups: NDArray[np.float32]
+    """[queries, candidates]. NaN is unknown."""
+    weights: NDArray[np.float32]
+    """How often training draws each query."""
 
     def launch_vectors(self) -> NDArray[np.float32]:
         return np.array([launch_vector(each.gpu, each.block, each.waves) for each in self.queries], np.float32)
 
-    def feature_vector(self, names: Sequence[str]) -> NDArray[np.float32]:
-        return np.array(feature_vector(names, self.sample.features), np.float32)
-
     def queries_with_features(self) -> list[Query]:
-        return [replace(query, features=self.sample.features) for query in self.queries]
+        return [replace(query, features=self.features) for query in self.queries]
+
+    def joined(self, other: "LabelledKernel") -> "LabelledKernel":
+        """Of one kernel. Training then draws from both equally."""
+        speedups = np.concatenate([self.speedups, other.speedups])
+        weights = np.concatenate([each.weights / each.weights.sum() for each in (self, other)])
+        return replace(self, queries=[*self.queries, *other.queries], speedups=speedups, weights=weights)
+
+
+def labelled(
+    family: str, tokens: list[str], features: Mapping[str, float] | None, queries: list[Query], speedups: object
+) -> LabelledKernel:
+    weights = np.ones(len(queries), np.float32)
+    return LabelledKernel(family, tokens, features, queries, np.array(speedups, np.float32), weights)
 
 
 def label(
@@ -50,7 +62,7 @@ def label(
         if not (query.gpu in measured and could_be_observed(query, sample.is_2d)):
             queries.append(query)
     estimator = Estimator(sample, constants=constants)
-    return LabelledKernel(sample, queries, np.array([estimator.speedups(query) for query in queries], np.float32))
+    return labelled(sample.family, sample.tokens, sample.features, queries, list(map(estimator.speedups, queries)))
 
 
 def label_from(sample: Sample, observations: Sequence[Observation], constants: Constants) -> LabelledKernel:
@@ -60,12 +72,4 @@ def label_from(sample: Sample, observations: Sequence[Observation], constants: C
     estimated = np.array([estimator.speedups(query) for query in queries], np.float32)
     speedups = np.where(np.isnan(measured), np.minimum(estimated, 1), np.maximum(measured, SLOWEST))
     limits = np.array([estimator.limits(query.block) for query in queries], np.float32)
-    return LabelledKernel(sample, queries, np.minimum(speedups, limits))
-
-
-def split(samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample]]:
-    """Training and held-out kernels. A kernel's side depends on its text alone, so a corpus can grow."""
-    sides: tuple[list[Sample], list[Sample]] = ([], [])
-    for sample in samples:
-        sides[zlib.crc32(sample.source.encode()) % _HELD_OUT_ONE_IN == 0].append(sample)
-    return sides
+    return labelled(sample.family, sample.tokens, sample.features, queries, np.minimum(speedups, limits))

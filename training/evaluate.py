@@ -1,6 +1,6 @@
-"""How much estimated speed a model's choices lose on held-out kernels, beside simple rules.
+"""How much speed a model's choices lose on held-out kernels, beside simple rules.
 
-Model and labels both come from the cost model: a good score shows that the model learned it, and no more.
+Where the labels are the cost model's, a good score shows that the model learned it, and no more.
 """
 
 from collections.abc import Mapping, Sequence
@@ -9,115 +9,126 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from clangpass.decide.advisor import MARGIN_ESTIMATED, MARGIN_MEASURED
 from predictor.candidates import CANDIDATES
 from predictor.metadata import Labels
-from predictor.model import Model
-from predictor.query import Query
+from predictor.model import Estimates, Model
 from training.constants import Constants
-from training.dataset import LabelledKernel, label, split
-from training.errors import TrainingError
+from training.dataset import LabelledKernel, label
 from training.labels import Estimator
 from training.sample import Sample
 
-MARGIN = 1.10
+SEVERAL_WAVES = 8
 _SLOWED = 0.97
 _LAUNCHES_PER_KERNEL = 64
-_MOST_KERNELS_FOR_RULES = 400
-SEVERAL_WAVES = 8
+_RESAMPLINGS = 1000
 _SEED = 0
 
-_Speedups = NDArray[np.float32]  # [launches, candidates]
+Table = NDArray[np.floating]  # [launches, candidates]
+Outcome = NDArray[np.floating]  # a rule's speedup at each launch, NaN where it keeps the original
 
 
 class Score(NamedTuple):
     rule: str
     speedup: float  # geometric mean
-    lost: float  # against always choosing the best
+    of_best: float
+    interval: tuple[float, float]  # of that share, from the 5th to the 95th percentile over resampled kernels
     coarsened: float
     slowed: float
 
 
-def evaluate(model: Model, samples: Sequence[Sample], constants: Constants) -> list[Score]:
-    training, held_out = split(samples)
-    if not training or not held_out:
-        raise TrainingError(f"{len(samples)} kernels are too few to hold some out; generate more")
-    kernels, seen = _labelled(held_out, constants), _labelled(training[:_MOST_KERNELS_FOR_RULES], constants)
-    labels = _speedups(kernels)
-    from_tokens = np.concatenate([predict(model, each.sample, each.queries) for each in kernels])
-    from_all = np.concatenate([predict(model, each.sample, each.queries_with_features()) for each in kernels])
-    fixed = int(np.log(_speedups(seen)).mean(0).argmax())
-    fixed_if_large = int(np.log(_speedups(seen)[_is_large(seen)]).mean(0).argmax())
+def estimated(samples: Sequence[Sample], constants: Constants) -> list[LabelledKernel]:
+    return [label(sample, _LAUNCHES_PER_KERNEL, _SEED, constants, as_written=True) for sample in samples]
+
+
+def report_on(
+    model: Model,
+    kernels: Sequence[LabelledKernel],
+    seen: Sequence[LabelledKernel],
+    labels: Labels,
+    rivals: Mapping[str, Table] | None = None,
+) -> str:
+    """The fixed rules are chosen on the `seen` kernels. `rivals` are other predictors' speedups."""
+    truth, is_large = speedups_of(kernels), _is_large(kernels)
+    margin = MARGIN_MEASURED if labels == "measured" else MARGIN_ESTIMATED
+    seen_logs = np.nan_to_num(np.log(speedups_of(seen)))
+    fixed, fixed_if_large = (int(logs.sum(0).argmax()) for logs in (seen_logs, seen_logs[_is_large(seen)]))
+    from_tokens, from_all = (ask(model, kernels, has_features=each) for each in (False, True))
     outcomes = {
-        "The best candidate for each launch": follow(labels, labels, 1.0),
-        f"The same, where it gains {MARGIN:.2f}": follow(labels, labels, MARGIN),
-        "Never coarsen": np.full(len(labels), np.nan),
-        f"Always `{CANDIDATES[fixed]}`": labels[:, fixed],
+        "The best candidate for each launch": follow(truth, truth, 1.0),
+        f"The same, where it gains {margin:.2f}": follow(truth, truth, margin),
+        "Never coarsen": np.full(len(truth), np.nan),
+        f"Always `{CANDIDATES[fixed]}`": truth[:, fixed],
         f"`{CANDIDATES[fixed_if_large]}` from {SEVERAL_WAVES} waves on": np.where(
-            _is_large(kernels), labels[:, fixed_if_large], np.nan
+            is_large, truth[:, fixed_if_large], np.nan
         ),
-        "Model, tokens only": follow(from_tokens, labels, 1.0),
-        "Model, with IR features": follow(from_all, labels, 1.0),
-        f"Model, tokens only, margin {MARGIN:.2f}": follow(from_tokens, labels, MARGIN),
-        f"Model, with IR features, margin {MARGIN:.2f}": follow(from_all, labels, MARGIN),
+        **{name: follow(table, truth, margin) for name, table in (rivals or {}).items()},
+        "Model, tokens alone": follow(if_sure(from_tokens), truth, margin),
+        "Model, ignoring its bounds": follow(from_all.speedups, truth, margin),
+        "Model, with no margin": follow(if_sure(from_all), truth, 1.0),
+        "**Model, as a build uses it**": follow(if_sure(from_all), truth, margin),
     }
-    return scores_of(outcomes)
+    lows = follow(from_all.speedups, np.where(np.isnan(truth), np.nan, from_all.lows), margin)
+    chosen = follow(from_all.speedups, truth, margin)
+    table = score_table(scores_of(outcomes, [len(each.queries) for each in kernels]), labels)
+    held = f"{np.sum(chosen >= lows):,} of {np.sum(~np.isnan(chosen)):,}"
+    return f"{table}\n\nThe lower bound held for {held} choices above the margin of {margin:.2f}."
 
 
-def wasteful_share(model: Model, samples: Sequence[Sample], constants: Constants) -> float:
-    """Of the twins chosen for held-out kernels, with features and the margin, those that touch more sectors."""
+def wasteful_share(model: Model, samples: Sequence[Sample], kernels: Sequence[LabelledKernel]) -> float:
+    """Of the twins that a build would choose, those that touch more sectors."""
     verdicts = []
-    for kernel in _labelled(split(samples)[1], constants):
-        estimator, scores = Estimator(kernel.sample), predict(model, kernel.sample, kernel.queries_with_features())
-        for query, row in zip(kernel.queries, scores, strict=True):
-            if row.max() > MARGIN:
+    for sample, kernel in zip(samples, kernels, strict=True):
+        estimator = Estimator(sample)
+        for query, row in zip(kernel.queries, if_sure(ask(model, [kernel], has_features=True)), strict=True):
+            if row.max() > MARGIN_ESTIMATED:
                 verdicts.append(CANDIDATES[row.argmax()] in estimator.wasteful(query.block))
     return sum(verdicts) / max(len(verdicts), 1)
 
 
-def scores_of(outcomes: Mapping[str, NDArray[np.floating]]) -> list[Score]:
-    """Each rule's speedup at each launch, NaN where it keeps the original. The first rule is the best possible."""
-    best = _geometric_mean(np.nan_to_num(next(iter(outcomes.values())), nan=1.0))
-    return [_score(rule, outcome, best) for rule, outcome in outcomes.items()]
+def ask(model: Model, kernels: Sequence[LabelledKernel], *, has_features: bool) -> Estimates:
+    parts = (model.estimate(k.tokens, k.queries_with_features() if has_features else k.queries) for k in kernels)
+    return Estimates(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def if_sure(estimates: Estimates) -> Table:
+    return np.where(estimates.is_sure, estimates.speedups, 0)
+
+
+def follow(scores: Table, labels: Table, margin: float) -> Outcome:
+    """The label of the best-scoring candidate that has one."""
+    scores = np.where(np.isnan(labels), 0, scores)
+    return np.where(scores.max(1) > margin, labels[np.arange(len(labels)), scores.argmax(1)], np.nan)
+
+
+def speedups_of(kernels: Sequence[LabelledKernel]) -> Table:
+    return np.concatenate([kernel.speedups for kernel in kernels])
+
+
+def scores_of(outcomes: Mapping[str, Outcome], launches: Sequence[int]) -> list[Score]:
+    """The first rule is the best possible. `launches` has each kernel's number of them."""
+    sizes = np.array(launches)
+    draws = np.random.default_rng(_SEED).integers(len(sizes), size=(_RESAMPLINGS, len(sizes)))
+    logs = {rule: np.log(np.nan_to_num(each, nan=1.0), dtype=np.float64) for rule, each in outcomes.items()}
+    scores = []
+    for rule, outcome in outcomes.items():
+        lost = logs[rule] - next(iter(logs.values()))
+        by_kernel = np.add.reduceat(lost, sizes.cumsum() - sizes)
+        low, high = np.exp(np.quantile(by_kernel[draws].sum(1) / sizes[draws].sum(1), (0.05, 0.95)))
+        shares = float(np.mean(~np.isnan(outcome))), float(np.mean(outcome < _SLOWED))
+        scores.append(Score(rule, np.exp(logs[rule].mean()), np.exp(lost.mean()), (low, high), *shares))
+    return scores
 
 
 def score_table(scores: Sequence[Score], labels: Labels) -> str:
     rows = [
-        f"| {each.rule} | {each.speedup:.3f} | {each.lost:.1%} | {each.coarsened:.0%} | {each.slowed:.2%} |"
+        f"| {each.rule} | {each.speedup:.3f} | {each.of_best:.1%} ({each.interval[0]:.1%} to {each.interval[1]:.1%}) "
+        f"| {each.coarsened:.0%} | {each.slowed:.2%} |"
         for each in scores
     ]
-    head = (
-        f"| Choice | {labels.capitalize()} speedup | Lost against the best | Launches coarsened | Slowed by over 3% |"
-    )
+    head = f"| Choice | {labels.capitalize()} speedup | Of the best | Launches coarsened | Slowed by over 3% |"
     return "\n".join([head, "|---|---|---|---|---|", *rows])
-
-
-def _labelled(samples: Sequence[Sample], constants: Constants) -> list[LabelledKernel]:
-    return [label(sample, _LAUNCHES_PER_KERNEL, _SEED, constants, as_written=True) for sample in samples]
-
-
-def _speedups(kernels: Sequence[LabelledKernel]) -> _Speedups:
-    return np.concatenate([kernel.speedups for kernel in kernels])
 
 
 def _is_large(kernels: Sequence[LabelledKernel]) -> NDArray[np.bool_]:
     return np.array([query.waves >= SEVERAL_WAVES for kernel in kernels for query in kernel.queries])
-
-
-def predict(model: Model, sample: Sample, queries: Sequence[Query]) -> _Speedups:
-    return np.array([list(scores.values()) for scores in model.predict(sample.source, queries)], np.float32)
-
-
-def follow(scores: _Speedups, labels: _Speedups, margin: float) -> NDArray[np.floating]:
-    """The label of the best-scoring candidate, or NaN where the original stays."""
-    return np.where(scores.max(1) > margin, labels[np.arange(len(labels)), scores.argmax(1)], np.nan)
-
-
-def _score(rule: str, outcome: NDArray[np.floating], best: float) -> Score:
-    speedup = _geometric_mean(np.nan_to_num(outcome, nan=1.0))
-    return Score(
-        rule, speedup, 1 - speedup / best, float(np.mean(~np.isnan(outcome))), float(np.mean(outcome < _SLOWED))
-    )
-
-
-def _geometric_mean(values: NDArray[np.floating]) -> float:
-    return float(np.exp(np.log(values).mean(dtype=np.float64)))

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -13,7 +12,8 @@ from predictor.gpus import Gpu, resident_blocks
 from predictor.model import Model
 from training.calibration import Timed, error_table
 from training.constants import UNCALIBRATED, Constants
-from training.evaluate import SEVERAL_WAVES, Score, follow, predict, score_table, scores_of
+from training.dataset import labelled
+from training.evaluate import SEVERAL_WAVES, Score, ask, follow, if_sure, score_table, scores_of
 from training.observations import Observation, Observations
 from training.sample import Sample
 
@@ -51,22 +51,17 @@ def evaluate_measured(model: Model, kernels: Sequence[tuple[Sample, list[Observa
         f"Always `{_FIXED}`": fixed,
         f"`{_FIXED}` from {SEVERAL_WAVES} waves on": np.where(is_large, fixed, np.nan),
     }
+    asked = [
+        labelled(sample.family, sample.tokens, sample.features, [each.query for each in observations], [])
+        for sample, observations in kernels
+    ]
     for inputs, has_features in (("tokens only", False), ("with IR features", True)):
-        predicted = np.concatenate(
-            [
-                predict(
-                    model,
-                    sample,
-                    [replace(each.query, features=sample.features if has_features else None) for each in observations],
-                )
-                for sample, observations in kernels
-            ]
-        )
+        predicted = if_sure(ask(model, asked, has_features=has_features))
         for margin in (MARGIN_MEASURED, MARGIN_ESTIMATED):
             outcomes[f"Model, {inputs}, margin {margin:.2f}"] = follow(
                 np.where(is_admitted, predicted, 0), speedups, margin
             )
-    return scores_of(outcomes)
+    return scores_of(outcomes, [len(each.queries) for each in asked])
 
 
 def _admitted(launch: Observation) -> list[bool]:

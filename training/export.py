@@ -3,24 +3,26 @@
 import io
 import math
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 import onnx
 import torch
 from torch import Tensor, nn
 
+from clangpass.files import write_atomically
 from predictor.candidates import CANDIDATES
-from predictor.gpus import GPUS
-from predictor.metadata import Metadata
-from predictor.model import INPUT_NAMES, OUTPUT_NAME
+from predictor.metadata import Metadata, sealed
+from predictor.model import INPUT_NAMES, OUTPUT_NAMES, Model
 from predictor.query import LAUNCH_WIDTH, feature_width
 from predictor.tokens import SEQUENCE_LENGTH
+from training.architectures import POOL
 from training.errors import TrainingError
-from training.files import write_atomically
 from training.network import SpeedupNetwork
 
 _OPSET = 17
+_WIDEST_SPREAD = 3.0
+_KEPT = "clangpass.weights."
 _UNLISTED_SPEEDUP = 0.9
 
 
@@ -29,13 +31,13 @@ class _OneKernel(nn.Module):
         super().__init__()
         self.network = network
 
-    def forward(self, tokens: Tensor, launches: Tensor, features: Tensor) -> Tensor:
-        log_speedups: Tensor = self.network(tokens, launches.unsqueeze(0), features.unsqueeze(0))
-        return log_speedups.reshape(-1, len(CANDIDATES))
+    def forward(self, tokens: Tensor, launches: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
+        outputs = self.network(tokens, launches.unsqueeze(0), features.unsqueeze(0))
+        log_speedups, spreads = (each.reshape(-1, len(CANDIDATES)) for each in outputs)
+        return log_speedups, log_speedups - (self.network.spread_scale * spreads).clamp(max=_WIDEST_SPREAD)
 
 
-def export(network: SpeedupNetwork, path: Path, origin: str, measured: Sequence[str] = ()) -> None:
-    """Its labels were estimated, except for the cards named in `measured`. `origin` tells a reader of the file more."""
+def export(network: SpeedupNetwork, path: Path, metadata: Metadata) -> None:
     example = (
         torch.ones(1, SEQUENCE_LENGTH, dtype=torch.int64),
         torch.zeros(2, LAUNCH_WIDTH),
@@ -50,20 +52,35 @@ def export(network: SpeedupNetwork, path: Path, origin: str, measured: Sequence[
             example,
             buffer,  # type: ignore[arg-type]
             input_names=list(INPUT_NAMES),
-            output_names=[OUTPUT_NAME],
-            dynamic_axes={name: {0: "queries"} for name in (*INPUT_NAMES[1:], OUTPUT_NAME)},
+            output_names=list(OUTPUT_NAMES),
+            dynamic_axes={name: {0: "queries"} for name in (*INPUT_NAMES[1:], *OUTPUT_NAMES)},
             opset_version=_OPSET,
             dynamo=False,
         )
     model = onnx.load_from_string(buffer.getvalue())
-    sms = tuple(sorted({gpu.sm for gpu in GPUS if gpu.name in measured}))
-    metadata = Metadata("estimated", network.feature_names, sms, origin, tuple(measured))
+    # The exporter reorders and renames weights. onnxruntime ignores this second copy, from which training can go on.
+    weights = network.state_dict().items()
+    model.graph.initializer.extend(onnx.numpy_helper.from_array(each.numpy(), _KEPT + name) for name, each in weights)
     onnx.helper.set_model_props(model, metadata.to_properties())
-    write_atomically(path, model.SerializeToString())
+    write_atomically(path, sealed(model.SerializeToString()))
 
 
-def export_constant(path: Path, speedups: Mapping[str, float]) -> None:
-    """A model that gives the same scores to every kernel, to try out a decision. Unlisted candidates score 0.9."""
+def network_in(model: Model) -> SpeedupNetwork:
+    if model.metadata.format_version == 1:
+        raise TrainingError(f"{model.path} has format 1, which holds no weights to go on from; builds can still use it")
+    tensors = (each for each in onnx.load(model.path).graph.initializer if each.name.startswith(_KEPT))
+    network = SpeedupNetwork(model.feature_names, model.metadata.architecture)
+    network.load_state_dict(
+        {each.name[len(_KEPT) :]: torch.tensor(onnx.numpy_helper.to_array(each)) for each in tensors}
+    )
+    return network
+
+
+def export_constant(path: Path, speedups: Mapping[str, float], doubt: float = 1) -> None:
+    """A model that gives the same scores to every kernel, to try out a decision.
+
+    Unlisted candidates score 0.9. A lower bound is the score over `doubt`.
+    """
     for candidate, speedup in speedups.items():
         if candidate not in CANDIDATES:
             raise TrainingError(f"{candidate!r} is not a candidate; they are {' '.join(CANDIDATES)}")
@@ -75,4 +92,10 @@ def export_constant(path: Path, speedups: Mapping[str, float]) -> None:
         network.output.bias.copy_(
             torch.tensor([math.log(speedups.get(name, _UNLISTED_SPEEDUP)) for name in CANDIDATES])
         )
-    export(network, path, origin="constant scores")
+        for parameter in network.spread.parameters():
+            parameter.zero_()
+        _, spreads = network(
+            torch.ones(1, POOL).long(), torch.zeros(1, 1, LAUNCH_WIDTH), torch.zeros(1, 1, feature_width(()))
+        )
+        network.spread_scale.fill_(math.log(doubt) / spreads.mean())
+    export(network, path, Metadata("estimated", (), origin="constant scores"))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from predictor.tokens import tokenize
 from training.work import Counts, Work
 
 ORIGINAL = "original"
@@ -24,6 +25,10 @@ class Sample:
     counts: dict[int, Probed]  # by the width of the original's block
     longest_run: int  # neighbouring threads whose elements fill the widest vector
     min_row: int  # as the hook has it
+
+    @property
+    def tokens(self) -> list[str]:
+        return tokenize(self.source)
 
     def probed_width(self, width: int) -> int:
         """That of the widest block that is no wider, or else of the narrowest."""

@@ -9,14 +9,16 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from clangpass.analysis.legality import reachable
-from clangpass.decide.decision import Rule
+from clangpass.decide.decision import Decision, Explanation, Rule
+from clangpass.decide.kernel_text import text_of
 from clangpass.decide.launches import Conditions, Launch, launches, typical_launch
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Kernel
 from clangpass.variant import Strategy, Variant
+from predictor.candidates import CANDIDATES
 from predictor.gpus import Gpu
-from predictor.model import Model, Query
+from predictor.model import Estimates, Model, Query
+from predictor.tokens import tokenize
 
 MARGIN_MEASURED = 1.05
 MARGIN_ESTIMATED = 1.10
@@ -38,16 +40,22 @@ _WIDENING = Variant(thread=(4, 1))
 class Scores:
     gpus: tuple[Gpu, ...]
     is_2d: bool
-    speedups: list[dict[str, float]]
-    """For each of `launches`."""
+    estimates: Estimates
+    """A row for each of `launches`."""
+
+    def of(self, variant: Variant) -> NDArray[np.float64]:
+        return self.estimates.speedups[:, CANDIDATES.index(str(variant))]
 
     @property
     def launches(self) -> tuple[Launch, ...]:
         return launches(self.gpus, is_2d=self.is_2d)
 
-    def typical(self, gpu: Gpu) -> tuple[Launch, dict[str, float]]:
+    def typical(self, gpu: Gpu) -> tuple[Launch, dict[str, float], dict[str, float]]:
+        """The launch, each candidate's speedup there, and its lower bound."""
         launch = typical_launch(gpu, is_2d=self.is_2d)
-        return launch, self.speedups[self.launches.index(launch)]
+        rows = (each[self.launches.index(launch)].tolist() for each in self.estimates)
+        speedups, lows = (dict(zip(CANDIDATES, row, strict=True)) for row in rows)
+        return launch, speedups, lows
 
 
 class Advisor:
@@ -59,7 +67,7 @@ class Advisor:
         members = (node for node in kernel.body.walk() if isinstance(node, tree.Member))
         is_2d = any(isinstance(each.base, tree.Builtin) and each.name == "y" for each in members)
         queries = [Query(each.gpu, each.blocks.block, each.waves, features) for each in launches(gpus, is_2d=is_2d)]
-        return Scores(gpus, is_2d, self.model.predict(_text_of(kernel), queries))
+        return Scores(gpus, is_2d, self.model.estimate(tokenize(text_of(kernel)), queries))
 
     def choose(
         self, scores: Scores, legal: Sequence[Strategy], expected: Conditions, can_widen: Callable[[Variant], bool]
@@ -91,7 +99,7 @@ class Advisor:
         weights = np.array([each.blocks.weight for each in scores.launches])
 
         def promise(variant: Variant) -> float:
-            logs = np.log([each[str(variant)] for each in scores.speedups])
+            logs = np.log(scores.of(variant))
             admitted = weights * _admitted(scores.gpus, scores.is_2d, variant, expected)
             return float(logs @ admitted + np.log(_DOUBT) * (weights - admitted).sum())
 
@@ -112,15 +120,32 @@ class Advisor:
         best = self._gains(scores, twins).argmax(axis=0)
         return {launch: options[index] for launch, index in zip(scores.launches, best, strict=True)}
 
+    def explain(
+        self,
+        kernel: Kernel,
+        decision: Decision,
+        launch: Launch,
+        pick: Variant | None,
+        features: Mapping[str, float] | None,
+    ) -> Explanation:
+        """Of the twin that runs at that launch, or else of the legal one that comes nearest."""
+        from clangpass.decide.explaining import explain  # only `analyze --explain` needs it
+
+        legal = self.candidates(decision.legal, is_2d=not launch.blocks.is_flat)
+        return explain(
+            self.model, kernel, launch, pick or max(legal, key=lambda each: decision.scores[str(each)]), features
+        )
+
+    def margin(self, gpu: Gpu) -> float:
+        return MARGIN_MEASURED if gpu.sm in self.model.measured_sms else MARGIN_ESTIMATED
+
     def _gains(self, scores: Scores, twins: Mapping[Variant, Conditions]) -> NDArray[np.float64]:
         """A row for the original, then one for each variant; a column for each launch. In doubt, the gain is 0."""
-        measured = self.model.measured_sms
-        margins = [MARGIN_MEASURED if each.gpu.sm in measured else MARGIN_ESTIMATED for each in scores.launches]
+        margins = [self.margin(each.gpu) for each in scores.launches]
         rows = [np.zeros(len(margins))]
         for variant, conditions in twins.items():
-            name = str(variant)
-            speedups = np.array([each[name] for each in scores.speedups])
-            counts = (speedups >= margins) & _admitted(scores.gpus, scores.is_2d, variant, conditions)
+            speedups, is_sure = scores.of(variant), scores.estimates.is_sure[:, CANDIDATES.index(str(variant))]
+            counts = (speedups >= margins) & is_sure & _admitted(scores.gpus, scores.is_2d, variant, conditions)
             bias = _WORTH_OF_WIDE_ACCESSES * conditions.has_wide_accesses - _COST_OF_A_COPY * variant.copies
             rows.append(np.where(counts, np.log(speedups) + bias, 0))
         return np.array(rows)
@@ -128,14 +153,6 @@ class Advisor:
 
 def _kind(variant: Variant) -> tuple[object, ...]:
     return variant.strategies, variant.thread[1] > 1
-
-
-def _text_of(kernel: Kernel) -> str:
-    """The definition, then the body of each helper of the user's."""
-    source, bodies = kernel.source, (each.body for each in reachable(kernel.function))
-    spans = {(body.start, body.end) for body in bodies if body and not kernel.start <= body.start < kernel.body.end}
-    helpers = [source.text[start:end] for start, end in sorted(spans) if not source.in_library(start)]
-    return "\n".join([source.text[kernel.start : kernel.body.end], *helpers])
 
 
 @functools.cache

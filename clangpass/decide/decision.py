@@ -1,7 +1,7 @@
 """Decisions, as plain data."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from clangpass.analysis.refusals import Refusal, Refusals
 from clangpass.variant import STRATEGIES, Strategy, Variant
@@ -21,6 +21,26 @@ class Rule:
     variant: Variant | None
 
 
+class Influence(NamedTuple):
+    place: str
+    """A file and line, or a feature's name."""
+    content: str
+    without: float
+    """The predicted speedup if the line were not there, or the feature were zero."""
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """What moves one variant's score at one launch, the weightiest first."""
+
+    variant: str
+    from_tokens: float
+    lines: list[Influence]
+    with_features: float | None
+    features: list[Influence]
+    by_waves: dict[int, float]
+
+
 @dataclass
 class Decision:
     """For a kernel as written. A template's instantiations share one."""
@@ -35,7 +55,11 @@ class Decision:
     targets: dict[int, Variant | None] = field(default_factory=dict)
     """For each architecture, what a typical large launch runs."""
     scores: dict[str, float] = field(default_factory=dict)
+    lows: dict[str, float] = field(default_factory=dict)
+    """The scores' lower bounds."""
+    margin: float = 1
     scored_launch: str = ""
+    explanation: Explanation | None = None
     labels: str = ""
     """Whether the profile's speedups, or else those that the model learnt from, are estimated or measured."""
     finding: str = ""
@@ -80,6 +104,11 @@ class Decision:
             return "the forced variant has no factor above 1 [no-factor]"
         if not self.targets:
             return "the table of GPUs has none of this build's architectures [unknown-target]"
+        legal = (name for name in self.scores if set(Variant.parse(name).strategies) <= set(self.legal))
+        hopes = [name for name in legal if self.scores[name] >= self.margin]
+        if hopes and all(self.lows[name] < 1 for name in hopes):
+            best = max(hopes, key=self.scores.__getitem__)
+            return f"the model predicts {self.scores[best]:.2f}x for {best}, but cannot rule out a loss [unsure]"
         return f"the model predicts no gain, from {self.labels} labels [no-gain]"
 
     def remark(self) -> str:

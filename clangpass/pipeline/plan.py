@@ -12,6 +12,7 @@ from clangpass.analysis.lasting_work import loop_in_helper
 from clangpass.analysis.legality import source_refusals
 from clangpass.analysis.refusals import Refusal, Refused, refuse_all
 from clangpass.decide.decision import Decision, KernelKey
+from clangpass.decide.kernel_text import text_of
 from clangpass.decide.launches import Conditions
 from clangpass.frontend.directive import directive_of
 from clangpass.frontend.kernels import UnreadKernel, find_kernels
@@ -105,9 +106,7 @@ def _plan(job: Job, kernel: Kernel | UnreadKernel, cloner: Cloner, gpus: tuple[G
         decision.refusals = refuse_all(decision.obstacle)
         return KernelPlan(decision)
     if job.settings.probes:
-        from clangpass.decide.advisor import _text_of  # onnxruntime is slow to import
-
-        decision.text = _text_of(kernel)
+        decision.text = text_of(kernel)
     decision.refusals = source_refusals(kernel)
     if decision.key in job.failed:
         decision.refusals = refuse_all(Refusal("twin-failed")) | decision.refusals

@@ -214,10 +214,13 @@ class _Settler:
             scores = advisor.scores(kernel, gpus, features)
             built = {variant: self._conditions(image, entry, variant, twin) for variant, twin in twins.items()}
             picks |= advisor.pick(scores, built)
-            for launch, speedups in map(scores.typical, gpus):
+            for launch, speedups, lows in map(scores.typical, gpus):
                 is_first_gain = picks[launch] and not any(decision.targets.values())
                 if is_first_gain or not decision.scores:
                     decision.scores, decision.scored_launch = speedups, launch.description
+                    decision.lows, decision.margin = lows, advisor.margin(launch.gpu)
+                    if self._job.settings.explains:
+                        decision.explanation = advisor.explain(kernel, decision, launch, picks[launch], features)
                 decision.targets[launch.gpu.sm] = decision.targets.get(launch.gpu.sm) or picks[launch]
         return picks
 

@@ -15,6 +15,7 @@ from predictor.gpus import GPUS
 from tests.support import ROOT, run
 
 LARGEST_L2_BYTES = max(gpu.l2_mib for gpu in GPUS) * 2**20
+pytestmark = pytest.mark.xdist_group("benchmarks")
 
 
 def by_name(records):

@@ -11,6 +11,8 @@ from benchmarks.compiler import KERNELS, Compiler
 from ir_features.emulator import run_program
 from tests.support import environment, run
 
+pytestmark = pytest.mark.xdist_group("benchmarks")
+
 
 def rehearse(folder, *arguments, count=False, faults=False, **variables):
     done = run_program(

@@ -54,6 +54,13 @@ def outcome(program, *arguments, gpu=None):
     return variants_run(done)[0], done.stderr.strip().rpartition(": ")[2]
 
 
+def test_a_model_that_cannot_rule_out_a_loss_keeps_the_original(tmp_path):
+    export_constant(tmp_path / "model.onnx", {"block:2": 1.5}, doubt=1.6)
+    kernel = analyze(tmp_path, SAXPY, "-arch=sm_90", model=tmp_path / "model.onnx")["saxpy"]
+    assert (kernel["variants"], kernel["scores"]["block:2"], kernel["lower_bounds"]["block:2"]) == ([], 1.5, 0.938)
+    assert kernel["reason"] == "the model predicts 1.50x for block:2, but cannot rule out a loss [unsure]"
+
+
 def test_with_no_settings_only_large_launches_that_gain_run_a_twin(tmp_path):
     program = build(tmp_path, PROGRAM)
     variant, why = outcome(program, LARGE, "256")

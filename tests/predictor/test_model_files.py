@@ -7,7 +7,9 @@ import pytest
 
 from predictor.errors import ModelError
 from predictor.gpus import gpu_for
+from predictor.metadata import sealed
 from predictor.model import DEFAULT_MODEL, Model, Query
+from predictor.tokens import tokenize
 
 KERNEL = "__global__ void clear(float* v) { v[threadIdx.x] = 0; }"
 QUERY = Query(gpu_for(90), (256, 1), 16)
@@ -19,6 +21,11 @@ def with_metadata(path, key, value):
     onnx.helper.set_model_props(model, {**properties, f"clangpass.{key}": value})
     onnx.save(model, path)
     return path
+
+
+def without_checksum(model):
+    onnx.helper.set_model_props(model, {each.key: each.value for each in model.metadata_props[:-1]})
+    return model
 
 
 def assert_refused(path, cause):
@@ -50,6 +57,7 @@ def test_foreign_model(tmp_path):
     [
         ("format_version", "99", "format version is 99"),
         ("vocabulary_version", "0", "vocabulary version is 0"),
+        ("vocabulary", json.dumps(["<pad>"]), "trained on other tokens"),
         ("candidates", json.dumps(["thread:2"]), "another list of candidates"),
         ("labels", json.dumps("guessed"), "neither 'estimated' nor 'measured'"),
         ("feature_names", "[", "'feature_names' is missing or damaged"),
@@ -64,8 +72,26 @@ def test_weights_that_are_not_numbers(tmp_path):
     model = onnx.load(DEFAULT_MODEL)
     bias = next(each for each in model.graph.initializer if each.name.endswith("output.bias"))
     bias.raw_data = b"\xff" * len(bias.raw_data)
-    onnx.save(model, tmp_path / "nan.onnx")
+    (tmp_path / "nan.onnx").write_bytes(sealed(without_checksum(model).SerializeToString()))
     assert_refused(tmp_path / "nan.onnx", "scores are not numbers")
+
+
+def test_one_changed_bit_in_a_weight(tmp_path):
+    content = bytearray(DEFAULT_MODEL.read_bytes())
+    content[content.index(onnx.load(DEFAULT_MODEL).graph.initializer[0].raw_data[-64:])] ^= 1
+    (tmp_path / "flipped.onnx").write_bytes(content)
+    assert_refused(tmp_path / "flipped.onnx", "its checksum is wrong")
+
+
+def test_a_file_of_format_1_gives_the_same_scores_and_is_never_unsure(tmp_path):
+    model = onnx.load(with_metadata(tmp_path / "old.onnx", "format_version", "1"))
+    newer = ("clangpass.vocabulary", "clangpass.architecture", "clangpass.crc32")
+    onnx.helper.set_model_props(model, {each.key: each.value for each in model.metadata_props if each.key not in newer})
+    del model.graph.output[1]
+    onnx.save(model, tmp_path / "old.onnx")
+    old, new = (Model.load(path).estimate(tokenize(KERNEL), [QUERY]) for path in (tmp_path / "old.onnx", None))
+    assert old.lows == pytest.approx(new.speedups)
+    assert old.speedups == pytest.approx(new.speedups)
 
 
 def test_missing_features_are_named():

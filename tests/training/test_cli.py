@@ -15,12 +15,14 @@ from training.cli import main
 from training.constants import Constants
 from training.corpus import load_corpus
 from training.cost_model import Demands, estimated_ns
-from training.dataset import split
 from training.labels import Estimator
+from training.lessons import from_generated
+from training.losses import error_loss, regret
 from training.measuring.results import Campaign, KernelTimes, LaunchTimes, digest
 from training.observations import load_observations
+from training.splits import split
 
-KERNELS = "24"
+KERNELS = "36"
 
 
 def rebuild(work, *measurements):
@@ -73,19 +75,23 @@ def test_a_second_rebuild_does_no_work_again(work, capsys):
 
 
 def test_interrupted_training_resumes_to_the_same_weights(built, tmp_path):
-    samples, _ = split(load_corpus(built / "corpus"))
+    def lesson():
+        return from_generated(split(load_corpus(built / "corpus")), {}, "cnn-bilstm-attention", 3, 1)
 
     def interrupt(message):
         if message.startswith("epoch 1"):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        fitting.fit(samples, 3, 1, tmp_path / "checkpoint.pt", interrupt)
+        fitting.fit(lesson(), tmp_path / "checkpoint.pt", interrupt)
+    assert main(["export", "--work", str(tmp_path), "--model", str(tmp_path / "m.onnx")]) == 1
     messages = []
-    fitting.fit(samples, 3, 1, tmp_path / "checkpoint.pt", messages.append)
+    fitting.fit(lesson(), tmp_path / "checkpoint.pt", messages.append)
     assert [message[:7] for message in messages[1:]] == ["epoch 2", "epoch 3"]
     resumed, whole = (Checkpoint.load(folder / "checkpoint.pt").weights for folder in (tmp_path, built))
     assert all(torch.equal(resumed[name], whole[name]) for name in whole)
+    assert len((tmp_path / "curves.csv").read_text().splitlines()) == 4
+    assert (tmp_path / "curves.png").read_bytes().startswith(b"\x89PNG")
 
 
 def invented_campaign(samples, constants, gpu="NVIDIA H100 80GB HBM3"):
@@ -116,7 +122,7 @@ def test_measurements_calibrate_the_cost_model_and_the_model_names_their_gpu(wor
     model = Model.load(work / "m.onnx")
     assert (model.labels, model.measured_sms) == ("estimated", {90})
     assert [gpu.name for gpu in GPUS if model.labels_for(gpu) == "measured"] == ["H100 SXM"]
-    assert f"measured on H100 SXM ({4 * len(split(samples)[0])} launches" in model.origin
+    assert f"measured on H100 SXM ({4 * len(split(samples).training)} launches" in model.origin
 
 
 def test_only_steady_times_of_the_same_and_sound_kernels_become_labels(built, tmp_path):
@@ -152,8 +158,17 @@ def test_measurements_that_cannot_be_used_are_refused(work, capsys, gpu, kernels
 
 def test_claiming_too_much_costs_more_than_claiming_too_little():
     label = torch.tensor([0.2])
-    assert fitting.loss_of(label + 0.1, label) > fitting.loss_of(label - 0.1, label) > 0
-    assert fitting.loss_of(label, label * 0) > fitting.loss_of(label * 2, label)
+    assert error_loss(label + 0.1, label) > error_loss(label - 0.1, label) > 0
+    assert error_loss(label, label * 0) > error_loss(label * 2, label)
+
+
+@pytest.mark.parametrize(
+    ("predicted", "lost"), [([0.9, 0.5, 0], 0), ([0.5, 0.9, 0], 0.4), ([-1, -1, -1], 0.3), ([0.5, 0, 9], 0)]
+)
+def test_regret_is_the_speed_that_the_choice_loses(predicted, lost):
+    assert regret(torch.tensor(predicted).float(), torch.tensor([0.3, -0.1, torch.nan])) == pytest.approx(
+        lost, abs=1e-3
+    )
 
 
 @pytest.mark.parametrize(

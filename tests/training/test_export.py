@@ -7,11 +7,12 @@ import torch
 
 from predictor.candidates import CANDIDATES
 from predictor.gpus import COMMON, gpu_for
+from predictor.metadata import Metadata
 from predictor.model import Model, Query
 from predictor.query import feature_vector, launch_vector
 from predictor.tokens import encode
 from training.errors import TrainingError
-from training.export import export, export_constant
+from training.export import export, export_constant, network_in
 from training.generator.families import generate
 from training.network import SpeedupNetwork
 
@@ -34,11 +35,11 @@ def torch_scores(network, tokens, queries):
     launches = torch.tensor([[launch_vector(each.gpu, each.block, each.waves) for each in queries]])
     features = torch.tensor([[feature_vector(FEATURES, each.features) for each in queries]])
     with torch.no_grad():
-        return network(torch.tensor([tokens]), launches, features)[0].numpy()
+        return network(torch.tensor([tokens]), launches, features)[0][0].numpy()
 
 
 def test_onnxruntime_agrees_with_torch(network, tmp_path):
-    export(network, tmp_path / "model.onnx", "a test")
+    export(network, tmp_path / "model.onnx", Metadata("estimated", FEATURES, origin="a test"))
     model = Model.load(tmp_path / "model.onnx")
     queries = [Query(gpu, (16, 16), 10) for gpu in COMMON]
     queries += [replace(query, features={"loads": 3, "stores": 1, "registers": 20}) for query in queries]
@@ -47,6 +48,12 @@ def test_onnxruntime_agrees_with_torch(network, tmp_path):
         np.testing.assert_allclose(ours, torch_scores(network, encode(source), queries), atol=1e-4, rtol=0)
     assert np.abs(scores[0] - scores[1]).max() > 1e-2
     assert (model.labels, model.origin, model.feature_names) == ("estimated", "a test", FEATURES)
+
+
+def test_a_model_file_gives_its_network_back(network, tmp_path):
+    export(network, tmp_path / "model.onnx", Metadata("estimated", FEATURES))
+    weights = network_in(Model.load(tmp_path / "model.onnx")).state_dict()
+    assert all(torch.equal(each, weights[name]) for name, each in network.state_dict().items())
 
 
 def test_training_may_drop_the_padding(network):
@@ -62,6 +69,8 @@ def test_a_constant_model_gives_its_scores(tmp_path):
     square, flat = Model.load(tmp_path / "constant.onnx").predict(SOURCES[0], queries)
     assert square == pytest.approx(dict.fromkeys(CANDIDATES, 0.9) | {"block:8": 1.5, "block:1x4": 2.0})
     assert flat["block:1x4"] == 1.0
+    export_constant(tmp_path / "constant.onnx", {}, doubt=1.5)
+    assert Model.load(tmp_path / "constant.onnx").estimate([], queries[:1]).lows == pytest.approx(0.6, abs=1e-5)
 
 
 @pytest.mark.parametrize(("speedups", "cause"), [({"block:3": 2}, "not a candidate"), ({"block:2": 0}, "positive")])

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from clangpass.files import write_atomically
 from training.database.funnel import Funnel
 from training.database.report import MOST_ROWS
 from training.database.showing import shown
 from training.database.stats import Quality, Relation, Statistics
 from training.errors import TrainingError
-from training.files import write_atomically
 
 try:
     import matplotlib

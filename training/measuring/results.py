@@ -8,10 +8,10 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from clangpass.files import write_atomically
 from predictor.candidates import CANDIDATES, CANDIDATES_VERSION
 from predictor.gpus import is_emulator
 from training.errors import TrainingError
-from training.files import write_atomically
 from training.generator.kernel import Shape
 from training.measuring.provenance import Run
 

@@ -12,7 +12,7 @@ from clangpass.analysis.exchange import lane_exchange
 from clangpass.analysis.lasting_work import arithmetic_loop, loop_in_helper
 from clangpass.analysis.legality import source_refusals
 from clangpass.commands.inputs import Compile
-from clangpass.decide.advisor import _text_of
+from clangpass.decide.kernel_text import text_of
 from clangpass.decide.launches import SECTOR_BYTES
 from clangpass.errors import UsageError
 from clangpass.frontend.directive import directive_of
@@ -72,7 +72,7 @@ class SourceFile:
                 place = f"{kernel.name} at {kernel.position.file}:{kernel.position.line}"
                 left_out[place] = "too-large" if kernel.is_too_large else "parse-error"
                 continue
-            written = _Written(kernel, _text_of(kernel))
+            written = _Written(kernel, text_of(kernel))
             if code := _obstacle(kernel):
                 left_out[written.name()] = code
             else:

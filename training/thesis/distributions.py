@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from training.files import write_atomically
+from clangpass.files import write_atomically
 from training.thesis import markdown
 from training.thesis.cases import Floats
 from training.thesis.forms import ALONG_BOTH, ALONG_X, Form

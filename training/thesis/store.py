@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from clangpass.files import write_atomically
 from training.errors import TrainingError
-from training.files import write_atomically
 from training.thesis.cases import Floats
 
 RESULT_FORMAT = 1

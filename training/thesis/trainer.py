@@ -13,8 +13,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from clangpass.files import write_atomically
 from training.errors import TrainingError
-from training.files import write_atomically
 from training.thesis.augmentation import augment
 from training.thesis.cases import Cases, Integers, Tokens
 from training.thesis.classifier import Classifier

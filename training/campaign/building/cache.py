@@ -5,10 +5,10 @@ import pickle
 from contextlib import suppress
 from pathlib import Path
 
+from clangpass.files import write_atomically
 from ir_features.cache_root import cache_root
 from training.campaign.building.twins import Built, LeftOut, Wanted
 from training.database.kernels import Replay
-from training.files import write_atomically
 
 _ROOT = Path(__file__).parents[3]
 _GENERATOR = (

@@ -8,11 +8,11 @@ from dataclasses import asdict, replace
 from modulefinder import ModuleFinder
 from pathlib import Path
 
+from clangpass.files import write_atomically
 from training.campaign.bundle import BUNDLE_FORMAT, MANIFEST, Kernel, Manifest, members_of
 from training.campaign.running import options
 from training.campaign.running.compiling import TIMER_FOLDERS
 from training.errors import TrainingError
-from training.files import write_atomically
 
 _ROOT = Path(__file__).parents[3]
 _FIRST_LINE = b"#!/usr/bin/env python3\n"

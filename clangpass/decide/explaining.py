@@ -1,0 +1,78 @@
+"""Finds what moves a score, by asking the model again without each line of the source and each feature."""
+
+import math
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from clangpass.decide.decision import Explanation, Influence
+from clangpass.decide.kernel_text import spans_of, text_of
+from clangpass.decide.launches import WAVES, Launch
+from clangpass.frontend.tree import Kernel
+from clangpass.variant import Variant
+from predictor.candidates import CANDIDATES
+from predictor.model import Model, Query
+from predictor.tokens import SEQUENCE_LENGTH, tokenize
+
+_BRACES = ("{", "}")
+
+
+def explain(
+    model: Model, kernel: Kernel, launch: Launch, variant: Variant, features: Mapping[str, float] | None
+) -> Explanation:
+    """Lines are judged without the features, as when twins are chosen, since those would still tell of the line."""
+    tokens, query = tokenize(text_of(kernel)), Query(launch.gpu, launch.blocks.block, launch.waves)
+
+    def scores(seen: list[str], *queries: Query) -> list[float]:
+        return list(model.estimate(seen, queries).speedups[:, CANDIDATES.index(str(variant))].tolist())
+
+    lines, body = [], tokens.index("{")
+    for (file, line), hidden in _tokens_by_line(kernel).items():
+        kept = [each for index, each in enumerate(tokens) if index < body or index not in hidden or each in _BRACES]
+        if len(kept) < len(tokens):
+            lines.append(Influence(f"{os.path.normpath(file)}:{line}", _line_in(file, line), *scores(kept, query)))
+    known = {name: value for name, value in (features or {}).items() if value}
+    zeroed = (replace(query, features={**(features or {}), name: 0}) for name in known)
+    whole, *withouts = scores(tokens, replace(query, features=features), *zeroed)
+    influences = (Influence(name, f"{known[name]:.3g}", each) for name, each in zip(known, withouts, strict=True))
+    (from_tokens,) = scores(tokens, query)
+    by_waves = scores(tokens, *(replace(query, waves=each, features=features) for each in WAVES))
+    return Explanation(
+        str(variant),
+        from_tokens,
+        _ranked(lines, from_tokens),
+        whole if features else None,
+        _ranked(influences, whole),
+        dict(zip(WAVES, by_waves, strict=True)),
+    )
+
+
+def _tokens_by_line(kernel: Kernel) -> dict[tuple[str, int], set[int]]:
+    """Of those that the model reads. A line's tokens are what it adds to the text before it."""
+    found: dict[tuple[str, int], set[int]] = defaultdict(set)
+    text, count = "", 0
+    for start, end in spans_of(kernel):
+        for line in re.compile(r"[^\n]+").finditer(kernel.source.text, start, end):
+            text += f"{line[0]}\n"
+            before, count = count, len(tokenize(text))
+            position = kernel.source.position(line.start())
+            found[position.file, position.line].update(range(before, count))
+            if count >= SEQUENCE_LENGTH:
+                return found
+    return found
+
+
+def _line_in(file: str, line: int) -> str:
+    try:
+        data = Path(file).read_bytes().splitlines()[line - 1]
+    except (OSError, IndexError):
+        return ""
+    text = " ".join(data.decode("utf-8-sig", errors="replace").split())
+    return "".join(each if each.isprintable() else "?" for each in text)
+
+
+def _ranked(influences: Iterable[Influence], score: float) -> list[Influence]:
+    return sorted(influences, key=lambda each: abs(math.log(each.without / score)), reverse=True)
