@@ -12,7 +12,7 @@ from clangpass.errors import UsageError
 COMMANDS = ("analyze", "rewrite", "verify", "tune", "emulate")
 USAGE = """\
 usage: clangpass COMPILER ARGS...                       compile, as in `clangpass nvcc -c a.cu`
-       clangpass analyze [--json] PATH... [-- FLAGS]    say what would happen to each kernel, and why
+       clangpass analyze [OPTIONS] PATH... [-- FLAGS]   say what would happen to each kernel, and why
        clangpass rewrite FILE [-- FLAGS]                show the coarsened kernels
        clangpass verify [OPTIONS] PATH... [-- FLAGS]    compare twins with their originals, on the CPU
        clangpass tune --build COMMAND -- PROGRAM...     time the twins in your program, and write a profile

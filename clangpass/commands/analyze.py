@@ -5,6 +5,7 @@ import json
 import sys
 from pathlib import Path
 
+from clangpass.commands.explanations import explanation_json, explanation_lines
 from clangpass.commands.inputs import compiles_for, rehearse_all, split_flags
 from clangpass.commands.summary import summary
 from clangpass.decide.decision import Decision, KernelKey
@@ -15,10 +16,11 @@ from clangpass.settings import Settings
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="clangpass analyze",
-        usage="%(prog)s [--json] PATH... [-- FLAGS]",
+        usage="%(prog)s [--json] [--explain] PATH... [-- FLAGS]",
         description="Says what a build with nvcc's FLAGS would do to each kernel, and why.",
     )
     parser.add_argument("--json", action="store_true", help="print the decisions as JSON")
+    parser.add_argument("--explain", action="store_true", help="show the lines and features that moved the model")
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a file, folder or compile_commands.json")
     own, flags = split_flags(arguments)
     options = parser.parse_intermixed_args(own)
@@ -27,7 +29,7 @@ def main(arguments: list[str]) -> int:
     decisions: list[Decision] = []
     seen: set[tuple[KernelKey, str]] = set()
     failures = 0
-    for done, outcome in enumerate(rehearse_all(jobs), 1):
+    for done, outcome in enumerate(rehearse_all(jobs, explains=options.explain), 1):
         _show_progress("")
         if isinstance(outcome, UsageError):
             print(f"clangpass: error: {outcome}", file=sys.stderr)
@@ -40,7 +42,7 @@ def main(arguments: list[str]) -> int:
             for decision in (each for each in found if each.warning):
                 print(f"clangpass: warning: {decision.subject} {decision.warning}", file=sys.stderr)
             for decision in () if options.json else found:
-                print(decision.remark(), flush=True)
+                print(decision.remark(), *explanation_lines(decision), sep="\n", flush=True)
         _show_progress(f"{done} of {len(jobs)} files" if done < len(jobs) else "")
     if options.json:
         print(json.dumps({"kernels": [_as_json(decision) for decision in decisions]}, indent=2))
@@ -70,6 +72,8 @@ def _as_json(decision: Decision) -> dict[str, object]:
         "source": decision.source,
         "reason": None if decision.preferred else decision.cause,
         "scores": {variant: round(score, 3) for variant, score in decision.scores.items()},
+        "lower_bounds": {variant: round(low, 3) for variant, low in decision.lows.items()},
+        "explanation": decision.explanation and explanation_json(decision.explanation),
         "scored_launch": decision.scored_launch or None,
         "labels": decision.labels or None,
     }

@@ -8,7 +8,7 @@ import shlex
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from clangpass.driver import processes
@@ -51,9 +51,9 @@ def compiles_for(path: Path, flags: list[str]) -> list[Compile]:
     return found
 
 
-def rehearse(job: Compile) -> Outcome:
+def rehearse(job: Compile, *, explains: bool = False) -> Outcome:
     """A real compile, since only PTX can show that a twin is sound."""
-    settings = Settings.from_environment(probes=True)
+    settings = replace(Settings.from_environment(probes=True), explains=explains)
     nvcc = find_nvcc()
     if not os.path.isdir(job.folder):
         raise UsageError(f"{job.source}: its build folder {job.folder} does not exist")
@@ -82,22 +82,22 @@ def rehearse(job: Compile) -> Outcome:
     return outcome
 
 
-def rehearse_all(jobs: list[Compile]) -> Iterator[Outcome | UsageError]:
+def rehearse_all(jobs: list[Compile], *, explains: bool = False) -> Iterator[Outcome | UsageError]:
     """In order, on all cores."""
     if len(jobs) == 1:
-        yield _try_rehearsing(jobs[0])
+        yield _try_rehearsing(jobs[0], explains)
         return
     workers = min(len(jobs), len(os.sched_getaffinity(0)))
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), processes.end_with_parent)
     try:
-        yield from pool.map(_try_rehearsing, jobs)
+        yield from pool.map(_try_rehearsing, jobs, [explains] * len(jobs))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _try_rehearsing(job: Compile) -> Outcome | UsageError:
+def _try_rehearsing(job: Compile, explains: bool) -> Outcome | UsageError:
     try:
-        return rehearse(job)
+        return rehearse(job, explains=explains)
     except UsageError as error:
         return error
 
