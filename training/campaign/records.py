@@ -1,15 +1,17 @@
 """What a results file says of a run and of a kernel. Nothing here holds code, tokens or names."""
 
 import math
+import re
 from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple
 
-from predictor.candidates import CANDIDATES
 from predictor.gpus import is_emulator
 from training.campaign.bundle import Dim
 
 ORIGINAL = "original"
+_FACTORS = "(1|2|4|8|16)(x(2|4|8|16))?"
+_VARIANT = re.compile(f"(thread:{_FACTORS}(,block:{_FACTORS})?|block:{_FACTORS})(,loop)?")
 
 Record = dict[str, Any]
 
@@ -142,7 +144,7 @@ def kernel_from_json(record: Record) -> KernelTimes:
     resources = {name: (registers, local) for name, registers, local in record["resources"]}
     kernel = KernelTimes(record["hash"], resources=resources, losses=list(map(Loss, record["losses"])))
     _check(isinstance(kernel.hash, str), "its hash is no text")
-    _check({*resources, *record["verdicts"]} <= {ORIGINAL, *CANDIDATES}, "it names a variant that is no candidate")
+    _check(all(map(_VARIANT.fullmatch, {*resources, *record["verdicts"]} - {ORIGINAL})), "it names no known variant")
     for key, (gx, gy, gz), (bx, by, bz), shared_bytes, repeats, row in record["launches"]:
         times = {name: Time(*each) for name, each in zip(resources, row, strict=True) if each}
         counts = [gx, gy, gz, bx, by, bz, shared_bytes + 1, repeats]

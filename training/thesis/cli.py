@@ -71,6 +71,10 @@ def _add_coarsening_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--db", type=Path, metavar="FILE", help="the corpus to add them to (default: corpus.db in --work)")
     add("--forms", nargs="+", choices=FORMS, default=DEFAULT_FORMS, help=f"default: {' '.join(DEFAULT_FORMS)}")
+    where = "this machine's GPU; the emulator, to try it out; elsewhere, from bundles; or none (default: gpu)"
+    add("--timing", choices=("gpu", "emulator", "elsewhere", "none"), default="gpu", help=where)
+    add("--sm", type=positive, default=90, help="the oldest GPU to time on (default: %(default)s)")
+    add("--seconds", type=positive, default=3600, help="to time each form (default: %(default)s)")
     add("--arch", default=Settings.architecture, metavar="NAME", help="the network (default: %(default)s)")
     augment = "fill each class up to N kernels (default: %(default)s)"
     add("--augment", type=positive, default=AUGMENTED_CLASS, metavar="N", help=augment)
@@ -101,6 +105,7 @@ def _coarsening(options: argparse.Namespace, store: Store) -> Iterable[str]:
     from training.database import cli as corpus
     from training.thesis.coarsening import report
     from training.thesis.tasks import Protocol
+    from training.thesis.timing import Timing, time_form
 
     _among([options.arch], ARCHITECTURES, "architecture")
     if options.folds < 2:
@@ -109,6 +114,9 @@ def _coarsening(options: argparse.Namespace, store: Store) -> Iterable[str]:
     options.work.mkdir(parents=True, exist_ok=True)
     with redirect_stdout(sys.stderr):
         corpus.main(["add", f"--db={database}", str(options.folder.absolute()), "--", *options.flags])
+    timing = Timing(options.timing, options.sm, options.seconds, ["clangpass-train", "thesis", *options.arguments])
+    for form in forms if options.timing != "none" else ():
+        time_form(database, form, timing, store.about(form))
     overrides = {"architecture": options.arch, "tokens": options.tokens, "bfloat16": options.bfloat16}
     overrides |= {"epochs": options.epochs} if options.epochs else {}
     protocol = Protocol(options.folds, options.seeds, overrides, options.augment, options.grid_search)

@@ -1,5 +1,6 @@
 """`campaign build`: compiles kernels on all cores, the most informative first, until the bundle is full."""
 
+import math
 import multiprocessing
 import os
 import time
@@ -24,7 +25,7 @@ from training.campaign.building.priority import by_information, doubt
 from training.campaign.building.twins import Built, LeftOut, Wanted, build_twins, lasting_name
 from training.campaign.bundle import Kernel, Launch, Manifest
 from training.campaign.running.shapes import coarsened, shapes_at
-from training.database.kernels import CorpusKernel, Replay, changed_input, read_kernels
+from training.database.kernels import CorpusKernel, ProvenLaunch, Replay, changed_input, read_kernels
 from training.database.opening import open_corpus
 from training.errors import TrainingError
 from training.measuring.provenance import nvcc_version, this_commit
@@ -48,6 +49,11 @@ class Request:
     max_bytes: int
     kernels: int | None = None
     jobs: int | None = None
+    variants: Sequence[str] = CANDIDATES
+    flags: Sequence[str] = ()
+    """For nvcc, after each kernel's own."""
+    one_launch: bool = False
+    """Of each kernel, only the largest of those with the largest blocks."""
 
 
 @dataclass(frozen=True)
@@ -97,12 +103,15 @@ def _items(request: Request, leave_out: Callable[[CorpusKernel, LeftOut], None])
     with open_corpus(request.corpus) as corpus:
         kernels = list(read_kernels(corpus, only_proven=True))
         measured = {row[0] for row in corpus.execute(_MEASURED, (request.sm, GENERATOR_VERSION))}
+    if request.one_launch:
+        kernels = [replace(each, launches=sorted(each.launches, key=_sizes)[-1:]) for each in kernels]
     items = []
     for kernel, replay in ((each, each.replay) for each in kernels if each.replay):
         if changed := changed_input(replay.inputs):
             fate = "has changed" if os.path.exists(changed) else "is missing"
             leave_out(kernel, LeftOut("changed-source", f"{changed} {fate} since `corpus add` read it"))
-        elif variants := _variants(kernel):
+        elif variants := _variants(kernel, request.variants):
+            replay = replace(replay, job=replace(replay.job, flags=[*replay.job.flags, *request.flags]))
             items.append(_Item(kernel, replay, Wanted(replay.entry, replay.instance, variants)))
         else:
             leave_out(kernel, LeftOut("no-shape" if kernel.legal else "not-legal", ""))
@@ -113,8 +122,12 @@ def _items(request: Request, leave_out: Callable[[CorpusKernel, LeftOut], None])
     return [items[position] for position in order[: request.kernels]]
 
 
-def _variants(kernel: CorpusKernel) -> tuple[str, ...]:
-    legal = (each for each in CANDIDATES if set(Variant.parse(each).strategies) <= set(kernel.legal))
+def _sizes(launch: ProvenLaunch) -> tuple[int, int]:
+    return math.prod(launch.shape.block), math.prod(launch.shape.grid)
+
+
+def _variants(kernel: CorpusKernel, variants: Sequence[str]) -> tuple[str, ...]:
+    legal = (each for each in variants if set(Variant.parse(each).strategies) <= set(kernel.legal))
     shapes = [each.shape for each in kernel.launches]
     return tuple(each for each in legal if any(coarsened(each, shape.grid, shape.block) for shape in shapes))
 

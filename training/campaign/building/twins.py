@@ -26,7 +26,6 @@ from clangpass.transform.splice import splice
 from clangpass.variant import Variant
 from clangpass.verify.isolation import Ended, isolated
 from ir_features.symbols import demangle
-from predictor.candidates import CANDIDATES
 from training.campaign.building.inputs import Variable
 from training.campaign.building.slicing import Slicer
 from training.campaign.bundle import Twin
@@ -94,8 +93,8 @@ def _build(job: Compile, kernels: Mapping[str, Wanted], sm: int, scratch: Path) 
     preprocessed, for_nvcc, ptx = scratch / "k.cpp1.ii", scratch / "k.cup", scratch / "k.ptx"
     if errors := _nvcc(command, "-E", "-x", "cu", _source(job, kernels, scratch), "-o", preprocessed):
         raise UsageError(errors)
-    wanted = {variant for each in kernels.values() for variant in each.variants}
-    pipeline = Job(Settings(tuple(Variant.parse(each) for each in CANDIDATES if each in wanted)), command.standard)
+    wanted = dict.fromkeys(variant for each in kernels.values() for variant in each.variants)
+    pipeline = Job(Settings(tuple(map(Variant.parse, wanted))), command.standard)
     device_pass = add_twins(pipeline, preprocessed, sm, ())
     _keep_only(device_pass, kernels)
     for_nvcc.symlink_to(preprocessed)

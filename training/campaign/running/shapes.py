@@ -12,7 +12,7 @@ _REHEARSED_GRID = (17, 5, 2)
 
 def coarsened(variant: str, grid: Dim, block: Dim) -> tuple[Dim, Dim] | None:
     """None where the hook finds a poor shape, or a factor has nothing to merge."""
-    factors = factors_of(variant)
+    factors = factors_of(variant.removesuffix(",loop"))
     threads = (block[0] // factors.thread_x, block[1] // factors.thread_y, block[2])
     is_even = math.prod(threads) * factors.thread_x * factors.thread_y == math.prod(block)
     if not is_even or math.prod(threads) % WARP_SIZE or grid[0] < factors.block_x or grid[1] < factors.block_y:
