@@ -156,6 +156,26 @@ def test_measurements_that_cannot_be_used_are_refused(work, capsys, gpu, kernels
     assert cause in capsys.readouterr().err
 
 
+@pytest.mark.full
+def test_held_out_families_are_scored_beside_trees(work, capsys):
+    assert main(["compare", "--work", str(work), "--epochs", "1"]) == 0
+    output = capsys.readouterr().out
+    families = re.search(r"held-out families \((.*?)\)", output)[1].split(", ")
+    assert families == sorted({each.family for each in split(load_corpus(work / "corpus"), "families", 1).test})
+    assert all(row in output for row in ("| Boosted trees on the features alone | ", "| Model, tokens alone | "))
+
+
+@pytest.mark.full
+def test_real_kernels_are_scored_apart(work, capsys):
+    (work / "k.cu").write_text(
+        "__global__ void k(float* x, int n) { int i = blockIdx.x * blockDim.x + threadIdx.x; if (i < n) x[i] *= TWO; }"
+    )
+    assert main(["evaluate-real", "--work", str(work), str(work / "k.cu"), "--", "-DTWO=2"]) == 0
+    output = capsys.readouterr().out
+    assert "1 real kernels. Every speedup is estimated" in output
+    assert float(re.search(r"as a build uses it\*\* \| ([0-9.]+)", output)[1]) > 1.05
+
+
 def test_claiming_too_much_costs_more_than_claiming_too_little():
     label = torch.tensor([0.2])
     assert error_loss(label + 0.1, label) > error_loss(label - 0.1, label) > 0
