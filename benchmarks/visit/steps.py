@@ -137,11 +137,18 @@ def _named(path: Path) -> str:
     return str(path.relative_to(ROOT) if path.is_relative_to(ROOT) else path)
 
 
+def _heed_interrupts() -> None:
+    """A visit that runs as a shell's background job ignores them, and its steps would inherit that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def _run(command: Sequence[str], seconds: float | None = None) -> int:
     # The cases link the shared runtime, which need not be on the loader's path.
     folders = filter(None, (os.environ.get("LD_LIBRARY_PATH"), str(find_toolkit().runtime.parent)))
     environment = {**os.environ, "LD_LIBRARY_PATH": os.pathsep.join(folders), "PYTHONUNBUFFERED": "1"}
-    with subprocess.Popen(command, cwd=ROOT, env=environment, start_new_session=True) as process:
+    with subprocess.Popen(
+        command, cwd=ROOT, env=environment, start_new_session=True, preexec_fn=_heed_interrupts
+    ) as process:
         try:
             return abs(process.wait(seconds))
         except subprocess.TimeoutExpired:

@@ -100,6 +100,7 @@ def test_a_crash_or_a_time_out_loses_no_time(scripted, tmp_path, settings, optio
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_session_loses_no_time_and_the_next_counts_none_twice(scripted, tmp_path, number):
     output = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+    output["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
     with subprocess.Popen(scripted.tune_command("hang=1"), cwd=tmp_path, env=scripted.environment, **output) as tune:
         next(line for line in tune.stderr if line.startswith("error 0"))
         tune.send_signal(number)

@@ -63,5 +63,5 @@ int main(int count, char** words) {
   std::printf("error %d, events %d\n", cudaGetLastError(), mock::live_events);
   std::fflush(stdout);
   if (settings["signal"]) std::raise(settings["signal"]);
-  if (settings["hang"]) pause();
+  if (settings["hang"]) sleep(120);
 }
