@@ -170,15 +170,7 @@ def adding(database, folder, scratch):
     command = ["env", "--default-signal=INT", *COMMAND, "add", "--db", database, "--jobs=2", folder]
     variables = environment(PYTHONPATH=ROOT, TMPDIR=scratch)
     pipe = subprocess.PIPE
-    return subprocess.Popen(
-        command,
-        env=variables,
-        start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        stdout=pipe,
-        stderr=pipe,
-        text=True,
-    )
+    return subprocess.Popen(command, env=variables, start_new_session=True, stdout=pipe, stderr=pipe, text=True)
 
 
 @pytest.mark.full
