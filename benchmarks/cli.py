@@ -13,6 +13,7 @@ from benchmarks.compiler import KERNELS
 from benchmarks.count_tables import tables
 from benchmarks.gpu import NoGpu, gpu_architecture
 from benchmarks.variants import LAUNCH_VARIANT, usual_variants
+from clangpass.commands.option_types import positive
 from clangpass.errors import UsageError
 from clangpass.variant import Variant
 from ir_features.errors import CannotEmulate
@@ -106,9 +107,3 @@ def _variants(texts: list[str]) -> list[Variant]:
     if idle := next((variant for variant in variants if not variant.strategies), None):
         raise UsageError(f"the variant {idle} has no factor above 1")
     return variants
-
-
-def positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"'{text}' is not a positive number")
-    return int(text)

@@ -12,6 +12,7 @@ from clangpass.variant import Variant
 MAX_FORCED = 32
 TUNING_EXTENTS = ("best", "all")
 TIMES_FOLDER = "clangpass-times"
+NOTES_VARIABLE = "CLANGPASS_TUNE_NOTES"
 PROFILE_NAME = "clangpass-profile.json"
 
 

@@ -71,10 +71,7 @@ class Model:
 
     def predict(self, source: str, queries: Sequence[Query]) -> list[dict[str, float]]:
         """For each query, each candidate's predicted speedup. `source` is one kernel definition."""
-        return self.predict_tokens(tokenize(source), queries)
-
-    def predict_tokens(self, tokens: list[str], queries: Sequence[Query]) -> list[dict[str, float]]:
-        rows = self.estimate(tokens, queries).speedups.tolist() if queries else []
+        rows = self.estimate(tokenize(source), queries).speedups.tolist() if queries else []
         return [dict(zip(self.candidates, row, strict=True)) for row in rows]
 
     def estimate(self, tokens: list[str], queries: Sequence[Query]) -> Estimates:

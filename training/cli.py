@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 from clangpass.commands.inputs import split_flags
+from clangpass.commands.option_types import positive
 from clangpass.errors import UsageError
 from ir_features.errors import CannotEmulate
 from predictor.errors import ModelError
@@ -150,9 +151,3 @@ def _option(name: str, kind: Callable[[str], object], default: object, meaning: 
         name, type=kind, default=default, help=f"{meaning} (default: {default})" if default else meaning
     )
     return parser
-
-
-def positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"expected a whole number above zero, not {text!r}")
-    return int(text)

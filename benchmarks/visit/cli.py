@@ -9,9 +9,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from benchmarks.cli import EMULATED_ARCHITECTURE, positive
+from benchmarks.cli import EMULATED_ARCHITECTURE
 from benchmarks.gpu import NoGpu, gpu_architecture, gpu_name
 from benchmarks.visit.steps import OUT_OF_TIME, ROOT, STEPS, Visit, build_benchmark, build_cases
+from clangpass.commands.option_types import positive
 from clangpass.errors import UsageError
 from clangpass.files import write_atomically
 from ir_features.errors import CannotEmulate

@@ -6,6 +6,7 @@ import shlex
 from pathlib import Path
 
 from clangpass.commands.inputs import split_flags
+from clangpass.commands.option_types import positive
 from clangpass.errors import UsageError
 from clangpass.settings import PROFILE_NAME, TIMES_FOLDER
 from clangpass.tuning.building import build_for_tuning, is_tuned
@@ -44,7 +45,7 @@ def _tune(arguments: list[str], command: list[str]) -> int:
     _add_build_options(parser)
     _add_profile_option(parser)
     add = parser.add_argument
-    add("--runs", type=_count, default=60, help="run the program at most so often (default: %(default)s)")
+    add("--runs", type=positive, default=60, help="run the program at most so often (default: %(default)s)")
     add("--seconds", type=_seconds, default=600, help="start no run after so long (default: %(default)s)")
     add("--timeout", type=_seconds, metavar="SECONDS", help="stop a run that takes so long")
     add("--rehearse", action="store_true", help="run on the emulator, to try it out; no GPU follows the result")
@@ -127,12 +128,6 @@ def _add_profile_option(parser: argparse.ArgumentParser) -> None:
     named = os.environ.get("CLANGPASS_PROFILE")
     default = Path(named if named and named != "off" else PROFILE_NAME)
     parser.add_argument("--profile", type=Path, default=default, metavar="FILE", help="(default: %(default)s)")
-
-
-def _count(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"expected a whole number above zero, not {text!r}")
-    return int(text)
 
 
 def _seconds(text: str) -> float:

@@ -1,13 +1,13 @@
 """A compile that gets twins: runs it, and tells the user how it went."""
 
+import os
 import sys
 
 from clangpass.driver import processes
 from clangpass.driver.build import Build, build
 from clangpass.driver.command_line import CommandLine
 from clangpass.driver.passthrough import become, log
-from clangpass.settings import Settings, is_set
-from clangpass.tuning.notes import leave_notes
+from clangpass.settings import NOTES_VARIABLE, Settings, is_set
 
 
 def coarsen(nvcc: str, command: CommandLine) -> int:
@@ -33,8 +33,10 @@ def _report(command: CommandLine, result: Build) -> int:
         log(decision.remark())
         if decision.warning:
             print(f"clangpass: warning: {decision.subject} {decision.warning}", file=sys.stderr)
-    if attempt.status == 0:
-        leave_notes(attempt.outcome.decisions, command.sources)
+    if attempt.status == 0 and (folder := os.environ.get(NOTES_VARIABLE)):
+        from clangpass.tuning.notes import leave_notes  # only builds that `tune` started need it
+
+        leave_notes(folder, attempt.outcome.decisions, command.sources)
     if failure and is_set("CLANGPASS_STRICT"):
         print(f"{failure.traceback}clangpass: error: {', '.join(command.sources)}: {failure.error}", file=sys.stderr)
         return 1

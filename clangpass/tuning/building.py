@@ -7,8 +7,8 @@ import tempfile
 from pathlib import Path
 
 from clangpass.errors import UsageError
-from clangpass.settings import is_set
-from clangpass.tuning.notes import FOLDER_VARIABLE, Note, read_notes
+from clangpass.settings import NOTES_VARIABLE, is_set
+from clangpass.tuning.notes import Note, read_notes
 from clangpass.tuning.staleness import seeming_new, sources_nearby
 
 _NOT_REBUILT = (
@@ -43,7 +43,7 @@ def is_tuned(note: Note) -> bool:
 
 def _build(command: str, variables: dict[str, str]) -> list[Note]:
     with tempfile.TemporaryDirectory(prefix="clangpass-") as folder:
-        environment = {**os.environ, **variables, FOLDER_VARIABLE: folder}
+        environment = {**os.environ, **variables, NOTES_VARIABLE: folder}
         if status := subprocess.run(command, shell=True, env=environment, stdout=sys.stderr, check=False).returncode:
             raise UsageError(f"the build failed with status {status}: {command}")
         return read_notes(Path(folder))

@@ -9,8 +9,6 @@ from typing import NamedTuple
 
 from clangpass.decide.decision import Decision
 
-FOLDER_VARIABLE = "CLANGPASS_TUNE_NOTES"
-
 
 class Note(NamedTuple):
     name: str
@@ -23,17 +21,14 @@ class Note(NamedTuple):
     """Of the command that compiled it."""
 
 
-def leave_notes(decisions: Sequence[Decision], sources: Sequence[str]) -> None:
-    if folder := os.environ.get(FOLDER_VARIABLE):
-        paths = list(map(os.path.abspath, sources))
-        notes = [
-            Note(
-                each.name, os.path.abspath(each.file), each.line, each.source, bool(each.variants), each.remark(), paths
-            )
-            for each in decisions
-        ]
-        with suppress(OSError):  # the build may run on another machine
-            Path(folder, f"{os.getpid()}-{os.urandom(4).hex()}").write_text(json.dumps(notes))
+def leave_notes(folder: str, decisions: Sequence[Decision], sources: Sequence[str]) -> None:
+    paths = list(map(os.path.abspath, sources))
+    notes = [
+        Note(each.name, os.path.abspath(each.file), each.line, each.source, bool(each.variants), each.remark(), paths)
+        for each in decisions
+    ]
+    with suppress(OSError):  # the build may run on another machine
+        Path(folder, f"{os.getpid()}-{os.urandom(4).hex()}").write_text(json.dumps(notes))
 
 
 def read_notes(folder: Path) -> list[Note]:

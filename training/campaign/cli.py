@@ -6,7 +6,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from training.campaign.running.options import SUMMARY, add_run_options, positive, report, request_from
+from clangpass.commands.option_types import positive
+from training.campaign.running.options import SUMMARY, add_run_options, report, request_from
 from training.campaign.running.session import conclude, run_bundle
 from training.errors import TrainingError
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from clangpass.commands.inputs import split_flags
-from training.cli import positive
+from clangpass.commands.option_types import positive
 from training.database.labels import Labels
 from training.database.opening import open_corpus
 

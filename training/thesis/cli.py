@@ -8,8 +8,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from clangpass.commands.inputs import split_flags
+from clangpass.commands.option_types import positive
 from predictor.tokens import SEQUENCE_LENGTH
-from training.cli import positive
 from training.errors import TrainingError
 from training.thesis.forms import DEFAULT_FORMS, FORMS
 from training.thesis.settings import AUGMENTED_CLASS, FOLDS, Settings

@@ -22,7 +22,7 @@ def doubt(model: Model, kernel: CorpusKernel, gpu: Gpu) -> float:
         block = (shape.block[0], shape.block[1] * shape.block[2])
         waves = math.prod(shape.grid) / (gpu.sm_count * resident_blocks(gpu, math.prod(block)))
         queries.append(Query(gpu, block, waves, kernel.features or None))
-    best = np.array([max(each.values()) for each in model.predict_tokens(kernel.tokens, queries)])
+    best = model.estimate(kernel.tokens, queries).speedups.max(axis=1)
     return float(np.exp(-np.abs(np.log(best / MARGIN_ESTIMATED)) / _WIDTH_OF_DOUBT).mean())
 
 

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from clangpass.commands.option_types import positive
 from clangpass.errors import UsageError
 from training.campaign.running.session import Request, conclude, run_bundle
 from training.errors import TrainingError
@@ -31,12 +32,6 @@ def request_from(
 ) -> Request:
     emulator = [*clangpass, "emulate"] if options.rehearse else []
     return Request(bundle, options.out, options.seconds, command, emulator, options.shard, options.skip, options.jobs)
-
-
-def positive(text: str) -> int:
-    if not re.fullmatch("[0-9]{1,9}", text) or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"expected a whole number above zero, not {text!r}")
-    return int(text)
 
 
 def report(line: str) -> None:
