@@ -2,14 +2,13 @@
 
 import importlib
 import os
-import shutil
 import signal
 import sys
 from collections.abc import Callable
 
 from clangpass.errors import UsageError
 
-COMMANDS = ("analyze", "rewrite", "verify", "tune", "emulate")
+COMMANDS = ("analyze", "rewrite", "verify", "tune", "emulate", "cache", "doctor")
 USAGE = """\
 usage: clangpass COMPILER ARGS...                       compile, as in `clangpass nvcc -c a.cu`
        clangpass analyze [OPTIONS] PATH... [-- FLAGS]   say what would happen to each kernel, and why
@@ -17,7 +16,9 @@ usage: clangpass COMPILER ARGS...                       compile, as in `clangpas
        clangpass verify [OPTIONS] PATH... [-- FLAGS]    compare twins with their originals, on the CPU
        clangpass tune --build COMMAND -- PROGRAM...     time the twins in your program, and write a profile
        clangpass emulate [OPTIONS] PROGRAM [ARGS...]    run a built program on the CPU
-       clangpass --cmake-dir                            print the folder of clangpass-toolchain.cmake
+       clangpass cache [--json] [clear]                 show the cache's statistics, or empty it
+       clangpass doctor                                 check the installation, and say how to mend it
+       clangpass --cmake-dir                            print the folder of the CMake package and toolchain file
        clangpass --version
 
 `clangpass-nvcc ARGS...` stands in for nvcc. Each command has a --help of its own."""
@@ -65,15 +66,29 @@ def _dispatch(arguments: list[str]) -> int:
 
         print(FOLDER)
         return 0
+    if first == "--cmake-inputs":
+        from clangpass.commands import cmake_inputs
+
+        return cmake_inputs.main(rest)
     return _launch(first, rest)
 
 
 def _launch(compiler: str, words: list[str]) -> int:
     from clangpass.driver.passthrough import become
+    from clangpass.driver.toolkit import which
     from clangpass.driver.wrapper import wrap_nvcc
 
-    if "nvcc" in os.path.basename(compiler) and not compiler.startswith("-"):
+    name = os.path.basename(compiler)
+    if "nvcc" in name and not compiler.startswith("-"):
         return wrap_nvcc(words, compiler)
-    if not shutil.which(compiler):
+    if not which(compiler):
         raise UsageError(f"'{compiler}' is neither a compiler nor one of the commands {', '.join(COMMANDS)}")
+    if name == "ccache":
+        from clangpass.driver.ccache import become_ccache
+
+        become_ccache(compiler, words)
+    if "clang" in name and "clangpass" not in name:
+        from clangpass.driver.clang.wrapper import wrap_clang
+
+        return wrap_clang(compiler, words)
     return become(compiler, words)

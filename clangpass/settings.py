@@ -1,11 +1,10 @@
-"""The environment variables that steer a build."""
+"""What steers a build: the environment's variables, and below them each source's configuration."""
 
 import os
-import re
-from collections.abc import Iterable
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 
+from clangpass.config.finding import find_config, find_profile, read_config
+from clangpass.config.values import Config, Selection, Verbosity
 from clangpass.errors import UsageError
 from clangpass.variant import Variant
 
@@ -13,18 +12,7 @@ MAX_FORCED = 32
 TUNING_EXTENTS = ("best", "all")
 TIMES_FOLDER = "clangpass-times"
 NOTES_VARIABLE = "CLANGPASS_TUNE_NOTES"
-PROFILE_NAME = "clangpass-profile.json"
-
-
-def is_set(variable: str) -> bool:
-    return not re.fullmatch("0*", os.environ.get(variable, ""))
-
-
-def find_profile(sources: Iterable[str]) -> Path | None:
-    """The nearest above a source, or else above the working folder."""
-    folders = [*(Path(os.path.abspath(each)).parent for each in sources), Path.cwd()]
-    paths = (above / PROFILE_NAME for folder in folders for above in (folder, *folder.parents))
-    return next((path for path in paths if os.path.isfile(path)), None)
+STEP_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -34,11 +22,16 @@ class Settings:
     probes: bool = False
     """Also build twins that only serve to show, in PTX, which strategies are legal."""
     profile: str | None = None
-    """A file, or `off`. Otherwise it is looked for."""
+    """A file, or `off`. Otherwise `for_source` looks for it."""
     tuning: str | None = None
     """One of TUNING_EXTENTS, in a build whose program times its twins."""
     times_folder: str = TIMES_FOLDER
     explains: bool = False
+    config: str | None = "off"
+    """Likewise. The fields below come from it."""
+    selection: Selection = field(default_factory=Selection)
+    gpus: tuple[str, ...] = ()
+    verbosity: Verbosity = Config.verbosity
 
     @classmethod
     def from_environment(cls, *, probes: bool = False) -> "Settings":
@@ -49,7 +42,39 @@ class Settings:
             raise UsageError(f"CLANGPASS_FORCE: {error}") from None
         if len(forced) > MAX_FORCED:
             raise UsageError(f"CLANGPASS_FORCE names {len(forced)} variants; the limit is {MAX_FORCED}")
-        model, profile, tuning = (os.environ.get(f"CLANGPASS_{name}") or None for name in ("MODEL", "PROFILE", "TUNE"))
+        names = ("MODEL", "PROFILE", "TUNE", "TUNE_DIR", "CONFIG")
+        model, profile, tuning, times, config = (os.environ.get(f"CLANGPASS_{name}") or None for name in names)
         if tuning and tuning not in TUNING_EXTENTS:
             raise UsageError(f"CLANGPASS_TUNE is {tuning!r}; expected {' or '.join(TUNING_EXTENTS)}")
-        return cls(forced, model, probes, profile, tuning, os.environ.get("CLANGPASS_TUNE_DIR") or TIMES_FOLDER)
+        return cls(forced, model, probes, profile, tuning, times or TIMES_FOLDER, config=config)
+
+    def for_source(self, source: str) -> "Settings":
+        if self.config is None:
+            path, config = find_config(source)
+        elif self.config == "off":
+            path, config = None, Config()
+        elif named := read_config(self.config):
+            path, config = self.config, named
+        else:
+            raise UsageError(f"CLANGPASS_CONFIG names {self.config}, which has no table [tool.clangpass]")
+        return replace(
+            self,
+            model=self.model or config.model,
+            profile=self.profile or config.profile or find_profile(source) or "off",
+            config=path or "off",
+            selection=config.selection,
+            gpus=config.gpus,
+            verbosity=config.verbosity,
+        )
+
+    @property
+    def profile_file(self) -> str | None:
+        return None if self.profile == "off" else self.profile
+
+
+def step_seconds() -> int:
+    """How long parsing a file, or any step for one kernel, may take."""
+    text = os.environ.get("CLANGPASS_TIMEOUT", "").strip() or str(STEP_SECONDS)
+    if not (text.isascii() and text.isdigit() and 0 < len(text.lstrip("0")) < 7):
+        raise UsageError(f"CLANGPASS_TIMEOUT is {text!r}; expected a number of seconds, from 1 to 999999")
+    return int(text)

@@ -10,6 +10,8 @@ Strategy = Literal["thread", "block"]
 STRATEGIES: tuple[Strategy, ...] = ("thread", "block")
 FACTORS = (1, 2, 4, 8, 16)
 LAYOUTS = ("strided", "adjacent", "loop")
+NAME_MARK = "_clangpass_"
+"""Stands between a kernel's name and the variant, in the name of its twin."""
 GENERATOR_VERSION = 1
 """Every timing records it. Raise it when a variant's code changes enough to change its speed."""
 

@@ -8,6 +8,7 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from predictor import SHIPPED_MODEL
 from predictor.candidates import CANDIDATES, factors_of
 from predictor.errors import ModelError
 from predictor.gpus import Gpu
@@ -17,7 +18,7 @@ from predictor.tokens import SEQUENCE_LENGTH, encode_tokens, tokenize
 
 __all__ = ["DEFAULT_MODEL", "INPUT_NAMES", "OUTPUT_NAMES", "Estimates", "Model", "Query"]
 
-DEFAULT_MODEL = Path(__file__).parent / "models" / "default.onnx"
+DEFAULT_MODEL = Path(SHIPPED_MODEL)
 INPUT_NAMES = ("tokens", "launches", "features")
 OUTPUT_NAMES = ("log_speedups", "log_lows")
 MAX_BYTES = 64 * 2**20

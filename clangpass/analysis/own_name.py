@@ -8,9 +8,9 @@ from clangpass.frontend import tree
 from clangpass.frontend.source import Source
 from clangpass.frontend.tree import Kernel, Kind, Node
 
-_CALLER = re.compile(r"\b(__builtin_(FUNCTION|COLUMN|LINE)|source_location)\b")
+_CALLER = ("__builtin_FUNCTION", "__builtin_COLUMN", "__builtin_LINE", "source_location")
 _NAME = re.compile(r"\b(__func__|__FUNCTION__)\b")
-_SIGNATURE = re.compile(r"\b__PRETTY_FUNCTION__\b")
+_SIGNATURE = ("__PRETTY_FUNCTION__",)
 
 
 def name_refusal(kernel: Kernel) -> Refusal | None:
@@ -45,8 +45,8 @@ def sees_own_name(source: Source, body: Node) -> bool:
 def _mentions(source: Source) -> tuple[list[int], list[int]]:
     """A failed assertion may name a twin: that is a message, not a result."""
     callers, signatures = (
-        [match.start() for match in pattern.finditer(source.text) if not source.in_toolkit(match.start())]
-        for pattern in (_CALLER, _SIGNATURE)
+        sorted(offset for word in words for offset in source.occurrences(word) if not source.in_toolkit(offset))
+        for words in (_CALLER, _SIGNATURE)
     )
     return callers, [offset for offset in signatures if not _is_in_assertion(source, offset)]
 

@@ -26,6 +26,7 @@ CAUSES = {
     "parse-error": "libclang could not parse it",
     "too-large": "it is too large or too deeply nested",
     "excluded": "its own text excludes it",
+    "not-selected": "the configuration leaves it out",
     "twin-failed": "its twin did not compile",
     "twin-unmatched": "its twin could not be paired with it in every architecture",
     "sequential-only": "its copies cannot be interleaved, and the model scores only twins that are",

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from clangpass.commands.inputs import split_flags
 from clangpass.commands.option_types import positive
+from clangpass.config.finding import PROFILE_NAME
 from clangpass.errors import UsageError
-from clangpass.settings import PROFILE_NAME, TIMES_FOLDER
+from clangpass.settings import TIMES_FOLDER
 from clangpass.tuning.building import build_for_tuning, is_tuned
 from clangpass.tuning.gpu_check import has_gpu
 from clangpass.tuning.merging import add_profile, add_times, updating

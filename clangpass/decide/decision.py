@@ -112,16 +112,19 @@ class Decision:
         return f"the model predicts no gain, from {self.labels} labels [no-gain]"
 
     def remark(self) -> str:
-        subject, variants = self.subject, " and ".join(map(str, self.variants))
+        return f"{self.subject} {self.verdict()}"
+
+    def verdict(self) -> str:
+        variants = " and ".join(map(str, self.variants))
         if not self.preferred:
             elsewhere = f"; at launches that were not tuned, the model may run {variants}" if variants else ""
-            return f"{subject} left alone: {self.cause}{elsewhere}"
+            return f"left alone: {self.cause}{elsewhere}"
         if self.source == "tuning":
-            return f"{subject} built for tuning, with {variants}"
+            return f"built for tuning, with {variants}"
         if self.source == "profile":
-            return f"{subject} coarsened as {variants}: {self.finding}"
+            return f"coarsened as {variants}: {self.finding}"
         if self.source == "forced":
-            return f"{subject} coarsened as {variants}: forced"
+            return f"coarsened as {variants}: forced"
         best = max(map(str, self.variants), key=lambda variant: self.scores.get(variant, 0))
         prediction = f"{self.scores.get(best, 0):.2f}x for {best} at {self.scored_launch}"
-        return f"{subject} coarsened as {variants}: the model predicts {prediction}, from {self.labels} labels"
+        return f"coarsened as {variants}: the model predicts {prediction}, from {self.labels} labels"

@@ -1,4 +1,4 @@
-"""Runs nvcc once, with twins or without, and holds its output back."""
+"""Runs the compiler once, with twins or without, and holds its output back."""
 
 import os
 import signal
@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
 
 from clangpass.decide.decision import KernelKey
 from clangpass.driver import processes
@@ -15,7 +16,14 @@ from clangpass.driver.command_line import CommandLine
 from clangpass.driver.outcome import Outcome
 from clangpass.driver.shim import Shim
 from clangpass.driver.toolkit import environment_for
+from clangpass.driver.watch import Watch
+from clangpass.driver.worker import Worker
 from clangpass.settings import Settings
+
+if TYPE_CHECKING:
+    from clangpass.driver.clang.command import ClangCommand
+
+Command: TypeAlias = "CommandLine | ClangCommand"
 
 
 @dataclass(frozen=True)
@@ -26,26 +34,16 @@ class Attempt:
     outcome: Outcome = field(default_factory=Outcome)
 
 
-def run_plain(nvcc: str, command: CommandLine) -> Attempt:
-    with _scratch() as folder:
-        return Attempt(_start(nvcc, command.words, folder, {}).wait(), *_output(folder))
+def run_plain(nvcc: str, command: Command) -> Attempt:
+    with scratch() as folder:
+        return Attempt(_start(nvcc, command.words, folder, {}).wait(), *output_in(folder))
 
 
 def run_coarsening(nvcc: str, command: CommandLine, settings: Settings, failed: frozenset[KernelKey]) -> Attempt:
-    with _scratch() as folder:
-        shim = Shim(folder, command)
+    with scratch() as folder:
+        shim, watch = Shim(folder, command), Watch(folder, settings, failed)
         compiler = _start(nvcc, shim.words, folder, shim.environment)
-        worker = os.fork()
-        if worker == 0:
-            try:
-                processes.become_helper()
-                from clangpass.driver.worker import Worker  # imported while nvcc preprocesses
-
-                Worker(command, settings, failed).serve(shim, folder)
-            except BaseException as error:
-                Outcome(error=f"{type(error).__name__}: {error}").save(folder)
-            finally:
-                os._exit(1)
+        worker = watch.fork(lambda: Worker(command, watch).serve(shim))
         ended = 0
         while ended not in (compiler.pid, worker):
             ended, status = os.wait()
@@ -55,15 +53,13 @@ def run_coarsening(nvcc: str, command: CommandLine, settings: Settings, failed: 
         else:
             os.kill(worker, signal.SIGKILL)
             os.waitpid(worker, 0)
-        outcome = Outcome.load(folder)
-        if ended == worker and not outcome.error:
-            outcome.error = "the analysis took too long" if status == signal.SIGALRM else "the analysis crashed"
-        stdout, stderr = (shim.hide_in(output) for output in _output(folder))
+        outcome = watch.result(status if ended == worker else None)
+        stdout, stderr = (shim.hide_in(output) for output in output_in(folder))
         return Attempt(compiler.returncode, stdout, stderr, outcome)
 
 
 @contextmanager
-def _scratch() -> Iterator[Path]:
+def scratch() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="clangpass-") as name:
         try:
             yield Path(name)
@@ -79,5 +75,5 @@ def _start(nvcc: str, words: list[str], folder: Path, variables: dict[str, str])
         return subprocess.Popen([nvcc, *words], stdout=stdout, stderr=stderr, env=environment, close_fds=False)
 
 
-def _output(folder: Path) -> tuple[bytes, bytes]:
+def output_in(folder: Path) -> tuple[bytes, bytes]:
     return (folder / "stdout").read_bytes(), (folder / "stderr").read_bytes()

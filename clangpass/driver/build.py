@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from clangpass.decide.decision import KernelKey
 from clangpass.driver import diagnostics
-from clangpass.driver.attempt import Attempt, run_coarsening, run_plain
+from clangpass.driver.attempt import Attempt, Command, run_coarsening, run_plain
 from clangpass.driver.command_line import CommandLine
 from clangpass.driver.outcome import Outcome
 from clangpass.settings import Settings
@@ -20,10 +20,10 @@ class Build:
     """Why the originals were built instead."""
 
 
-def build(nvcc: str, command: CommandLine, settings: Settings, *, falls_back: bool) -> Build:
+def build(compiler: str, command: Command, settings: Settings, *, falls_back: bool) -> Build:
     failed: frozenset[KernelKey] = frozenset()
     for _ in range(_MAX_ATTEMPTS):
-        attempt = run_coarsening(nvcc, command, settings, failed)
+        attempt = _attempt(compiler, command, settings, failed)
         outcome = attempt.outcome
         if attempt.status == 0:
             stdout, stderr = (diagnostics.without_twins(each, outcome) for each in (attempt.stdout, attempt.stderr))
@@ -34,11 +34,20 @@ def build(nvcc: str, command: CommandLine, settings: Settings, *, falls_back: bo
         failed |= suspects
     if outcome.error and not falls_back:
         return Build(Attempt(1, b"", b""), outcome)
-    plain = run_plain(nvcc, command)
+    plain = run_plain(compiler, command)
     if plain.status != 0:
         return Build(plain)
     if not outcome.error:
         output = attempt.stderr.decode(errors="replace")
         first = next((line for line in output.splitlines() if "error" in line or "fatal" in line), "")
-        outcome.error, outcome.traceback = f"nvcc failed on the edited files: {first}".rstrip(": "), output
+        name = "nvcc" if isinstance(command, CommandLine) else "clang"
+        outcome.error, outcome.traceback = f"{name} failed on the edited files: {first}".rstrip(": "), output
     return Build(plain, outcome)
+
+
+def _attempt(compiler: str, command: Command, settings: Settings, failed: frozenset[KernelKey]) -> Attempt:
+    if isinstance(command, CommandLine):
+        return run_coarsening(compiler, command, settings, failed)
+    from clangpass.driver.clang.attempt import run_jobs
+
+    return run_jobs(compiler, command, settings, failed)

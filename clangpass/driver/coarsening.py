@@ -2,36 +2,60 @@
 
 import os
 import sys
+from collections.abc import Iterator
 
+from clangpass.cache import statistics
+from clangpass.cache.store import size_limit
+from clangpass.decide.decision import Decision
 from clangpass.driver import processes
+from clangpass.driver.attempt import Command
 from clangpass.driver.build import Build, build
 from clangpass.driver.command_line import CommandLine
-from clangpass.driver.passthrough import become, log
-from clangpass.settings import NOTES_VARIABLE, Settings, is_set
+from clangpass.driver.passthrough import become, leave_alone, log
+from clangpass.errors import UsageError
+from clangpass.settings import NOTES_VARIABLE, Settings, step_seconds
+from clangpass.switches import is_set
 
 
-def coarsen(nvcc: str, command: CommandLine) -> int:
+def coarsen(compiler: str, command: Command) -> int:
     settings = Settings.from_environment()
+    size_limit(), step_seconds()  # a bad variable is an error, and no fallback
+    is_quiet = False
     try:
+        own = {source: settings.for_source(source) for source in command.sources}
+        is_quiet = all(each.verbosity == "quiet" for each in own.values())
+        obstacle = command.obstacle
+        if all(each.selection.excludes_path(source) for source, each in own.items()):
+            obstacle = "the configuration excludes the source"
+        if obstacle:
+            for source in (source for source, each in own.items() if each.verbosity == "remarks"):
+                _remark(command, source, 1, f"kernels left alone: {obstacle}")
+            leave_alone(compiler, command.words, command.sources, obstacle)
         with processes.supervising():
-            result = build(nvcc, command, settings, falls_back=not is_set("CLANGPASS_STRICT"))
+            result = build(compiler, command, settings, falls_back=not is_set("CLANGPASS_STRICT"))
     except Exception as error:
         if is_set("CLANGPASS_STRICT"):
             raise
-        _warn(command, f"{type(error).__name__}: {error}")
-        become(nvcc, command.words)
-    return _report(command, result)
+        cause = str(error) if isinstance(error, UsageError) else f"{type(error).__name__}: {error}"
+        statistics.count([("fallbacks", cause)])
+        _warn(command, cause, is_quiet=is_quiet)
+        become(compiler, command.words)
+    if result.attempt.status == 0:
+        statistics.count(_events(result))
+    return _report(command, result, is_quiet=is_quiet)
 
 
-def _report(command: CommandLine, result: Build) -> int:
+def _report(command: Command, result: Build, *, is_quiet: bool) -> int:
     attempt, failure = result.attempt, result.failure
     sys.stdout.buffer.write(attempt.stdout)
     sys.stderr.buffer.write(attempt.stderr)
     sys.stdout.flush()
     sys.stderr.flush()
+    for decision in attempt.outcome.remarks:
+        _remark(command, decision.file, decision.line, f"kernel '{decision.name}' {decision.verdict()}")
     for decision in attempt.outcome.decisions:
         log(decision.remark())
-        if decision.warning:
+        if decision.warning and not is_quiet:
             print(f"clangpass: warning: {decision.subject} {decision.warning}", file=sys.stderr)
     if attempt.status == 0 and (folder := os.environ.get(NOTES_VARIABLE)):
         from clangpass.tuning.notes import leave_notes  # only builds that `tune` started need it
@@ -41,12 +65,34 @@ def _report(command: CommandLine, result: Build) -> int:
         print(f"{failure.traceback}clangpass: error: {', '.join(command.sources)}: {failure.error}", file=sys.stderr)
         return 1
     if failure:
-        _warn(command, failure.error or "")
+        _warn(command, failure.error or "", is_quiet=is_quiet)
     if attempt.status < 0:
         processes.end_by(-attempt.status)
     return attempt.status
 
 
-def _warn(command: CommandLine, cause: str) -> None:
+def _events(result: Build) -> Iterator[tuple[statistics.Group, str]]:
+    outcome = result.attempt.outcome
+    if result.failure:
+        yield "fallbacks", result.failure.error or ""
+    yield from (("sources", each) for each in outcome.lookups)
+    yield from (event for decision in outcome.decisions for event in _kernel_events(decision))
+
+
+def _kernel_events(decision: Decision) -> Iterator[tuple[statistics.Group, str]]:
+    yield "kernels", "seen"
+    if decision.legal:
+        yield "kernels", "legal"
+    yield ("kernels", "coarsened") if decision.variants else ("left_alone", decision.cause.rpartition("[")[2][:-1])
+
+
+def _remark(command: Command, file: str, line: int, text: str) -> None:
+    """As the compiler writes its own, so that editors link them."""
+    place = f"{file}({line})" if isinstance(command, CommandLine) else f"{file}:{line}:1"
+    print(f"{place}: remark: {text}", file=sys.stderr)
+
+
+def _warn(command: Command, cause: str, *, is_quiet: bool) -> None:
     message = f"clangpass: warning: {', '.join(command.sources)}: building the original kernels: {cause}"
-    print(" ".join(message.splitlines()), file=sys.stderr)
+    if not is_quiet:
+        print(" ".join(message.splitlines()), file=sys.stderr)

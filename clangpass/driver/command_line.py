@@ -2,10 +2,8 @@
 
 import os
 import re
-import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from typing import NamedTuple
 
 from clangpass.driver.nvcc_options import OPTIONS, Option, Role
 
@@ -20,8 +18,7 @@ class Unreadable(Exception):
     """nvcc will have its own message for it."""
 
 
-@dataclass(frozen=True)
-class Argument:
+class Argument(NamedTuple):
     words: tuple[str, ...]
     option: Option | None
     """None for an input file."""
@@ -87,6 +84,10 @@ class CommandLine:
         return bool(self.sources) and not self.values(Role.OTHER_JOB)
 
     @property
+    def only_preprocesses(self) -> bool:
+        return any(each.option is _BY_NAME["-E"] for each in self.arguments)
+
+    @property
     def obstacle(self) -> str | None:
         """Why the kernels of this command must be left alone."""
         for argument in self.arguments:
@@ -100,7 +101,7 @@ class CommandLine:
         # A failed attempt is run again, and a pipe can be read only once.
         if not all(os.path.isfile(name) and not name.startswith("/dev/std") for name in self.sources):
             return "a source is not a regular file"
-        if len({Path(name).stem for name in self.sources}) < len(self.sources):
+        if len({os.path.splitext(os.path.basename(name))[0] for name in self.sources}) < len(self.sources):
             return "two sources have the same name"
         return None
 
@@ -121,13 +122,18 @@ def _expand(arguments: Iterator[Argument], depth: int) -> Iterator[Argument]:
             if not os.path.isfile(name):
                 raise Unreadable(f"the options file {name} is not a regular file")
             try:
-                words = _split_text(os.fsdecode(Path(name).read_bytes()))
+                with open(name, "rb") as file:
+                    words = _split_text(os.fsdecode(file.read()))
             except OSError as error:
                 raise Unreadable(str(error)) from None
             yield from _expand(split_arguments(words, is_in_file=True), depth + 1)
 
 
 def _split_text(text: str) -> list[str]:
+    if not text:
+        return []
+    import shlex  # kept out of every start-up
+
     lexer = shlex.shlex(text, posix=True)
     lexer.whitespace_split, lexer.commenters, lexer.quotes = True, "", '"'
     try:

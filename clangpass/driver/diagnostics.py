@@ -8,6 +8,7 @@ from clangpass.decide.decision import KernelKey
 from clangpass.driver.outcome import Outcome
 
 _ERROR = re.compile(r"^(.+)\(([0-9]+)\): (?:catastrophic )?error", re.MULTILINE | re.IGNORECASE)
+_CLANG_ERROR = re.compile(r"^(.+):([0-9]+):[0-9]+: (?:fatal )?error", re.MULTILINE)
 _PTX_ERROR = re.compile(r"^ptxas .*, line [0-9]+; (error|fatal)", re.MULTILINE)  # names no kernel
 _PTXAS_DETAIL = re.compile(rb"ptxas info +: (Used|Compile time)|\s+[0-9]+ bytes stack frame")
 _ECHO = re.compile(rb"(?m)^  (.*)\n( +)\^$")
@@ -18,7 +19,8 @@ def suspects(stderr: bytes, outcome: Outcome) -> frozenset[KernelKey]:
     text = os.fsdecode(stderr)
     if _PTX_ERROR.search(text):
         return frozenset(each.key for each in outcome.edited)
-    errors = [(os.path.normpath(file), int(line)) for file, line in _ERROR.findall(text)]
+    places = [*_ERROR.findall(text), *_CLANG_ERROR.findall(text)]
+    errors = [(os.path.normpath(file), int(line)) for file, line in places]
     mentions = "\n".join(line for line in text.splitlines() if not line.startswith("ptxas info"))
     return frozenset(
         each.key

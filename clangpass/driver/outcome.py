@@ -22,6 +22,10 @@ class Edited:
 @dataclass
 class Outcome:
     decisions: list[Decision] = field(default_factory=list)
+    remarks: list[Decision] = field(default_factory=list)
+    """Those that the configuration asks to be told."""
+    lookups: list[str] = field(default_factory=list)
+    """How each source fared in the cache."""
     listings: list[str] = field(default_factory=list)
     edited: set[Edited] = field(default_factory=set)
     split_lines: set[tuple[str, int]] = field(default_factory=set)

@@ -7,7 +7,7 @@ from typing import NoReturn
 
 from clangpass.driver.toolkit import environment_for
 from clangpass.errors import UsageError
-from clangpass.settings import is_set
+from clangpass.switches import is_set
 
 
 def become(compiler: str, words: list[str]) -> NoReturn:
@@ -19,6 +19,14 @@ def become(compiler: str, words: list[str]) -> NoReturn:
         os.execvpe(compiler, [compiler, *words], environment_for(compiler))
     except OSError as error:
         raise UsageError(f"cannot run {compiler}: {error.strerror}") from None
+
+
+def leave_alone(compiler: str, words: list[str], sources: list[str], cause: str) -> NoReturn:
+    from clangpass.cache import statistics  # links should not wait for it
+
+    log(f"{', '.join(sources)}: kernels left alone: {cause}".removeprefix(": "))
+    statistics.count([("fallbacks", cause)])
+    become(compiler, words)
 
 
 def log(message: str) -> None:

@@ -8,9 +8,9 @@ from pathlib import Path
 from ir_features.cache_root import cache_root
 
 
-def folder_with_link(runtime: Path) -> Path | None:
+def folder_with_link(runtime: str) -> Path | None:
     """None where the cache cannot be written."""
-    link = cache_root() / "wheels" / f"{zlib.crc32(bytes(runtime)):08x}" / "libcudart.so"
+    link = cache_root() / "wheels" / f"{zlib.crc32(os.fsencode(runtime)):08x}" / "libcudart.so"
     with contextlib.suppress(OSError):
         link.parent.mkdir(parents=True, exist_ok=True)
         link.symlink_to(runtime)

@@ -1,10 +1,11 @@
-"""Stands in for nvcc."""
+"""Stands in for nvcc. A link or `--version` passes through here too, so imports are few and late."""
 
+from clangpass.driver import ccache
 from clangpass.driver.command_line import CommandLine, Unreadable
 from clangpass.driver.emulation import for_emulator
-from clangpass.driver.passthrough import become, log
+from clangpass.driver.passthrough import become, leave_alone
 from clangpass.driver.toolkit import callers, find_nvcc, for_toolkit
-from clangpass.settings import is_set
+from clangpass.switches import is_set
 
 
 def wrap_nvcc(words: list[str], compiler: str | None = None) -> int:
@@ -17,13 +18,14 @@ def wrap_nvcc(words: list[str], compiler: str | None = None) -> int:
             command = CommandLine(for_emulator(command))
         command = CommandLine(for_toolkit(nvcc, command))
     except Unreadable as error:
-        log(f"kernels left alone: {error}")
-        become(nvcc, words)
+        leave_alone(nvcc, words, [], str(error))
+    if command.sources and (parent := ccache.find_parent()):
+        if command.only_preprocesses:
+            become(nvcc, ccache.for_hashing(nvcc, command))
+        if command.compiles_cuda and ccache.is_blind(parent, is_launcher=bool(compiler)) and ccache.decline(words):
+            return 0
     if is_set("CLANGPASS_DISABLE") or not command.compiles_cuda:
         become(nvcc, command.words)
-    if command.obstacle:
-        log(f"{', '.join(command.sources)}: kernels left alone: {command.obstacle}")
-        become(nvcc, command.words)
-    from clangpass.driver.coarsening import coarsen  # links and other commands should not wait for this import
+    from clangpass.driver.coarsening import coarsen
 
     return coarsen(nvcc, command)

@@ -1,6 +1,7 @@
 """Finds the user's kernels in a preprocessed file."""
 
 import bisect
+import itertools
 import re
 import sys
 from collections import Counter
@@ -16,10 +17,12 @@ from clangpass.frontend.source import Position, Source
 from clangpass.frontend.templates import is_pack, template_parameters
 from clangpass.frontend.tree import Block, Kernel
 
+MAX_FILE_BYTES = 64 * 2**20
+MAX_KERNELS = 5000
 MAX_KERNEL_BYTES = 200_000
 MAX_RECURSION = 3000
 
-_GLOBAL = re.compile(r"__attribute__\(\(global\)\)")
+_END_OF_HEAD = re.compile("[{;]")
 _SCOPES = ("NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL")
 
 
@@ -29,15 +32,21 @@ class UnreadKernel:
 
     name: str
     position: Position
-    is_too_large: bool
+    limit: str = ""
+    """The one that it is past, if any."""
 
 
 def find_kernels(source: Source, standard: str) -> list[Kernel | UnreadKernel]:
-    marks = [match.start() for match in _GLOBAL.finditer(source.text) if not source.in_library(match.start())]
-    if not marks or source.runtime_header_end is None:
+    if not (marks := source.kernel_marks):
         return []
+    if len(source.text) > MAX_FILE_BYTES:
+        return list(_unread(source, marks, f"its file has over {MAX_FILE_BYTES // 2**20} MiB after preprocessing"))
+    if len(marks) > MAX_KERNELS:
+        return list(_unread(source, marks, f"its file declares over {MAX_KERNELS:,} kernels"))
     sys.setrecursionlimit(max(sys.getrecursionlimit(), MAX_RECURSION))
     program = Program(Unit(source, standard))
+    if program.unit.is_too_deep:
+        return list(_unread(source, marks, f"its file nests over {libclang.MAX_BRACKETS} brackets"))
     found: list[Kernel | UnreadKernel] = []
     seen: Counter[str] = Counter()
     friends = _friend_names(source, marks)
@@ -48,6 +57,19 @@ def find_kernels(source: Source, standard: str) -> list[Kernel | UnreadKernel]:
         seen[kernel.name] += 1
         found.append(kernel)
     return found
+
+
+def _unread(source: Source, marks: list[int], limit: str) -> Iterator[UnreadKernel]:
+    """The definitions, by their text alone."""
+    for mark in marks:
+        end = _END_OF_HEAD.search(source.text, mark)
+        tokens = source.tokens(mark, end.start()) if end and end[0] == "{" else []
+        depth = 0
+        for token, following in itertools.pairwise(tokens):
+            depth += (token.text == "(") - (token.text == ")")
+            if not depth and token.kind == "word" and token.text != "__attribute__" and following.text in ("(", "<"):
+                yield UnreadKernel(token.text, source.position(token.start), limit)
+                break
 
 
 def _definitions(scope: Cursor, source: Source, marks: list[int]) -> Iterator[Cursor]:
@@ -77,13 +99,13 @@ def _read(program: Program, cursor: Cursor, friends: set[str]) -> Kernel | Unrea
     start, end = span(cursor)
     position = source.position(cursor.location.offset)
     if end - start > MAX_KERNEL_BYTES:
-        return UnreadKernel(cursor.spelling, position, True)
+        return UnreadKernel(cursor.spelling, position, f"over {MAX_KERNEL_BYTES:,} bytes")
     try:
         function = program.function(cursor)
     except RecursionError:
-        return UnreadKernel(cursor.spelling, position, True)
+        return UnreadKernel(cursor.spelling, position, "too many levels of expressions or calls")
     if not isinstance(function.body, Block):
-        return UnreadKernel(cursor.spelling, position, False)
+        return UnreadKernel(cursor.spelling, position)
     namespaces = libclang.namespaces_of(cursor.semantic_parent)
     fingerprint = Fingerprint(program.unit, cursor)
     return Kernel(
@@ -108,7 +130,8 @@ def _friend_names(source: Source, marks: list[int]) -> set[str]:
     """The kernels that some class declares as friends."""
     names: set[str] = set()
     for mark in marks:
-        start = max(source.text.rfind(separator, 0, mark) for separator in ";{}")
+        start = source.text.rfind(";", 0, mark)
+        start = max(start, *(source.text.rfind(brace, max(start, 0), mark) for brace in "{}"))
         declaration = source.text[start + 1 : source.text.find(";", mark)].partition("{")[0]
         if re.search(r"\bfriend\b", declaration):
             names.update(re.findall(r"(\w+)\s*[(<]", declaration))

@@ -7,6 +7,7 @@ from typing import Any
 
 from clang import cindex
 
+from clangpass.frontend import precompiled
 from clangpass.frontend.lexer import closing_index
 from clangpass.frontend.source import Source
 
@@ -15,38 +16,59 @@ ClangType = Any
 
 # Plain C++ is closer to nvcc than clang's CUDA mode, which overloads on __host__ and __device__ and checks calls
 # across them. Launches do not parse, but only kernels matter. The target supplies PTX's asm constraints.
-_ARGUMENTS = ["-x", "c++", "--target=nvptx64-nvidia-cuda", "-undef", "-nostdinc", "-w", "-ferror-limit=0"]
+_AS_NVCC = ["-x", "c++", "--target=nvptx64-nvidia-cuda"]
+# What clang compiles may count on those overloads.
+_AS_CLANG = ["-x", "cuda", "--cuda-device-only", "--cuda-gpu-arch=sm_90", "-nocudainc", "-nocudalib"]
+_ARGUMENTS = ["-undef", "-nostdinc", "-w", "-ferror-limit=0"]
 _LENIENCE = ["-fno-spell-checking", "-fexceptions", "-fcxx-exceptions", "-Wno-everything"]
-_NVCC_KEYWORDS = ["-D__noinline__=", "-D__inline_hint__=", "-D__nv_pure__="]
+_KEYWORDS = ["-D__noinline__=", "-D__inline_hint__=", "-D__nv_pure__="]
 _CUDA_HEADER = re.compile(r"(crt/\w+|cuda_(fp|bf)[0-9]+|(vector|sm|device|math|texture|surface)_\w+|cuComplex)\.h(pp)?")
 _LATE_ALIGNAS = re.compile(r"__attribute__\(\(shared\)\)\s+(alignas)\s*(?=\()")
+_CLANG_BUILTIN = re.compile(r"__cuda_builtin_(\w+)_t \1;")
 _C_HEADER = re.compile(r"/((math|mathcalls|std_abs|stdlib|stdio|assert)\.h|cmath)$")
+MAX_BRACKETS = 256  # clang's own limit
 _INTEGER_RESULT = 1  # of CXEvalResultKind
 
 
 class Unit:
     def __init__(self, source: Source, standard: str) -> None:
         self.source = source
-        arguments = [*_ARGUMENTS, *_LENIENCE, *_NVCC_KEYWORDS, f"-std={standard.replace('c++', 'gnu++')}"]
-        contents = [("unit.cpp", _without_late_alignas(source).encode("latin-1"))]
-        self._unit = cindex.Index.create().parse("unit.cpp", arguments, contents)
+        dialect = _AS_CLANG if source.clang_headers else _AS_NVCC
+        arguments = [*dialect, *_ARGUMENTS, *_LENIENCE, *_KEYWORDS, f"-std={standard.replace('c++', 'gnu++')}"]
+        text = (_with_plain_builtins if source.clang_headers else _without_late_alignas)(source).encode("latin-1")
+        self._unit, errors = precompiled.parse(text, source.runtime_header_end or 0, arguments)
         self.root: Cursor = self._unit.cursor
-        errors = (found for found in self._unit.diagnostics if found.severity >= cindex.Diagnostic.Error)
-        self._errors = sorted(((error.location.offset, error) for error in errors), key=lambda pair: pair[0])
+        self._errors = sorted(errors, key=lambda pair: pair[0])
+
+    @property
+    def is_too_deep(self) -> bool:
+        """There the parser gives up on the rest of the file."""
+        return any(message.startswith("bracket nesting level") for _, message in self._errors)
 
     def first_error(self, start: int, end: int) -> str | None:
         index = bisect.bisect_left(self._errors, start, key=lambda pair: pair[0])
         if index < len(self._errors) and self._errors[index][0] < end:
-            return str(self._errors[index][1].spelling)
+            return self._errors[index][1]
         return None
 
     def is_intrinsic(self, declaration: Cursor) -> bool:
         offset = declaration.location.offset
         file = self.source.position(offset).spelled_file
+        if self.source.clang_headers and file.startswith(self.source.clang_headers):
+            return True
         if self.source.toolkit and _CUDA_HEADER.fullmatch(file.removeprefix(self.source.toolkit)):
             return self.source.in_toolkit(offset)
         # Other libraries have headers of these names too, but `cuda_runtime.h` does not include them.
         return offset < (self.source.runtime_header_end or 0) and bool(_C_HEADER.search(file))
+
+
+def _with_plain_builtins(source: Source) -> str:
+    """clang's `threadIdx.x` calls a function, and nvcc's is a member. Offsets stay as they are."""
+    return _CLANG_BUILTIN.sub(
+        lambda match: f"struct {'dim3' if match[1].endswith('Dim') else 'uint3'} {match[1]};".ljust(len(match[0])),
+        source.text,
+        count=4,
+    )
 
 
 def _without_late_alignas(source: Source) -> str:

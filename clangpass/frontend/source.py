@@ -3,13 +3,20 @@
 import bisect
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from clangpass.frontend.lexer import Token, tokenize
 
-_MARKER = re.compile(r'^# ([0-9]+) "((?:[^"\\\n]|\\.)*)"([ 0-9]*)\r?\n', re.MULTILINE)
+# Each pattern that searches a whole file starts with plain text, which makes it many times as fast.
+_MARKER = re.compile(r'\n# ([0-9]+) "(.*)"([ 0-9]*)\r?(?=\n)')
+_HEAD = re.compile(r'(?:\n|# [0-9]+ ".*\n)*?(?=# 1 ".*/(?:cuda_runtime|__clang_cuda_runtime_wrapper)\.h" 1)')
+_GLOBAL = re.compile(r"__attribute__\(\(global\)\)")
+_CCCL = re.compile(r"(.*/)(?:thrust/version\.h|cub/version\.cuh|cuda/std/__cccl/version\.h|cuda/std/detail/__config)")
+_CLANGS_FIRST = "runtime_wrapper.h"
+_NEWLINE = re.compile("\n")
 _ESCAPE = re.compile(r"\\([0-7]{3}|.)")
 _FREE_OPERATOR = re.compile(r"operator\b(?!\s*(\[|\(|=[^=]|->))")
 
@@ -31,53 +38,90 @@ class Position:
 
 
 class Source:
-    def __init__(self, text: str, architecture: int = 0) -> None:
+    def __init__(self, text: str, architecture: int = 0, head: str = "") -> None:
         self.text = text
+        self.head = head
+        """The line markers that stood before the text. Without them, all files begin alike."""
         self.architecture = architecture
         """What it was preprocessed for, such as 90."""
         self.runtime_header_end: int | None = None
-        """Where the `cuda_runtime.h` that nvcc includes first has ended."""
+        """Where the header that the compiler includes first has ended."""
         self._offsets = [0]
-        self._positions = [Position("<input>", 1)]
+        self._markers = [("1", "<input>", "")]
+        self._line_ends: dict[int, list[int]] = {}
         self._system_files: set[str] = set()
+        self.clang_headers: str | None = None
+        """How the names of clang's own CUDA headers begin, where clang is the CUDA compiler."""
+        self._more_toolkit: tuple[str, ...] = ()
+        """That, and the folders of Thrust, CUB and libcu++, of which a project may have its own copy."""
         self.toolkit: str | None = None
         self._read_markers()
 
     @classmethod
     def read(cls, path: Path, architecture: int = 0) -> "Source":
-        return cls(path.read_bytes().decode("latin-1"), architecture)
+        return cls.of(path.read_bytes(), architecture)
+
+    @classmethod
+    def of(cls, content: bytes, architecture: int = 0) -> "Source":
+        text = content.decode("latin-1")
+        cut = match.end() if (match := _HEAD.match(text)) else 0
+        return cls(text[cut:], architecture, text[:cut])
 
     def _read_markers(self) -> None:
         open_files: list[str] = []
-        for match in _MARKER.finditer(self.text):
-            file, flags = match[2], match[3].split()
+        first = None
+        for match in _MARKER.finditer(f"\n{self.text}"):
+            line, file, flags = match.groups()
             self._offsets.append(match.end())
-            self._positions.append(Position(file, int(match[1]), "3" in flags))
+            self._markers.append((line, file, flags))
             if "1" in flags:
                 open_files.append(file)
                 if "3" in flags:
                     self._system_files.add(file)
+                if self.toolkit is None and file.endswith(f"/__clang_cuda_{_CLANGS_FIRST}"):
+                    first, self.clang_headers = file, file.removesuffix(_CLANGS_FIRST)
+                    self._more_toolkit += (self.clang_headers,)
                 if self.toolkit is None and file.endswith("/cuda_runtime.h"):
-                    self.toolkit = file.removesuffix("cuda_runtime.h")
+                    first, self.toolkit = first or file, file.removesuffix("cuda_runtime.h")
+                if file.endswith(("version.h", "version.cuh", "__config")) and (found := _CCCL.fullmatch(file)):
+                    self._more_toolkit += tuple(f"{found[1]}{name}/" for name in ("thrust", "cub", "cuda/std"))
             elif "2" in flags and open_files:
                 closed = open_files.pop()
-                if self.runtime_header_end is None and closed == f"{self.toolkit}cuda_runtime.h":
+                if self.runtime_header_end is None and closed == first:
                     self.runtime_header_end = match.end()
 
     def position(self, offset: int) -> Position:
         index = bisect.bisect_right(self._offsets, offset) - 1
-        base = self._positions[index]
-        line = base.line + self.text.count("\n", self._offsets[index], offset)
-        return Position(base.spelled_file, line, base.in_system_text)
+        line, file, flags = self._markers[index]
+        return Position(file, int(line) + self._newlines(self._offsets[index], offset), "3" in flags)
+
+    def _newlines(self, start: int, end: int) -> int:
+        """Counted once for each marker, or a long file's positions would take quadratic time."""
+        if start not in self._line_ends:
+            following = bisect.bisect_right(self._offsets, start)
+            stop = self._offsets[following] if following < len(self._offsets) else len(self.text)
+            self._line_ends[start] = [each.start() for each in _NEWLINE.finditer(self.text, start, stop)]
+        return bisect.bisect_left(self._line_ends[start], end)
 
     def _file(self, offset: int) -> str:
-        return self._positions[bisect.bisect_right(self._offsets, offset) - 1].spelled_file
+        return self._markers[bisect.bisect_right(self._offsets, offset) - 1][1]
 
     def in_toolkit(self, offset: int) -> bool:
-        return self.toolkit is not None and self._file(offset).startswith(self.toolkit)
+        return self.toolkit is not None and self._file(offset).startswith((self.toolkit, *self._more_toolkit))
 
     def in_library(self, offset: int) -> bool:
         return self.in_toolkit(offset) or self._file(offset) in self._system_files
+
+    @cached_property
+    def kernel_marks(self) -> list[int]:
+        """Where the user wrote `__global__`."""
+        marks = _GLOBAL.finditer(self.text, self.runtime_header_end or len(self.text))
+        return [each.start() for each in marks if not self.in_library(each.start())]
+
+    def occurrences(self, word: str) -> Iterator[int]:
+        for match in re.finditer(rf"{re.escape(word)}\b", self.text):
+            if not re.match(r"\w", self.text[max(match.start() - 1, 0) : match.start()]):
+                yield match.start()
 
     @cached_property
     def has_own_operators(self) -> bool:

@@ -19,7 +19,16 @@ def stem_of(path: Path) -> str:
     return _parts(path)["stem"]
 
 
-def siblings(preprocessed: Path, suffix: str) -> list[Path]:
+def ptx_of(preprocessed: Path) -> Path:
+    (ptx,) = _siblings(preprocessed, r"\.ptx")
+    return ptx
+
+
+def cubins_of(preprocessed: Path) -> list[Path]:
+    return _siblings(preprocessed, r"(\.sm_\w+)?\.cubin")
+
+
+def _siblings(preprocessed: Path, suffix: str) -> list[Path]:
     """The files made from a preprocessed one. With --keep, older builds may have left others."""
     pattern = re.compile(_PREFIX + re.escape(_parts(preprocessed)["base"]) + suffix)
     since = preprocessed.stat().st_mtime

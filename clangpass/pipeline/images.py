@@ -5,8 +5,9 @@ from collections import defaultdict
 from pathlib import Path
 
 from clangpass.frontend.tree import Kernel
-from clangpass.pipeline.files import siblings
-from clangpass.transform.twin import NAME_MARK, Twin
+from clangpass.pipeline.files import cubins_of, ptx_of
+from clangpass.transform.twin import Twin
+from clangpass.variant import NAME_MARK
 from ir_features.cubin import Resources, kernel_resources
 from ir_features.ptx import Function, Instruction, parse_module
 from ir_features.symbols import demangle
@@ -17,9 +18,8 @@ _WIDTH = re.compile(r"[bsuf]([0-9]+)")
 
 class Image:
     def __init__(self, preprocessed: Path) -> None:
-        (ptx,) = siblings(preprocessed, r"\.ptx")
-        self.module = parse_module(ptx.read_text(encoding="latin-1"))
-        self._cubins = [kernel_resources(each.read_bytes()) for each in siblings(preprocessed, r"(\.sm_\w+)?\.cubin")]
+        self.module = parse_module(ptx_of(preprocessed).read_text(encoding="latin-1"))
+        self._cubins = [kernel_resources(each.read_bytes()) for each in cubins_of(preprocessed)]
         self._by_name: dict[str, list[tuple[Function, str]]] = defaultdict(list)
         for function in self.module.functions.values():
             if function.is_entry and function.has_body:

@@ -1,7 +1,7 @@
-"""Before the device compiler runs: reads the kernels of one architecture's preprocessed file, and adds their twins."""
+"""Before the device compiler runs: reads the kernels of one architecture's preprocessed file, and writes twins."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -18,11 +18,11 @@ from clangpass.frontend.directive import directive_of
 from clangpass.frontend.kernels import UnreadKernel, find_kernels
 from clangpass.frontend.source import Source
 from clangpass.frontend.tree import Kernel
-from clangpass.settings import MAX_FORCED, Settings, find_profile
+from clangpass.settings import MAX_FORCED, Settings
 from clangpass.transform.clones import Cloner
-from clangpass.transform.splice import Addition, splice
-from clangpass.transform.twin import NAME_MARK, Twin, TwinWriter
-from clangpass.variant import Strategy, Variant
+from clangpass.transform.splice import Addition
+from clangpass.transform.twin import Twin, TwinWriter
+from clangpass.variant import NAME_MARK, Strategy, Variant
 from predictor.gpus import COMMON, Gpu
 
 if TYPE_CHECKING:
@@ -37,23 +37,23 @@ PROBES: dict[Strategy, Variant] = {
 
 @dataclass
 class Job:
-    """What holds for every file of one command."""
+    """What holds for every architecture of one source."""
 
     settings: Settings
     standard: str
     failed: frozenset[KernelKey] = frozenset()
     """Kernels whose twins did not compile in an earlier attempt."""
-    sources: tuple[str, ...] = ()
+    source: str = ""
+    progress: Callable[[], object] = lambda: None
+    """Called at each kernel, to show that the analysis does not hang."""
 
     @cached_property
     def guide(self) -> "Guide | None":
-        named = self.settings.profile
-        path = None if named == "off" else Path(named) if named else find_profile(self.sources)
-        if path is None:
+        if not (path := self.settings.profile_file):
             return None
         from clangpass.decide.profiled import Guide  # most builds have no profile
 
-        return Guide.load(path)
+        return Guide.load(Path(path))
 
     @cached_property
     def advisor(self) -> "Advisor":
@@ -79,30 +79,23 @@ class DevicePass:
     preprocessed: Path
     gpus: tuple[Gpu, ...]
     plans: list[KernelPlan]
-    split_lines: list[tuple[str, int]]
 
 
-def add_twins(job: Job, preprocessed: Path, architecture: int, gpus: tuple[Gpu, ...]) -> DevicePass:
-    source = Source.read(preprocessed, architecture)
+def plan_twins(job: Job, source: Source, preprocessed: Path, gpus: tuple[Gpu, ...]) -> DevicePass:
     kernels = [each for each in find_kernels(source, job.standard) if NAME_MARK not in each.name]
     cloner = Cloner(source, [each for each in kernels if isinstance(each, Kernel)])
-    plans = [_plan(job, kernel, cloner, gpus) for kernel in kernels]
-    device_pass = DevicePass(preprocessed, gpus, plans, [])
-    if additions := [plan.addition for plan in plans if plan.addition]:
-        spliced = splice(source, additions)
-        preprocessed.write_bytes(spliced.text.encode("latin-1"))
-        device_pass.split_lines = spliced.split_lines
-    return device_pass
+    return DevicePass(preprocessed, gpus, [_plan(job, kernel, cloner, gpus) for kernel in kernels])
 
 
 def _plan(job: Job, kernel: Kernel | UnreadKernel, cloner: Cloner, gpus: tuple[Gpu, ...]) -> KernelPlan:
+    job.progress()
     name = kernel.qualified_name if isinstance(kernel, Kernel) else kernel.name
     position = kernel.position
     decision = Decision(
         name, os.path.normpath(position.file), position.line, "forced" if job.settings.forced else "model"
     )
     if isinstance(kernel, UnreadKernel):
-        decision.obstacle = Refusal("too-large" if kernel.is_too_large else "parse-error")
+        decision.obstacle = Refusal("too-large", kernel.limit) if kernel.limit else Refusal("parse-error")
         decision.refusals = refuse_all(decision.obstacle)
         return KernelPlan(decision)
     if job.settings.probes:
@@ -112,11 +105,14 @@ def _plan(job: Job, kernel: Kernel | UnreadKernel, cloner: Cloner, gpus: tuple[G
         decision.refusals = refuse_all(Refusal("twin-failed")) | decision.refusals
     writer = TwinWriter(kernel, cloner, job.standard)
     decision.refusals = writer.stranded_reads() | decision.refusals
-    directive = directive_of(kernel)
+    selection = job.settings.selection
+    directive = directive_of(kernel) or selection.pin_of(name)
     forced = (directive,) if isinstance(directive, Variant) else job.settings.forced
     plan = KernelPlan(decision, kernel)
     if directive == "off":
         decision.source, decision.obstacle = "forced", Refusal("excluded")
+    elif key := selection.leaving_out(name, (decision.file, job.source)):
+        decision.source, decision.obstacle = "forced", Refusal("not-selected", f"by {key}")
     elif forced:
         decision.source, plan.wanted = "forced", _legal(forced, decision)
     else:

@@ -94,6 +94,7 @@ class _Settler:
         return {entry: replace(dispatch, why_no_twin=cause) for entry, dispatch in dispatches.items()}
 
     def _dispatch(self, kernel: Kernel, entry: str) -> Dispatch:
+        self._job.progress()
         decision, twins = self.decision, self._sound_twins(kernel, entry)
         rules: list[Rule] = []
         profiled = []

@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 
 from clangpass.frontend.source import Source
-from clangpass.stubs.tables import Dispatch, table_name
+from clangpass.stubs.hooked import Hooked, table_name
 
-_NAME = re.compile(r"(?<!\w)cudaLaunchKernel(?:_ptsz)?\b")
+_NAME = re.compile(r"cudaLaunchKernel(?<!\wcudaLaunchKernel)(?:_ptsz)?\b")
 _DECLARATION = re.compile(rf"extern (cudaError_t ({_NAME.pattern})\([^()]*\));")
 _RESULT_TYPE = re.compile(r"cudaError(_t)?\s*(\(\s*)?$")
 
@@ -25,7 +25,7 @@ def route(host: str) -> tuple[str, str] | None:
     return host[: declaration.start()] + local + host[declaration.end() :], declaration[2]
 
 
-def definition(name: str, addresses: Mapping[int, str], dispatches: Sequence[Dispatch]) -> str:
+def definition(name: str, addresses: Mapping[int, str], kernels: Sequence[Hooked]) -> str:
     lines = [
         f'extern "C" {{ __attribute__((unused)) static cudaError_t {name}(',
         "    const void* __kernel, dim3 __grid, dim3 __block, void** __given, size_t __bytes, cudaStream_t __stream) {",
@@ -33,7 +33,7 @@ def definition(name: str, addresses: Mapping[int, str], dispatches: Sequence[Dis
         "      {__grid.x, __grid.y, __grid.z}, {__block.x, __block.y, __block.z}, __bytes, __stream};",
     ]
     for number, address in addresses.items():
-        hook = f"clangpass_hook::launch_by_address<{dispatches[number].parameter_count}>"
+        hook = f"clangpass_hook::launch_by_address<{kernels[number].parameter_count}>"
         lines.append(f"  if (__kernel == (const void*){address})")
         lines.append(f"    return {hook}({table_name(number)}, __kernel, __launch, __given);")
     return "\n".join([*lines, "  return clangpass_hook::launch_kernel(__kernel, __launch, __given);", "} }"])

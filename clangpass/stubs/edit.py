@@ -9,20 +9,19 @@ nvcc's launch macro fetches the configuration with `__cudaPopCallConfiguration`,
     __cudaLaunch(...);    ->    clangpass_hook::Pop __cudaPopCallConfiguration = {kernel_0, ...}; __cudaLaunch(...);
 """
 
-import os
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from clangpass.frontend.lexer import Token, closing_index, tokenize
 from clangpass.stubs import by_address
-from clangpass.stubs.tables import Dispatch, c_string, table_name, tables, twin_handle
-from runtime_hook import launch_code
+from clangpass.stubs.hooked import Hooked, hook_code, hook_macros, table_name, twin_handle
+from clangpass.variant import NAME_MARK
 
 _Edit = tuple[int, int, str]
 _REGISTER = "__cudaRegisterEntry"
 _LEGACY_STREAM = re.compile(r" cudaStreamIsCapturing\(")  # a per-thread default stream renames this function
-_PROPERTIES_IN_12 = "cudaGetDeviceProperties_v2"
+_NAMES = re.compile(r"""//.*|#.*|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[0-9][\w.]*|(\w+)""")
 _RESERVED = re.compile("_[_A-Z]|cuda|CLANGPASS_")
 _REFERENCED_KERNELS = re.compile(r"hostRefKernelArrayInternalLinkage\[\] = \{")
 
@@ -32,19 +31,19 @@ class UnknownStub(Exception):
 
 
 def hook_launches(
-    host_file: Path, stub_file: Path, twin_names: Collection[str], dispatches: Mapping[str, Dispatch], times_folder: str
+    host_file: Path, stub_file: Path, twin_names: Collection[str], kernels: Sequence[Hooked], times_folder: str
 ) -> None:
-    """`dispatches` are by the PTX entry of the original."""
     host = host_file.read_bytes().decode("latin-1")
     stub = stub_file.read_bytes().decode("latin-1")
-    edited, addresses = _edit_stub(stub, twin_names, dispatches, _prelude(host, dispatches, times_folder))
+    macros = hook_macros(kernels, times_folder, is_per_thread=not _LEGACY_STREAM.search(host), host=host)
+    edited, addresses = _edit_stub(stub, twin_names, kernels, macros + _ours(hook_code(kernels)))
     routed = host
-    if any(dispatch.twins for dispatch in dispatches.values()) and (route := by_address.route(host)):
+    if any(each.twins for each in kernels) and (route := by_address.route(host)):
         routed, name = route
-        edited += _ours(by_address.definition(name, addresses, list(dispatches.values())))
+        edited += _ours(by_address.definition(name, addresses, kernels))
     stub_file.write_bytes(edited.encode("latin-1"))
     # With separate compilation, the device linker drops the kernels that no host file lists as referenced.
-    entries = [entry for dispatch in dispatches.values() for entry in dispatch.twins.values()]
+    entries = [entry for each in kernels for entry in each.twins]
     listed = "".join(f"{byte:#x}," for entry in entries for byte in f"{entry}\0".encode("latin-1"))
     referencing = _REFERENCED_KERNELS.sub(lambda match: match[0] + listed, routed)
     if referencing != host:
@@ -52,17 +51,15 @@ def hook_launches(
 
 
 def _edit_stub(
-    text: str, twin_names: Collection[str], dispatches: Mapping[str, Dispatch], prelude: str
+    text: str, twin_names: Collection[str], kernels: Sequence[Hooked], prelude: str
 ) -> tuple[str, dict[int, str]]:
     """The new text, and an expression for the address of each hooked kernel."""
     tokens = tokenize(text)
-    twin_pattern = re.compile("|".join([*map(re.escape, twin_names), "clangpass::Shape"]))
+    names_twin = _finder(twin_names)
     items = list(_declarations(tokens))
-    numbers = {entry: number for number, entry in enumerate(dispatches)}
+    numbers = {each.entry: number for number, each in enumerate(kernels)}
     handles = {
-        twin: twin_handle(numbers[entry], index)
-        for entry, dispatch in dispatches.items()
-        for index, twin in enumerate(dispatch.twins.values())
+        twin: twin_handle(number, index) for number, each in enumerate(kernels) for index, twin in enumerate(each.twins)
     }
     edits: list[_Edit] = []
     hooked: dict[str, int] = {}
@@ -71,26 +68,40 @@ def _edit_stub(
         entry = _spelling(symbol)
         if entry in handles:
             edits.append((function[0].start, function[-1].end, handles.pop(entry)))
-        elif twin_pattern.search(entry):
+        elif names_twin(entry):
             edits.append((call[0].start, call[-1].end, f"(void){_spelling(module)}"))
         elif entry in numbers:
             hooked[_spelling(function)] = numbers[entry]
             addresses[numbers[entry]] = text[function[0].start : function[-1].end]
     # A kernel that only device code launches has no stub, and neither have its twins.
-    for entry in (entry for entry, number in numbers.items() if number in hooked.values()):
-        if handles.keys() & dispatches[entry].twins.values():
-            raise UnknownStub(f"the stub does not register the twins of {entry}")
+    for kernel in (kernels[number] for number in hooked.values()):
+        if any(twin in handles for twin in kernel.twins):
+            raise UnknownStub(f"the stub does not register the twins of {kernel.entry}")
     for item in items:
         if not any(token.text == _REGISTER for token in item):
-            if twin_pattern.search(text, item[0].start, item[-1].end):
+            if names_twin(text[item[0].start : item[-1].end]):
                 edits.append((item[0].start, item[-1].end, ""))
             else:
                 edits += _hook_calls(text, item, hooked)
     if items:
         edits.append((items[0][0].start, items[0][0].start, prelude))
-    for start, end, replacement in sorted(edits, reverse=True):
-        text = text[:start] + replacement + text[end:]
-    return text, addresses
+    parts, done = [], 0
+    for start, end, replacement in sorted(edits):
+        parts += [text[done:start], replacement]
+        done = end
+    return "".join([*parts, text[done:]]), addresses
+
+
+def _finder(twin_names: Collection[str]) -> Callable[[str], bool]:
+    """Tells whether a text has a twin's name, even inside a mangled one. Its time does not grow with the names."""
+    shapes = {(name.index(NAME_MARK), len(name)) for name in twin_names}
+
+    def names_twin(text: str) -> bool:
+        marks = (each.start() for each in re.finditer(NAME_MARK, text))
+        pieces = (text[mark - before : mark - before + length] for mark in marks for before, length in shapes)
+        return "clangpass::Shape" in text or any(each in twin_names for each in pieces)
+
+    return names_twin
 
 
 def _hook_calls(text: str, item: list[Token], hooked: Mapping[str, int]) -> Iterator[_Edit]:
@@ -106,19 +117,9 @@ def _hook_calls(text: str, item: list[Token], hooked: Mapping[str, int]) -> Iter
             yield call[0].start, call[0].start, hook
 
 
-def _prelude(host: str, dispatches: Mapping[str, Dispatch], times_folder: str) -> str:
-    macros = {"STREAM_SUFFIX": '""' if _LEGACY_STREAM.search(host) else '"_ptsz"'}
-    is_tuning = any(each.tuned_as for each in dispatches.values())
-    if is_tuning:
-        macros["TUNING"] = c_string(os.path.abspath(times_folder))
-        macros["DEVICE_PROPERTIES"] = _PROPERTIES_IN_12 if _PROPERTIES_IN_12 in host else "cudaGetDeviceProperties"
-    code = "\n".join([launch_code(is_tuning=is_tuning), *(tables(*pair) for pair in enumerate(dispatches.values()))])
-    return "".join(f"\n#define CLANGPASS_{name} {value}" for name, value in macros.items()) + _ours(code)
-
-
 def _ours(code: str) -> str:
     """Macros from `-Xcompiler -D` reach this compile, and must not touch our names."""
-    words = sorted({token.text for token in tokenize(code) if token.kind == "word" and not _RESERVED.match(token.text)})
+    words = sorted(word for word in set(_NAMES.findall(code)) if word and not _RESERVED.match(word))
     parts = [
         '\n# 1 "<clangpass>" 3',
         *(f'#pragma push_macro("{word}")\n#undef {word}' for word in words),

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from clangpass.analysis.ptx_cooperation import Needs
 from clangpass.decide.decision import Rule
+from clangpass.stubs.hooked import Hooked, c_string
 from clangpass.variant import GENERATOR_VERSION, Variant
 
 if TYPE_CHECKING:
@@ -33,12 +34,9 @@ class Dispatch:
     tuned_as: "KernelId | None" = None
 
 
-def table_name(number: int) -> str:
-    return f"clangpass_hook::kernel_{number}"
-
-
-def twin_handle(number: int, twin: int) -> str:
-    return f"&clangpass_hook::states_{number}[{twin}]"
+def hooked(number: int, entry: str, dispatch: Dispatch) -> Hooked:
+    twins = tuple(dispatch.twins.values())
+    return Hooked(entry, twins, dispatch.parameter_count, bool(dispatch.tuned_as), tables(number, dispatch))
 
 
 def tables(number: int, dispatch: Dispatch) -> str:
@@ -99,8 +97,3 @@ def _tuned_as(kernel: "KernelId", variants: list[Variant]) -> str:
 
 def _row(*fields: object) -> str:
     return "{" + ", ".join(str(each).lower() if isinstance(each, bool) else str(each) for each in fields) + "}"
-
-
-def c_string(text: str) -> str:
-    data = text.encode(errors="surrogateescape")
-    return '"' + "".join(chr(b) if 32 <= b < 127 and chr(b) not in '"\\?' else f"\\{b:03o}" for b in data) + '"'

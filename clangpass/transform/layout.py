@@ -1,5 +1,6 @@
 """Which logical threads the copies of a thread stand for."""
 
+import functools
 from dataclasses import dataclass
 
 from clangpass.analysis.addresses.affine import builtin
@@ -45,8 +46,7 @@ class Layout:
         def moved(atom: Atom) -> Polynomial:
             if atom.name in steps:
                 step, run = steps[atom.name]
-                stride = builtin(f"physical {atom.name}") * Polynomial.of(step - step % run)
-                return Polynomial.of(atom) + stride + Polynomial.of(step % run)
+                return Polynomial.of(atom) + _distance(atom.name, step, run) if step else Polynomial.of(atom)
             own = [steps[axis][0] for axis in sorted(atom.axes) if axis in steps]
             return Polynomial.of(Atom(f"{atom.name}{own}", atom.axes, None, atom.is_address) if any(own) else atom)
 
@@ -61,6 +61,11 @@ class Layout:
                 copy, step = divmod(copy, factor)
                 steps[f"{name}.{axis}"] = (step, run)
         return steps
+
+
+@functools.cache
+def _distance(index: str, step: int, run: int) -> Polynomial:
+    return builtin(f"physical {index}") * Polynomial.of(step - step % run) + Polynomial.of(step % run)
 
 
 def access_bytes(size: int) -> int:

@@ -11,8 +11,9 @@ from clangpass.transform.code import Line, within
 from clangpass.transform.twin import Twin
 from runtime_hook import DEVICE_HEADER, WIDE_HEADER
 
+_KERNEL = "static __attribute__((global)) "
 _SPECIFIERS = {
-    "static __global__ ": "static __attribute__((global)) ",
+    "static __global__ ": _KERNEL,
     "__device__ __forceinline__ ": "__attribute__((device)) __inline__ __attribute__((always_inline)) ",
 }
 _ATTRIBUTE = re.compile(r"__attribute__\(\((device|host|shared)\)\)")
@@ -39,7 +40,8 @@ class Addition:
 
 @dataclass(frozen=True)
 class Spliced:
-    text: str
+    insertions: tuple[tuple[int, str], ...]
+    """At offsets in the file, which has the source's head."""
     split_lines: list[tuple[str, int]]
     """The user's lines that an insertion cut in two, and the column of the cut."""
 
@@ -52,16 +54,19 @@ def splice(source: Source, additions: list[Addition]) -> Spliced:
     insertions += [(each.offset, _marked(each.lines, source.position(each.offset))) for each in _clones(additions)]
     for addition in additions:
         insertions += [(offset, _marked(lines, addition.kernel.position)) for offset, lines in _insertions(addition)]
-    parts, split_lines, done = [], [], 0
+    if source.clang_headers:  # it emits no static kernel that the host does not launch
+        insertions = [
+            (offset, text.replace(_KERNEL, f"{_KERNEL}__attribute__((used)) ")) for offset, text in insertions
+        ]
+    placed, split_lines = [], []
     for offset, text in sorted(insertions, key=lambda pair: pair[0]):
         line_start = offset - source.column(offset)
         line = source.text[line_start : source.text.find("\n", offset)]
         column = offset - line_start
         if line[:column].strip() and line[column:].strip():
             split_lines.append((line, column))
-        parts += [source.text[done:offset], f"\n{text}\n{source.position(offset).marker()}\n", " " * column]
-        done = offset
-    return Spliced("".join([*parts, source.text[done:]]), split_lines)
+        placed.append((len(source.head) + offset, f"\n{text}\n{source.position(offset).marker()}\n{' ' * column}"))
+    return Spliced(tuple(placed), split_lines)
 
 
 def listing(additions: list[Addition]) -> str:

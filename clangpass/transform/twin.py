@@ -31,9 +31,8 @@ from clangpass.transform.phased import MARK, PhasedWriter
 from clangpass.transform.phased_helpers import PhasedHelpers
 from clangpass.transform.signature import INLINED, Signature
 from clangpass.transform.versions import Version, versions_of
-from clangpass.variant import Variant
+from clangpass.variant import NAME_MARK, Variant
 
-NAME_MARK = "_clangpass_"
 SEQUENTIAL_MARK = "clangpass: sequential form"
 """Shows in the PTX of a template's twin that this instantiation is not interleaved."""
 _KEPT_ATTRIBUTES = ("launch_bounds", "maxnreg")

@@ -7,7 +7,8 @@ import tempfile
 from pathlib import Path
 
 from clangpass.errors import UsageError
-from clangpass.settings import NOTES_VARIABLE, is_set
+from clangpass.settings import NOTES_VARIABLE
+from clangpass.switches import is_set
 from clangpass.tuning.notes import Note, read_notes
 from clangpass.tuning.staleness import seeming_new, sources_nearby
 

@@ -6,9 +6,9 @@ import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from clangpass.config.finding import PROFILE_NAME
 from clangpass.driver import processes
 from clangpass.errors import UsageError
-from clangpass.settings import PROFILE_NAME
 from clangpass.tuning.building import build_for_tuning, build_with_profile, is_tuned
 from clangpass.tuning.merging import add_times, updating
 from clangpass.tuning.profile import Entry, Profile

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from clangpass.settings import PROFILE_NAME
+from clangpass.config.finding import PROFILE_NAME
 from clangpass.tuning.gpu_check import has_gpu
 from clangpass.tuning.profile import Profile
 from clangpass.variant import Variant

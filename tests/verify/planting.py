@@ -4,12 +4,12 @@ import re
 import sys
 
 from clangpass import cli
-from clangpass.driver import worker
+from clangpass.pipeline.analysis import Analysis
 
 
 def faulty(add_twins):
-    def add_faulty_twins(job, preprocessed, *others):
-        result = add_twins(job, preprocessed, *others)
+    def add_faulty_twins(analysis, preprocessed, *others):
+        result = add_twins(analysis, preprocessed, *others)
         seen = set()
 
         def plant(match):
@@ -24,5 +24,5 @@ def faulty(add_twins):
 
 
 if __name__ == "__main__":
-    worker.add_twins = faulty(worker.add_twins)
+    Analysis.add_twins = faulty(Analysis.add_twins)
     sys.exit(cli.main())

@@ -7,7 +7,7 @@ from clangpass.decide.decision import Decision
 from clangpass.harness.side_file import is_called
 from clangpass.harness.signatures import ANONYMOUS, split_name
 from clangpass.pipeline.images import Image
-from clangpass.transform.twin import NAME_MARK
+from clangpass.variant import NAME_MARK
 from clangpass.verify.building import Library
 from ir_features.errors import UnsupportedPtx
 from ir_features.lift.classes import typed_operation

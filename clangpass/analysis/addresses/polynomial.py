@@ -1,6 +1,5 @@
 """Polynomials with integer coefficients, over values that are not looked into."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
@@ -19,6 +18,7 @@ class Atom:
 
 
 Monomial = tuple[Atom, ...]
+_LONG_PRODUCT = 16
 
 
 @dataclass(frozen=True)
@@ -27,13 +27,13 @@ class Polynomial:
 
     @classmethod
     def of(cls, value: Atom | int) -> "Polynomial":
-        return cls._sum([((value,), 1) if isinstance(value, Atom) else ((), value)])
+        return cls((((value,), 1) if isinstance(value, Atom) else ((), value),) if value else ())
 
     @classmethod
     def _sum(cls, terms: Iterable[tuple[Monomial, int]]) -> "Polynomial":
-        totals: Counter[Monomial] = Counter()
+        totals: dict[Monomial, int] = {}
         for monomial, coefficient in terms:
-            totals[monomial] += coefficient
+            totals[monomial] = totals.get(monomial, 0) + coefficient
         return cls(tuple(sorted(term for term in totals.items() if term[1])))
 
     def __add__(self, other: "Polynomial") -> "Polynomial":
@@ -64,8 +64,10 @@ class Polynomial:
     def substituted(self, replacement: Callable[[Atom], "Polynomial"]) -> "Polynomial":
         terms: list[tuple[Monomial, int]] = []
         for monomial, coefficient in self.terms:
-            product = Polynomial.of(coefficient)
-            for atom in monomial:
-                product *= replacement(atom)
-            terms += product.terms
+            product: list[tuple[Monomial, int]] = [((), coefficient)]
+            for factor in map(replacement, monomial):
+                product = [(one + two, a * b) for one, a in product for two, b in factor.terms]
+                if len(product) > _LONG_PRODUCT:
+                    product = list(self._sum((tuple(sorted(one)), a) for one, a in product).terms)
+            terms += ((tuple(sorted(one)), a) for one, a in product)
         return self._sum(terms)

@@ -16,9 +16,11 @@ from clangpass.driver.command_line import CommandLine, Unreadable, split_argumen
 from clangpass.driver.nvcc_options import Role
 from clangpass.driver.toolkit import find_nvcc
 from clangpass.errors import UsageError
+from clangpass.frontend.source import Source
 from clangpass.frontend.tree import Kernel
 from clangpass.harness.signatures import bare_name, split_name
-from clangpass.pipeline.plan import DevicePass, Job, KernelPlan, add_twins
+from clangpass.pipeline.plan import DevicePass, Job, KernelPlan, plan_twins
+from clangpass.pipeline.results import with_insertions
 from clangpass.pipeline.settle import settle
 from clangpass.settings import Settings
 from clangpass.stubs.tables import Dispatch
@@ -95,7 +97,7 @@ def _build(job: Compile, kernels: Mapping[str, Wanted], sm: int, scratch: Path) 
         raise UsageError(errors)
     wanted = dict.fromkeys(variant for each in kernels.values() for variant in each.variants)
     pipeline = Job(Settings(tuple(map(Variant.parse, wanted))), command.standard)
-    device_pass = add_twins(pipeline, preprocessed, sm, ())
+    device_pass = plan_twins(pipeline, Source.read(preprocessed, sm), preprocessed, ())
     _keep_only(device_pass, kernels)
     for_nvcc.symlink_to(preprocessed)
     if errors := _nvcc(command, "-ptx", for_nvcc, "-o", ptx):
@@ -136,13 +138,12 @@ def _nvcc(command: CommandLine, *words: str | Path) -> str | None:
 
 def _keep_only(device_pass: DevicePass, kernels: Mapping[str, Wanted]) -> None:
     """Every kernel was given every twin, and most of nvcc's time would go to those that no launch runs."""
-    sources = [plan.addition.kernel.source for plan in device_pass.plans if plan.addition]
     for plan in device_pass.plans:
         if plan.kernel and plan.addition:
             _narrow(plan, plan.kernel, kernels)
-    if sources:
-        additions = [plan.addition for plan in device_pass.plans if plan.addition]
-        text = splice(sources[0], additions).text if additions else sources[0].text
+    if additions := [plan.addition for plan in device_pass.plans if plan.addition]:
+        source = additions[0].kernel.source
+        text = with_insertions(source.head + source.text, splice(source, additions).insertions)
         device_pass.preprocessed.write_bytes(text.encode("latin-1"))
 
 

@@ -1,0 +1,1 @@
+"""What one compile keeps for the next."""

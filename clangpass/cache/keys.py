@@ -1,0 +1,71 @@
+"""Keys: digests of all that a result depends on."""
+
+import functools
+import hashlib
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from importlib.machinery import PathFinder
+
+from clangpass.settings import Settings
+
+_ROOT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+_PACKAGES = ("clangpass", "ir_features", "predictor", "runtime_hook")
+_LIBRARIES = ("clang", "llvmlite", "numpy", "onnxruntime")
+_MAX_READ = 2**28
+
+
+def key_of(*parts: object) -> str:
+    """A part that is not bytes counts by its `repr`."""
+    digest = hashlib.sha256()
+    for part in parts:
+        content = part if isinstance(part, bytes) else repr(part).encode(errors="surrogateescape")
+        digest.update(len(content).to_bytes(8))
+        digest.update(content)
+    return digest.hexdigest()[:40]
+
+
+def steering_key(settings: Settings) -> str:
+    """All that decides a source's twins, but for its text and the compiler. `settings` are that source's."""
+    files = [each and content_key(each) for each in (settings.model, settings.profile_file)]
+    times_folder = os.path.abspath(settings.times_folder) if settings.tuning else ""
+    deciding = replace(settings, config=None, verbosity=Settings.verbosity, times_folder=times_folder)
+    return key_of(installation_key(), deciding, files)
+
+
+def content_key(path: str) -> str | None:
+    """None where there is no regular file to read."""
+    with suppress(OSError):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                return key_of(file.read(min(os.fstat(file.fileno()).st_size, _MAX_READ)))
+    return None
+
+
+@functools.cache
+def installation_key() -> str:
+    """Changes with any file of clangpass, the shipped model among them, and with the libraries that it uses."""
+    own = sorted(each for name in _PACKAGES for each in _stamps(os.path.join(_ROOT, name)))
+    return key_of(sys.version, own, [library_key(name) for name in _LIBRARIES])
+
+
+def library_key(name: str) -> str:
+    """Without importing it."""
+    spec = PathFinder.find_spec(name)
+    return key_of(spec and spec.origin and _stamp(spec.origin))
+
+
+def _stamps(folder: str) -> Iterator[tuple[str, int, int]]:
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if not entry.is_dir():
+                yield _stamp(entry.path)
+            elif entry.name != "__pycache__":
+                yield from _stamps(entry.path)
+
+
+def _stamp(path: str) -> tuple[str, int, int]:
+    status = os.stat(path)
+    return path, status.st_size, status.st_mtime_ns

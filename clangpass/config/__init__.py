@@ -1,0 +1,1 @@
+"""`clangpass.toml`, or `[tool.clangpass]` in `pyproject.toml`."""

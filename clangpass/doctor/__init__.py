@@ -1,0 +1,1 @@
+"""What `clangpass doctor` checks."""

@@ -1,0 +1,154 @@
+"""Runs clang's own jobs, with twins in the device's text and the hook in the host's object.
+
+preprocess -> twins -> device compile -> ptxas -> fatbinary -> host compile, of the user's source -> hook -> link
+"""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from clangpass.decide.decision import KernelKey
+from clangpass.driver import processes
+from clangpass.driver.attempt import Attempt, output_in, run_plain, scratch
+from clangpass.driver.clang.command import ClangCommand
+from clangpass.driver.clang.jobs import Job, read_jobs
+from clangpass.driver.clang.pragmas import expand_pragmas
+from clangpass.driver.toolkit import environment_for
+from clangpass.driver.watch import Watch
+from clangpass.errors import UsageError
+from clangpass.pipeline.analysis import Analysis
+from clangpass.settings import Settings
+from clangpass.stubs import for_clang
+from predictor.gpus import COMMON, gpu_for
+
+_FINISHED = 0
+_FAILED = 3
+
+
+class _JobFailed(Exception):
+    pass
+
+
+def run_jobs(clang: str, command: ClangCommand, settings: Settings, failed: frozenset[KernelKey]) -> Attempt:
+    with scratch() as folder:
+        environment = {**environment_for(clang), "TMPDIR": str(folder)}
+        listed = subprocess.run([clang, "-###", *command.words], capture_output=True, env=environment, check=False)
+        jobs, diagnostics = read_jobs(listed.stderr)
+        if listed.returncode or b"error: " in diagnostics or not any(job.is_host_compile for job in jobs):
+            return run_plain(clang, command)
+        (folder / "stdout").write_bytes(listed.stdout)
+        (folder / "stderr").write_bytes(diagnostics)
+        watch = Watch(folder, settings, failed)
+        runner = watch.fork(lambda: _Runner(clang, command, folder, environment, watch).run(jobs))
+        status = os.waitpid(runner, 0)[1]
+        processes.kill_descendants()
+        code = os.waitstatus_to_exitcode(status)
+        outcome = watch.result(None if code in (_FINISHED, _FAILED) else status)
+        return Attempt(int(code != _FINISHED), *output_in(folder), outcome)
+
+
+class _Runner:
+    def __init__(self, clang: str, command: ClangCommand, folder: Path, environment: dict[str, str], watch: Watch):
+        self._clang, self._command, self._folder = clang, command, folder
+        self._environment, self._watch = environment, watch
+        self._analyses: dict[str, Analysis] = {}
+        self._stems: dict[str, str] = {}
+        """By a PTX file, how the pipeline knows it."""
+
+    def run(self, jobs: list[Job]) -> int:
+        try:
+            for number, job in enumerate(jobs):
+                if job.is_device_compile:
+                    self._compile_device(job, number, [each for each in jobs if each.is_device_compile])
+                else:
+                    self._call(job.words)
+                if stem := next((self._stems[word] for word in job.words if word in self._stems), None):
+                    self._publish(job, stem)
+                if job.is_host_compile:
+                    self._hook(job)
+        except _JobFailed:
+            return _FAILED
+        return _FINISHED
+
+    def _compile_device(self, job: Job, number: int, all_of_kind: list[Job]) -> None:
+        stem = self._stems[job.output] = f"{self._folder}/job{number}.compute_{job.value('-target-cpu')[3:]}"
+        preprocessed = Path(f"{stem}.cpp1.ii")
+        said = self._ask(job.preprocessing(str(preprocessed)))
+        has_twins = False
+        with self._watch.step():
+            if job.source not in self._analyses:
+                self._analyses[job.source] = self._watch.analysis(job.source, self._command.standard)
+            expand_pragmas(preprocessed, job, self._ask)
+            is_default = not any("gpu-arch" in each or "offload-arch" in each for each in self._command.names)
+            targets = sorted({_architecture(each) for each in all_of_kind})
+            gpus = COMMON if is_default else tuple(filter(None, map(gpu_for, targets)))
+            has_twins = self._analyses[job.source].add_twins(preprocessed, _architecture(job), gpus)
+        self._stop_at_error()
+        if not has_twins:
+            self._call(job.words)
+            return
+        if said + self._ask(job.reading(str(preprocessed))):
+            # Diagnostics of preprocessed text have no macros, and repeat for each twin.
+            self._call([f"{stem}.plain" if word == job.output else word for word in job.words])
+
+    def _publish(self, job: Job, stem: str) -> None:
+        """Under nvcc's names, where the pipeline looks."""
+        if job.is_device_compile or "--gpu-name" in job.words:
+            shutil.copyfile(job.output, f"{stem}.{'ptx' if job.is_device_compile else 'cubin'}")
+
+    def _hook(self, job: Job) -> None:
+        with self._watch.step():
+            analysis = self._analyses.pop(job.source)
+            if settled := analysis.settle():
+                is_per_thread = "-fgpu-default-stream=per-thread" in job.words
+                source, hook, joined = (str(self._folder / name) for name in ("hook.cpp", "hook.o", "joined.o"))
+                code = for_clang.hook_source(
+                    settled.hooked, analysis.settings.times_folder, is_per_thread=is_per_thread
+                )
+                Path(source).write_bytes(code.encode("latin-1"))
+                target, objcopy = f"--target={job.value('-triple')}", self._tool("objcopy", job)
+                self._must(job.for_hook(source, hook))
+                self._must([objcopy, *for_clang.redirections(is_per_thread=is_per_thread), job.output, f"{joined}.in"])
+                self._must([self._clang, target, "-r", "-nostdlib", "-no-pie", f"{joined}.in", hook, "-o", joined])
+                self._must([objcopy, *for_clang.LOCALISATIONS, joined, job.output])
+        self._stop_at_error()
+
+    def _tool(self, name: str, job: Job) -> str:
+        words = [self._clang, f"--target={job.value('-triple')}", f"-print-prog-name={name}"]
+        return os.fsdecode(self._run(words).stdout).strip()
+
+    def _stop_at_error(self) -> None:
+        if self._watch.outcome.error:
+            raise _JobFailed
+
+    def _run(self, words: Sequence[str]) -> subprocess.CompletedProcess[bytes]:
+        return subprocess.run(words, capture_output=True, env=self._environment, close_fds=False, check=False)
+
+    def _call(self, words: Sequence[str]) -> None:
+        """What it says is for the user."""
+        self._pass_on(self._run(words))
+
+    def _ask(self, words: Sequence[str]) -> bytes:
+        """What it says matters only if it fails."""
+        done = self._run(words)
+        if done.returncode:
+            self._pass_on(done)
+        return done.stderr
+
+    def _must(self, words: Sequence[str]) -> None:
+        if (done := self._run(words)).returncode:
+            raise UsageError(f"cannot add the hook: {os.fsdecode(done.stderr).strip()}")
+
+    def _pass_on(self, done: subprocess.CompletedProcess[bytes]) -> None:
+        for name, output in (("stdout", done.stdout), ("stderr", done.stderr)):
+            with open(self._folder / name, "ab") as file:
+                file.write(output)
+        if done.returncode:
+            raise _JobFailed
+
+
+def _architecture(job: Job) -> int:
+    return int(re.sub("[^0-9]", "", job.value("-target-cpu")))

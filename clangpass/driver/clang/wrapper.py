@@ -1,0 +1,28 @@
+"""Stands in for clang. Most of its commands compile no CUDA, so imports are few and late."""
+
+from clangpass.driver import ccache
+from clangpass.driver.clang.command import ClangCommand
+from clangpass.driver.command_line import Unreadable
+from clangpass.driver.passthrough import become, leave_alone
+from clangpass.driver.toolkit import callers
+from clangpass.switches import is_set
+
+
+def wrap_clang(clang: str, words: list[str]) -> int:
+    if callers():
+        become(clang, words)
+    try:
+        command = ClangCommand(words)
+    except Unreadable as error:
+        leave_alone(clang, words, [], str(error))
+    if not command.compiles_cuda:
+        become(clang, words)
+    if is_set("CLANGPASS_EMULATE"):
+        command = ClangCommand([*words, "--cuda-include-ptx=all"])
+    if ccache.find_parent() and ccache.decline(words):
+        return 0
+    if is_set("CLANGPASS_DISABLE"):
+        become(clang, command.words)
+    from clangpass.driver.coarsening import coarsen
+
+    return coarsen(clang, command)

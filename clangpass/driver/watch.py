@@ -1,0 +1,71 @@
+"""Analysis runs in a process of its own, under an alarm, so that a crash or hang in libclang cannot end the build."""
+
+import gc
+import os
+import signal
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from clangpass.decide.decision import KernelKey
+from clangpass.driver import processes
+from clangpass.driver.outcome import Outcome
+from clangpass.errors import UsageError
+from clangpass.pipeline.analysis import Analysis
+from clangpass.settings import Settings, step_seconds
+from predictor.errors import ModelError
+
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+
+
+class Watch:
+    def __init__(self, folder: Path, settings: Settings, failed: frozenset[KernelKey]) -> None:
+        self._folder, self._settings, self._failed = folder, settings, failed
+        self._seconds = step_seconds()
+        self.outcome = Outcome()
+
+    def fork(self, work: Callable[[], int | None]) -> int:
+        """The process, which exits with what `work` returns."""
+        if child := os.fork():
+            return child
+        status = None
+        try:
+            processes.become_helper()
+            tempfile.tempdir = str(self._folder)
+            os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")  # `make -j` counts us as one job
+            gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+            status = work()
+        except BaseException as error:
+            Outcome(error=f"{type(error).__name__}: {error}").save(self._folder)
+        finally:
+            os._exit(1 if status is None else status)
+
+    def analysis(self, source: str, standard: str) -> Analysis:
+        return Analysis(source, self._settings, standard, self._failed, self.outcome, self._wind)
+
+    @contextmanager
+    def step(self) -> Iterator[None]:
+        """Its error goes into the outcome."""
+        outcome = self.outcome
+        self._wind()
+        try:
+            yield
+        except (UsageError, ModelError) as error:
+            outcome.error = str(error)
+        except Exception as error:
+            import traceback
+
+            outcome.error, outcome.traceback = f"{type(error).__name__}: {error}", traceback.format_exc()
+        signal.alarm(0)
+        outcome.save(self._folder)
+
+    def result(self, early_end: int | None) -> Outcome:
+        """In the parent. `early_end` is the wait status of a process that ended before its work did."""
+        outcome = Outcome.load(self._folder)
+        if early_end is not None and not outcome.error:
+            outcome.error = "the analysis took too long" if early_end == signal.SIGALRM else "the analysis crashed"
+        return outcome
+
+    def _wind(self) -> None:
+        signal.alarm(self._seconds)

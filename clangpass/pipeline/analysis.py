@@ -1,0 +1,120 @@
+"""One source's way through the two stages, or past them where the cache has their results.
+
+Each result's key is made of the very bytes that its stage reads: the preprocessed text, then the PTX and cubins. So
+flags, headers and the toolchain count by what they do. Nothing heavy is imported until a result is missing.
+"""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from clangpass.cache.keys import content_key, key_of, steering_key
+from clangpass.cache.records import recall, remember
+from clangpass.decide.decision import KernelKey
+from clangpass.driver.outcome import Outcome
+from clangpass.frontend.source import Source
+from clangpass.pipeline.files import cubins_of, ptx_of
+from clangpass.pipeline.results import Planned, Settled, with_insertions
+from clangpass.settings import Settings
+from predictor.gpus import GPUS, Gpu
+
+if TYPE_CHECKING:
+    from clangpass.pipeline.plan import DevicePass, Job
+
+
+@dataclass
+class _Pass:
+    file: Path
+    content: bytes
+    architecture: int
+    gpus: tuple[Gpu, ...]
+    key: str
+    planned: Planned = field(default_factory=Planned)
+    analysed: "DevicePass | None" = None
+
+
+class Analysis:
+    def __init__(
+        self,
+        source: str,
+        settings: Settings,
+        standard: str,
+        failed: frozenset[KernelKey],
+        outcome: Outcome,
+        progress: Callable[[], object],
+    ) -> None:
+        self._source, self._standard, self._failed = source, standard, failed
+        self._outcome, self._progress = outcome, progress
+        self.settings = settings.for_source(source)
+        self._context = self._context_key()
+        self._passes: list[_Pass] = []
+
+    def add_twins(self, file: Path, architecture: int, gpus: tuple[Gpu, ...]) -> bool:
+        """Edits one architecture's preprocessed file, and says whether it did."""
+        named = {gpu.sm: gpu for name in reversed(self.settings.gpus) for gpu in GPUS if gpu.name == name}
+        gpus = tuple(named[sm] for sm in sorted(named)) or gpus
+        content = file.read_bytes()
+        key = key_of(self._context, architecture, [gpu.name for gpu in gpus], content)
+        self._passes.append(current := _Pass(file, content, architecture, gpus, key))
+        planned = current.planned = recall(key, Planned) or self._plan(current)
+        if planned.insertions:
+            file.write_bytes(with_insertions(content.decode("latin-1"), planned.insertions).encode("latin-1"))
+        self._outcome.edited.update(planned.edited)
+        self._outcome.split_lines.update(planned.split_lines)
+        return bool(planned.insertions)
+
+    def settle(self) -> Settled | None:
+        """After the device compiler. None where the source has no kernels of its own."""
+        # With `--threads`, the architectures arrive in any order.
+        passes = sorted(self._passes, key=lambda each: each.file.name.split(".")[-3])
+        if not any(each.planned.has_kernels for each in passes):
+            self._outcome.lookups.append("no kernels")
+            return None
+        compiled = [content_key(str(file)) for each in passes for file in (ptx_of(each.file), *cubins_of(each.file))]
+        key = key_of([each.key for each in passes], compiled)
+        known = recall(key, Settled)
+        self._outcome.lookups.append("hit" if known and not any(each.analysed for each in passes) else "miss")
+        settled = known or self._settle(passes, key)
+        self._outcome.decisions += settled.decisions
+        self._outcome.listings += settled.listings
+        self._outcome.remarks += settled.decisions if self.settings.verbosity == "remarks" else []
+        return settled
+
+    @cached_property
+    def _job(self) -> "Job":
+        from clangpass.pipeline.plan import Job
+
+        return Job(self.settings, self._standard, self._failed, self._source, self._progress)
+
+    def _plan(self, current: _Pass) -> Planned:
+        source, planned = Source.of(current.content, current.architecture), Planned()
+        if source.kernel_marks:
+            from clangpass.pipeline.stages import run_plan
+
+            current.analysed, planned = run_plan(self._job, source, current.file, current.gpus)
+        self._remember(current.key, planned)
+        return planned
+
+    def _settle(self, passes: list[_Pass], key: str) -> Settled:
+        from clangpass.pipeline.plan import DevicePass
+        from clangpass.pipeline.stages import run_settle
+
+        for each in passes:
+            if not each.analysed and self._plan(each).insertions != each.planned.insertions:
+                raise RuntimeError("the cached twins differ from those of a new analysis")
+        settled = run_settle(self._job, [each.analysed or DevicePass(each.file, each.gpus, []) for each in passes])
+        self._remember(key, settled)
+        return settled
+
+    def _remember(self, key: str, record: Planned | Settled) -> None:
+        if self._context_key() == self._context:  # the model or profile may have been replaced meanwhile
+            remember(key, record)
+
+    def _context_key(self) -> str:
+        """Patterns of paths, and messages about a profile, depend on where the build runs."""
+        is_placed = self.settings.selection.folder or self.settings.profile_file
+        place = (os.getcwd(), self._source) if is_placed else None
+        return key_of(steering_key(self.settings), self._standard, sorted(self._failed), place)

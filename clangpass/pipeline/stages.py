@@ -1,0 +1,57 @@
+"""Runs the two stages, and turns what they find into plain results."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from clangpass.decide.decision import KernelKey
+from clangpass.driver.outcome import Edited
+from clangpass.frontend.source import Source
+from clangpass.pipeline.plan import DevicePass, Job, plan_twins
+from clangpass.pipeline.results import Planned, Settled
+from clangpass.pipeline.settle import settle
+from clangpass.stubs.tables import hooked
+from clangpass.transform.splice import Addition, listing, splice
+from predictor.gpus import Gpu
+
+
+def run_plan(job: Job, source: Source, preprocessed: Path, gpus: tuple[Gpu, ...]) -> tuple[DevicePass, Planned]:
+    device_pass = plan_twins(job, source, preprocessed, gpus)
+    added = [(plan.decision.key, plan.addition) for plan in device_pass.plans if plan.addition]
+    if not added:
+        return device_pass, Planned(bool(device_pass.plans))
+    spliced = splice(source, [addition for _, addition in added])
+    edited = tuple(each for pair in added for each in _edited(*pair))
+    return device_pass, Planned(True, spliced.insertions, edited, tuple(spliced.split_lines))
+
+
+def run_settle(job: Job, passes: list[DevicePass]) -> Settled:
+    decisions, dispatches = settle(job, passes)
+    additions = [plan.addition for each in passes for plan in each.plans if plan.addition]
+    return Settled(
+        decisions,
+        [hooked(number, *pair) for number, pair in enumerate(dispatches.items())],
+        {twin.name for addition in additions for twin in addition.twins},
+        [listing(_in_use(passes[0]))] if job.settings.probes else [],
+    )
+
+
+def _edited(key: KernelKey, addition: Addition) -> Iterator[Edited]:
+    """The lines under which the kernel's twins and its clones are compiled."""
+    kernel, names = addition.kernel, tuple(twin.name for twin in addition.twins)
+    spans = [[kernel.source.position(offset) for offset in (kernel.start, kernel.body.end)]]
+    spans += ([line.position for line in clone.lines if line.position] for clone in addition.all_clones)
+    for positions in spans:
+        lines = [each.line for each in positions]
+        yield Edited(key, os.path.normpath(positions[0].file), min(lines), max(lines), names)
+
+
+def _in_use(device_pass: DevicePass) -> list[Addition]:
+    additions = []
+    for plan in device_pass.plans:
+        shown = plan.decision.variants if plan.decision.is_instantiated else plan.wanted
+        if plan.addition and shown:
+            twins = [twin for twin in plan.addition.twins if twin.variant in shown]
+            additions.append(replace(plan.addition, twins=twins))
+    return additions
