@@ -19,9 +19,11 @@ demo: .venv/installed
 	$(RUN) CLANGPASS_LOG=1 $(if $(HAS_GPU),,clangpass emulate) examples/denoise/denoise
 
 test: .venv/installed-dev
+	tests/install-tools
 	$(RUN) pytest -q -n auto -m "not full" $(ARGS)
 
 test-full: .venv/installed-dev
+	tests/install-tools
 	$(RUN) pytest -q -n auto $(ARGS)
 
 lint: .venv/installed-dev

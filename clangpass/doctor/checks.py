@@ -19,7 +19,7 @@ from clangpass.settings import Settings, step_seconds
 from clangpass.switches import is_set
 from ir_features.cache_root import cache_root
 
-TESTED_TOOLKITS = ((12, 0), (13, 3))
+TESTED_TOOLKITS = ((12, 0), (13, 0))
 _TRIAL = Path(__file__).with_name("trial.cu")
 _VARIANT = "thread:4"
 _SECONDS = 300

@@ -1,4 +1,4 @@
-"""What `CLANGPASS_EMULATE=1` adds to a command: the shared runtime, and embedded PTX."""
+"""What `CLANGPASS_EMULATE=1` adds to a command: the shared runtime, and embedded PTX that it can read."""
 
 import re
 
@@ -10,6 +10,7 @@ def for_emulator(command: CommandLine) -> list[str]:
     words = [*without(command.words, Role.RUNTIME), "-cudart=shared"]
     if not command.compiles_cuda:
         return words
+    words.append("--no-compress")  # the emulator cannot unpack CUDA 12's format
     compiled = [
         name for value in command.values(Role.GENERATE_CODE) for name in re.findall(r"arch=(compute_\w+)", value)
     ]

@@ -15,6 +15,11 @@ def is_warp_operation(function: Function) -> bool:
     return function.body is None and bool(_WARP.fullmatch(function.name))
 
 
+def is_clangs_barrier(source: Source, function: Function) -> bool:
+    """No header declares it, so it seems to stand where it is first called."""
+    return bool(source.clang_headers) and function.name == "__syncthreads" and function.body is None
+
+
 def with_cuda_meaning(source: Source, call: Expr) -> Expr:
     if not isinstance(call, tree.Call) or not call.callees or not all(_is_toolkits(source, c) for c in call.callees):
         return call
@@ -43,4 +48,4 @@ def _is_plain_handle(source: Source, expression: Expr) -> bool:
 
 
 def _is_toolkits(source: Source, function: Function) -> bool:
-    return source.in_toolkit(function.offset)
+    return source.in_toolkit(function.offset) or is_clangs_barrier(source, function)

@@ -5,6 +5,7 @@ from functools import partial
 from clang import cindex
 
 from clangpass.frontend import libclang, tree
+from clangpass.frontend.cuda_calls import is_clangs_barrier
 from clangpass.frontend.expressions import ExpressionConverter, is_written_expression
 from clangpass.frontend.lexer import closing_index, tokenize
 from clangpass.frontend.libclang import Cursor, Unit, is_expression, is_statement, kind_of, span
@@ -47,6 +48,7 @@ class Program:
         function = Function(cursor.spelling, cursor.location.offset, convert_type(self.unit, cursor.result_type))
         is_library = self.unit.is_intrinsic(cursor.canonical) and self.unit.source.in_library(function.offset)
         function.is_intrinsic = is_library or cursor.spelling.startswith("__builtin_")
+        function.is_intrinsic |= is_clangs_barrier(self.unit.source, function)
         function.is_constructor = kind == "CONSTRUCTOR"
         function.find_origin = partial(self._origins.of, cursor)
         if kind in _FUNCTIONS:

@@ -1,44 +1,9 @@
 """Exit status, diagnostics, depfiles and outputs are nvcc's."""
 
-import re
-import shutil
-
 import pytest
 
 from tests.support import CLANGPASS, FLAGS, WRAPPER, emulate, run, variants_run
-
-KERNEL = "__global__ void twice(int* p) { p[blockIdx.x * blockDim.x + threadIdx.x] *= 2; }\n"
-MAIN = """#include "check.h"
-__global__ void twice(int*);
-static __global__ void add(int* p) { p[blockIdx.x * blockDim.x + threadIdx.x] += 1; }
-int main() {
-  Array<int> a(512);
-  twice<<<8, 64>>>(a.dev);
-  add<<<8, 64>>>(a.dev);
-  for (int i = 0; i < 512; ++i) a[i] = 2 * a[i] + 1;
-  VERIFY(a);
-  return finish();
-}
-"""
-WARNINGS = """#include "value.h"
-__global__ void plain(int* p) {
-  int unused;
-  p[threadIdx.x] = VALUE;
-}
-template <class T> __global__ void generic(T* p) { T idle; *p = threadIdx.x >= 0; } __device__ void f() { int spare; }
-void launch() { generic<<<1, 1>>>((int*)0); }
-"""
-
-
-def observed(folder, compiler, arguments):
-    """What a user sees of a build in a fresh copy of the folder."""
-    copy = folder.parent / f"{folder.name}-copy"
-    shutil.rmtree(copy, ignore_errors=True)
-    shutil.copytree(folder, copy)
-    done = run([compiler, *arguments], cwd=copy, check=False, force="block:4")
-    files = {path.name: path.read_text() if path.suffix in (".cu", ".d") else "" for path in copy.iterdir()}
-    output = re.sub(r"Compile time = .*|tmpxft_\w+", "", done.stdout + "|" + done.stderr)
-    return done.returncode, re.sub(r"/clangpass-\w+", "", output), files
+from tests.wrapper.programs import KERNEL, MAIN, WARNINGS, as_plain
 
 
 @pytest.mark.parametrize(
@@ -63,7 +28,7 @@ def observed(folder, compiler, arguments):
 def test_as_nvcc(source, arguments, tmp_path):
     (tmp_path / "a.cu").write_text(source)
     (tmp_path / "value.h").write_text("#define VALUE 3\n")
-    assert observed(tmp_path, WRAPPER, arguments.split()) == observed(tmp_path, "nvcc", arguments.split())
+    as_plain(tmp_path, arguments.split())
 
 
 @pytest.fixture
