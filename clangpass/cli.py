@@ -1,5 +1,6 @@
 """The commands `clangpass` and `clangpass-nvcc`."""
 
+import gc
 import importlib
 import os
 import signal
@@ -9,6 +10,7 @@ from collections.abc import Callable
 from clangpass.errors import UsageError
 
 COMMANDS = ("analyze", "rewrite", "verify", "tune", "emulate", "cache", "doctor")
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 USAGE = """\
 usage: clangpass COMPILER ARGS...                       compile, as in `clangpass nvcc -c a.cu`
        clangpass analyze [OPTIONS] PATH... [-- FLAGS]   say what would happen to each kernel, and why
@@ -35,6 +37,7 @@ def nvcc_main() -> int:
 
 
 def _run(command: Callable[[list[str]], int]) -> int:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         status = command(sys.argv[1:])
         sys.stdout.flush()
@@ -45,6 +48,7 @@ def _run(command: Callable[[list[str]], int]) -> int:
         from clangpass.driver.processes import end_by
 
         end_by(signal.SIGINT if isinstance(error, KeyboardInterrupt) else signal.SIGPIPE)
+    gc.freeze()  # or the exit would search all of memory for cycles
     return status
 
 

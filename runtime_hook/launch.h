@@ -93,12 +93,21 @@ inline void log(Kernel& kernel, const Launch& launch, Choice choice) {
 }
 
 // `arguments` has room for one more than the `count` that are given.
+#ifdef CLANGPASS_PREBUILT
+extern "C" bool clangpass_took_launch(void*, const void*, const void*, void* const*, int, void**, ::cudaError_t*);
+
+CLANGPASS_INLINE bool took_launch(Kernel& kernel, const void* original, const Launch& launch, void* const* given, int count,
+                                  void** arguments, ::cudaError_t& status) {
+  return clangpass_took_launch(&kernel, original, &launch, given, count, arguments, &status);
+}
+#else
 CLANGPASS_FAST bool took_launch(Kernel& kernel, const void* original, const Launch& launch, void* const* given, int count,
                                 void** arguments, ::cudaError_t& status) {
   const Choice choice = try_twin(kernel, original, launch, given, count, arguments, status);
   if (settings().logs) log(kernel, launch, choice);
   return choice.outcome >= 0 || choice.outcome == kTimed;
 }
+#endif
 
 // A stub declares one of these under the name __cudaPopCallConfiguration, so nvcc's own code calls it. That code goes on
 // to launch the original unless this fails, so it fails where the hook has taken the launch.

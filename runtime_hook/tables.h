@@ -4,9 +4,10 @@
 // library functions by symbol, since the program may declare them differently or not at all.
 // A call whose arguments have only CUDA's types is qualified, or it would find the program's function of that name too.
 // CLANGPASS_STREAM_SUFFIX is "_ptsz" where the default stream is per thread, and otherwise "".
+// Under CLANGPASS_PREBUILT, the file has took_launch as assembly that was made from this text.
 
 // nvcc compiles host code unoptimised by default, and there GCC inlines only what it must.
-#ifdef __OPTIMIZE__
+#if defined __OPTIMIZE__ || defined CLANGPASS_PREBUILT
 #define CLANGPASS_FAST inline
 #else
 #define CLANGPASS_FAST __attribute__((__optimize__("O1"))) inline

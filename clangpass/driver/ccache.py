@@ -6,7 +6,7 @@ from typing import NoReturn
 
 from clangpass.driver.command_line import CommandLine, without
 from clangpass.driver.nvcc_options import Role
-from clangpass.driver.toolkit import environment_for
+from clangpass.driver.toolkit import environment_for, which
 from clangpass.errors import UsageError
 from clangpass.switches import is_set
 
@@ -39,11 +39,16 @@ def find_parent() -> str | None:
     return None
 
 
+def without_clangs_flags(command: CommandLine) -> CommandLine:
+    """ccache takes `clangpass-nvcc` for clang, by its name."""
+    return CommandLine([word for word in command.words if word != "-fcolor-diagnostics"])
+
+
 def for_hashing(nvcc: str, command: CommandLine) -> list[str]:
     """Adds to the preprocessed text a digest of what steers us, and of the host's side, which `nvcc -E` leaves out."""
     import subprocess
 
-    from clangpass.cache.keys import key_of, steering_key
+    from clangpass.cache.keys import content_key, key_of, steering_key
     from clangpass.settings import NOTES_VARIABLE, Settings
 
     try:
@@ -54,7 +59,11 @@ def for_hashing(nvcc: str, command: CommandLine) -> list[str]:
     host = [nvcc, *without(command.words, Role.OUTPUT), "-Xcompiler=-U__CUDA_ARCH__"]
     text = subprocess.run(host, capture_output=True, env=environment_for(nvcc), check=False).stdout
     switches = [is_set(f"CLANGPASS_{name}") for name in ("DISABLE", "EMULATE", "LOG", "STRICT")]
-    key = key_of(steering, switches, os.environ.get(NOTES_VARIABLE), text)
+    # Taking us for clang, it reads neither options files nor nvcc's variables, and knows no host compiler.
+    flags = [each.words for each in command.arguments if each.option and each.role is not Role.OUTPUT]
+    named = command.host_compiler or "g++"
+    compilers = [content_key(which(each) or "") for each in (nvcc, named, os.path.join(named, "g++"))]
+    key = key_of(steering, switches, os.environ.get(NOTES_VARIABLE), text, flags, compilers)
     return [*command.words, "-include", _HEADER, f"-DCLANGPASS_STEERING=clangpass_{key}"]
 
 

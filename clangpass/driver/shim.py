@@ -29,7 +29,7 @@ done
 [ -n "$stage" ] || exec {compiler} "$@"
 [ $stage = host ] || {compiler} "$@" || exit
 call={folder}/call.$$
-printf '%s\\n%s\\n%s\\n%s' $stage "$target" "$architectures" "$file" > "$call" && mkfifo "$call.reply" || exit
+printf '%s\\0' $stage "$target" "$architectures" "$file" {compiler} "$@" > "$call" && mkfifo "$call.reply" || exit
 echo $$ > {folder}/calls
 read -r reply < "$call.reply" && [ "$reply" = done ] || exit 1
 [ $stage = preprocessed ] || exec {compiler} "$@"
@@ -44,6 +44,8 @@ class Call:
     """The one of `architectures` that the file is for."""
     architectures: list[int]
     file: Path
+    command: list[str]
+    """The host compiler's."""
     reply_pipe: Path
 
     def answer(self, *, is_done: bool) -> None:
@@ -81,11 +83,10 @@ class Shim:
         with open(os.open(self._folder / "calls", os.O_RDWR)) as pipe:
             for line in pipe:
                 request = self._folder / f"call.{line.strip()}"
-                stage, target, architectures, file = os.fsdecode(request.read_bytes()).split("\n", 3)
+                stage, target, architectures, file, *command = os.fsdecode(request.read_bytes()).split("\0")[:-1]
                 numbers = [int(each) // 10 for each in re.findall("[0-9]+", architectures)]
-                yield Call(
-                    stage == "host", int(target) // 10, numbers, Path(file), request.with_name(f"{request.name}.reply")
-                )
+                reply_pipe = request.with_name(f"{request.name}.reply")
+                yield Call(stage == "host", int(target) // 10, numbers, Path(file), command, reply_pipe)
 
     def hide_in(self, output: bytes) -> bytes:
         """`nvcc -v` shows the host compiler, and CMake reads it there."""

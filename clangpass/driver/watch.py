@@ -1,6 +1,5 @@
 """Analysis runs in a process of its own, under an alarm, so that a crash or hang in libclang cannot end the build."""
 
-import gc
 import os
 import signal
 import tempfile
@@ -15,8 +14,6 @@ from clangpass.errors import UsageError
 from clangpass.pipeline.analysis import Analysis
 from clangpass.settings import Settings, step_seconds
 from predictor.errors import ModelError
-
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 class Watch:
@@ -34,7 +31,6 @@ class Watch:
             processes.become_helper()
             tempfile.tempdir = str(self._folder)
             os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")  # `make -j` counts us as one job
-            gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
             status = work()
         except BaseException as error:
             Outcome(error=f"{type(error).__name__}: {error}").save(self._folder)

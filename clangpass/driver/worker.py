@@ -1,6 +1,5 @@
 """Serves the shim's calls."""
 
-import os
 import re
 from pathlib import Path
 
@@ -22,7 +21,7 @@ class Worker:
         for call in shim.calls():
             with self._watch.step():
                 if call.is_host_compile:
-                    self._before_host_compile(call.file)
+                    self._before_host_compile(call)
                 else:
                     self._after_preprocessing(call)
             call.answer(is_done=self._watch.outcome.error is None)
@@ -34,11 +33,11 @@ class Worker:
             self._analyses[stem] = self._watch.analysis(source, self._command.standard)
         self._analyses[stem].add_twins(call.file, call.target, self._gpus(call.architectures))
 
-    def _before_host_compile(self, host_file: Path) -> None:
-        analysis = self._analyses.pop(stem_of(host_file), None)
+    def _before_host_compile(self, call: Call) -> None:
+        analysis = self._analyses.pop(stem_of(call.file), None)
         if analysis and (settled := analysis.settle()):
             times_folder = analysis.settings.times_folder
-            hook_launches(host_file, _stub_of(host_file), settled.twin_names, settled.hooked, times_folder)
+            hook_launches(call.file, call.command, settled.twin_names, settled.hooked, times_folder)
 
     def _gpus(self, compiled: list[int]) -> tuple[Gpu, ...]:
         targets = self._command.targets
@@ -47,8 +46,3 @@ class Worker:
         matches = [re.fullmatch(r"(?:sm|compute)_([0-9]+)[a-z]?", name) for name in targets]
         numbers = {int(match[1]) for match in matches if match} | (set() if all(matches) else set(compiled))
         return tuple(gpu for number in sorted(numbers) if (gpu := gpu_for(number)))
-
-
-def _stub_of(host_file: Path) -> Path:
-    names = re.findall(rb'\n#include "(.*\.cudafe1\.stub\.c)"', host_file.read_bytes())
-    return host_file.parent / os.fsdecode(names[-1])

@@ -20,6 +20,7 @@ def wrap_nvcc(words: list[str], compiler: str | None = None) -> int:
     except Unreadable as error:
         leave_alone(nvcc, words, [], str(error))
     if command.sources and (parent := ccache.find_parent()):
+        command = ccache.without_clangs_flags(command)
         if command.only_preprocesses:
             become(nvcc, ccache.for_hashing(nvcc, command))
         if command.compiles_cuda and ccache.is_blind(parent, is_launcher=bool(compiler)) and ccache.decline(words):

@@ -9,7 +9,7 @@ from typing import Any
 
 from clang import cindex
 
-from clangpass.cache.keys import key_of, library_key
+from clangpass.cache.keys import content_key, key_of, library_key
 from clangpass.cache.store import HEADERS
 
 Errors = list[tuple[int, str]]
@@ -37,7 +37,7 @@ def _header(prefix: bytes, arguments: list[str]) -> Iterator[tuple[str, Errors] 
     if not prefix or HEADERS.room < _TYPICAL_BYTES:
         yield None
         return
-    key = key_of(library_key("clang"), arguments, prefix)
+    key = key_of(library_key("clang"), content_key(__file__), arguments, prefix)
     with tempfile.TemporaryDirectory(prefix="clangpass-") as folder:
         path = Path(folder, "prefix.pch")
         try:
@@ -57,6 +57,7 @@ def _restore(key: str, path: Path) -> Errors | None:
 
 
 def _precompile(key: str, path: Path, prefix: bytes, arguments: list[str]) -> Errors:
+    arguments = [*arguments, "-Xclang", "-fpch-instantiate-templates"]
     unit = _parse("/clangpass/prefix.h", prefix, arguments, cindex.TranslationUnit.PARSE_INCOMPLETE)
     unit.save(str(path))
     errors = _errors(unit)

@@ -80,7 +80,7 @@ class Type:
         return self.element.innermost if self.element else self
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Node:
     start: int
     end: int
@@ -103,12 +103,12 @@ class Node:
                 pending.extend(reversed(node.children))
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Expr(Node):
     type: Type
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Variable(Node):
     """A parameter or a local."""
 
@@ -148,7 +148,7 @@ class Origin:
     template: list["TemplateParameter"]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Function:
     name: str
     offset: int
@@ -171,24 +171,24 @@ class Function:
     error: str | None = None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Literal(Expr):
     """A literal, enumerator, template argument or `sizeof`. Children are not evaluated."""
 
     integer: int | None = None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Name(Expr):
     variable: Variable
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Builtin(Expr):
     name: str
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Global(Expr):
     name: str
     is_shared: bool
@@ -196,31 +196,31 @@ class Global(Expr):
     """The value of a constant."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Parenthesized(Expr):
     operand: Expr
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Cast(Expr):
     operand: Expr
     to_reference: bool
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Unary(Expr):
     operator: str
     operand: Expr
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Binary(Expr):
     operator: str
     left: Expr
     right: Expr
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Assign(Expr):
     """`=`, a compound assignment, or `++` and `--`, which have no value."""
 
@@ -229,18 +229,18 @@ class Assign(Expr):
     value: Expr | None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Conditional(Expr):
     condition: Expr
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Subscript(Expr):
     base: Expr
     index: Expr
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Member(Expr):
     base: Expr | None
     """None for a member of `this`."""
@@ -249,7 +249,7 @@ class Member(Expr):
     is_bitfield: bool
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Call(Expr):
     callees: list[Function]
     """One function; in a template, every overload in sight. Empty if unknown."""
@@ -258,7 +258,7 @@ class Call(Expr):
     is_resolved: bool
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Barrier(Expr):
     """`__syncthreads`, its voting forms, or the `sync` of a thread block's handle."""
 
@@ -267,52 +267,52 @@ class Barrier(Expr):
     predicate: Expr | None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class GroupQuery(Expr):
     """A member of a group's handle that only reads built-ins, such as `thread_rank()`. The grid's are prefixed."""
 
     name: str
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class InitializerList(Expr):
     pass
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class NestedScope(Expr):
     """A lambda or a local class: code that runs in a function of its own."""
 
     is_lambda: bool
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class OtherExpr(Expr):
     pass
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Stmt(Node):
     pass
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Block(Stmt):
     statements: list[Stmt]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Declaration(Stmt):
     variables: list[Variable]
     """Empty for a type alias, an enumeration, `using` or `static_assert`."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class ExprStmt(Stmt):
     expression: Expr
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class If(Stmt):
     condition: Expr
     then: Stmt
@@ -320,7 +320,7 @@ class If(Stmt):
     is_constexpr: bool
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Loop(Stmt):
     """`for` or `while`. Its span includes the pragmas before it."""
 
@@ -331,29 +331,29 @@ class Loop(Stmt):
     header_end: int
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class DoLoop(Stmt):
     body: Stmt
     condition: Expr
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Return(Stmt):
     value: Expr | None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Jump(Stmt):
     keyword: str
     """`break`, `continue`, `goto` or `label`."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class OtherStmt(Stmt):
     keyword: str
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class TemplateParameter:
     start: int
     end: int
@@ -364,7 +364,7 @@ class TemplateParameter:
     is_pack: bool
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Kernel:
     source: Source
     name: str

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from clangpass.frontend.source import Source
 from clangpass.stubs.hooked import Hooked, table_name
 
 _NAME = re.compile(r"cudaLaunchKernel(?<!\wcudaLaunchKernel)(?:_ptsz)?\b")
 _DECLARATION = re.compile(rf"extern (cudaError_t ({_NAME.pattern})\([^()]*\));")
+_MARKER = re.compile(r'\n# [0-9]+ "(.*)"')
 _RESULT_TYPE = re.compile(r"cudaError(_t)?\s*(\(\s*)?$")
 
 
@@ -16,13 +16,19 @@ def route(host: str) -> tuple[str, str] | None:
     declaration = _DECLARATION.search(host)
     if not declaration:
         return None
-    source = Source(host)
-    source.toolkit = source.position(declaration.start()).spelled_file.removesuffix("cuda_runtime_api.h")
-    mentions = [each.start() for each in _NAME.finditer(host) if not source.in_toolkit(each.start())]
+    toolkit = _file_at(host, declaration.start()).removesuffix("cuda_runtime_api.h")
+    mentions = [each.start() for each in _NAME.finditer(host) if not _file_at(host, each.start()).startswith(toolkit)]
     if not mentions or any(_RESULT_TYPE.search(host, max(offset - 200, 0), offset) for offset in mentions):
         return None
     local = f'static {declaration[1]} __asm__("clangpass_launch_by_address");'
     return host[: declaration.start()] + local + host[declaration.end() :], declaration[2]
+
+
+def _file_at(host: str, offset: int) -> str:
+    while (offset := host.rfind("\n# ", 0, offset)) >= 0:
+        if marker := _MARKER.match(host, offset):
+            return marker[1]
+    return ""
 
 
 def definition(name: str, addresses: Mapping[int, str], kernels: Sequence[Hooked]) -> str:

@@ -9,6 +9,7 @@ nvcc's launch macro fetches the configuration with `__cudaPopCallConfiguration`,
     __cudaLaunch(...);    ->    clangpass_hook::Pop __cudaPopCallConfiguration = {kernel_0, ...}; __cudaLaunch(...);
 """
 
+import os
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -16,10 +17,12 @@ from pathlib import Path
 from clangpass.frontend.lexer import Token, closing_index, tokenize
 from clangpass.stubs import by_address
 from clangpass.stubs.hooked import Hooked, hook_code, hook_macros, table_name, twin_handle
+from clangpass.stubs.prebuilt import prebuilt_hook
 from clangpass.variant import NAME_MARK
 
 _Edit = tuple[int, int, str]
 _REGISTER = "__cudaRegisterEntry"
+_STUB = re.compile(r'\n#include "(.*\.cudafe1\.stub\.c)"')
 _LEGACY_STREAM = re.compile(r" cudaStreamIsCapturing\(")  # a per-thread default stream renames this function
 _NAMES = re.compile(r"""//.*|#.*|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[0-9][\w.]*|(\w+)""")
 _RESERVED = re.compile("_[_A-Z]|cuda|CLANGPASS_")
@@ -31,12 +34,19 @@ class UnknownStub(Exception):
 
 
 def hook_launches(
-    host_file: Path, stub_file: Path, twin_names: Collection[str], kernels: Sequence[Hooked], times_folder: str
+    host_file: Path,
+    host_command: Sequence[str],
+    twin_names: Collection[str],
+    kernels: Sequence[Hooked],
+    times_folder: str,
 ) -> None:
     host = host_file.read_bytes().decode("latin-1")
+    stub_file = host_file.parent / os.fsdecode(_STUB.findall(host)[-1].encode("latin-1"))
     stub = stub_file.read_bytes().decode("latin-1")
     macros = hook_macros(kernels, times_folder, is_per_thread=not _LEGACY_STREAM.search(host), host=host)
-    edited, addresses = _edit_stub(stub, twin_names, kernels, macros + _ours(hook_code(kernels)))
+    prebuilt = None if any(each.is_tuned for each in kernels) else prebuilt_hook(host_command, host, macros)
+    prelude = f"{macros}\n#define CLANGPASS_PREBUILT\n{prebuilt}" if prebuilt else macros
+    edited, addresses = _edit_stub(stub, twin_names, kernels, prelude + _ours(hook_code(kernels)))
     routed = host
     if any(each.twins for each in kernels) and (route := by_address.route(host)):
         routed, name = route

@@ -63,6 +63,7 @@ class TwinWriter:
         self.clones, self._stranded = cloner.needed_by(self._redirects)
         self._signature = Signature(kernel, standard)
         self._text, self._names = self._signature.text, self._signature.names
+        self._twins: dict[Variant, Twin] = {}
 
     def body_function(self) -> list[Line]:
         kernel, builtins = self._kernel, self._names.builtins
@@ -92,6 +93,11 @@ class TwinWriter:
 
     def twin(self, variant: Variant) -> Twin:
         """Raises `Refused`."""
+        if variant not in self._twins:
+            self._twins[variant] = self._write(variant)
+        return self._twins[variant]
+
+    def _write(self, variant: Variant) -> Twin:
         kernel, names, facts = self._kernel, self._names, self.facts
         name = self._name(variant.identifier)
         specifiers = " ".join(["static __global__ void", *self._kept_attributes()])

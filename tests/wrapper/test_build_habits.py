@@ -8,7 +8,6 @@ import pytest
 from tests.support import FLAGS, WRAPPER, emulate, run, variants_run
 from tests.wrapper.programs import KERNEL, MAIN, as_plain, compiled, write, write_program
 
-NEEDS = "#if !({})\n#error the flags did not arrive\n#endif\n" + KERNEL
 NEEDS_HEADERS = '#include "one.h"\n#include "two.h"\n' + KERNEL
 RESPONSES = {
     "a.rsp": "-DA=1 --options-file inner.rsp\n",
@@ -17,23 +16,27 @@ RESPONSES = {
 }
 
 
+def needing(condition):
+    return f"#if !({condition})\n#error the flags did not arrive\n#endif\n{KERNEL}"
+
+
 @pytest.mark.parametrize(
     ("files", "arguments", "variables"),
     [
-        ({"a.cu": NEEDS.format("A == 1 && B == 2"), **RESPONSES}, ["--options-file", "a.rsp,b.rsp"], {}),
-        ({"a.cu": NEEDS.format("__OPTIMIZE__")}, ["-Xcompiler", ',"-Wall","-O3"', "-c", "a.cu"], {}),
+        ({"a.cu": needing("A == 1 && B == 2"), **RESPONSES}, ["--options-file", "a.rsp,b.rsp"], {}),
+        ({"a.cu": needing("__OPTIMIZE__")}, ["-Xcompiler", ',"-Wall","-O3"', "-c", "a.cu"], {}),
         (
-            {"a.cu": NEEDS.format("__SANITIZE_ADDRESS__")},
+            {"a.cu": needing("__SANITIZE_ADDRESS__")},
             ["-Xcompiler", '"-fsanitize=address,undefined"', "-c", "a.cu"],
             {},
         ),
         (
-            {"a.cu": NEEDS.format("__SANITIZE_ADDRESS__")},
+            {"a.cu": needing("__SANITIZE_ADDRESS__")},
             ["-Xcompiler", r"-fsanitize=address\,undefined", "-c", "a.cu"],
             {},
         ),
         ({"a.cu": NEEDS_HEADERS, "a/one.h": "", "b/two.h": ""}, ["-Ia,b", "-c", "a.cu", "-MMD"], {}),
-        ({"a.cu": NEEDS.format("A == 1 && B == 2")}, ["-DA=1,B=2", "-c", "a.cu"], {}),
+        ({"a.cu": needing("A == 1 && B == 2")}, ["-DA=1,B=2", "-c", "a.cu"], {}),
         ({"a.cu": KERNEL}, ["-Werror", "all-warnings", "-MD", "--dependency-output", "x.d", "-c", "a.cu"], {}),
         ({"a.cpp": KERNEL}, ["-x", "cu", "-c", "a.cpp"], {}),
         ({"a.cpp": KERNEL}, ["-c", "a.cpp", "-x", "cu"], {}),
@@ -49,7 +52,7 @@ RESPONSES = {
         ({"a.cu": KERNEL}, ["-gencode", "arch=compute_90,code=compute_90", "-c", "a.cu"], {}),
         ({"a.cu": KERNEL}, ["-rdc=true", "-c", "a.cu"], {}),
         (
-            {"a.cu": NEEDS.format("FIRST == 1 && LAST == 3") + "#warning shown as often as by nvcc\n"},
+            {"a.cu": needing("FIRST == 1 && LAST == 3") + "#warning shown as often as by nvcc\n"},
             ["-DLAST=2", "-c", "a.cu"],
             {"NVCC_PREPEND_FLAGS": "-DFIRST=1 -DLAST=1", "NVCC_APPEND_FLAGS": "-DLAST=3"},
         ),
@@ -71,7 +74,7 @@ def test_the_host_compiler_is_the_users(way, tmp_path):
     for name in ("gcc", "g++"):
         write(tmp_path, {f"my bin/{name}": f'#!/bin/sh\nexec {name} -DMINE=1 "$@"\n'})
         (tmp_path / "my bin" / name).chmod(0o755)
-    write(tmp_path, {"a.cu": NEEDS.format("MINE")})
+    write(tmp_path, {"a.cu": needing("MINE")})
     flags, variables = (["-ccbin", "my bin"], {}) if way == "folder" else ([], {"NVCC_CCBIN": tmp_path / "my bin/g++"})
     assert as_plain(tmp_path, [*flags, "-c", "a.cu"], **variables) == (0, True)
 

@@ -10,7 +10,7 @@ from tests.wrapper.tools import needs
 from training.export import export_constant
 
 pytestmark = needs("ccache")
-SOURCE = KERNEL + '#ifndef __CUDA_ARCH__\nconst char* edition = "edition {}";\n#endif\n'
+SOURCE = KERNEL + '#ifndef __CUDA_ARCH__\nconst char* edition = "edition 1";\n#endif\n'
 
 
 @pytest.mark.parametrize(
@@ -35,11 +35,11 @@ def test_hits_only_where_nothing_has_changed(command, variables, hits, tmp_path)
         )
 
     export_constant(tmp_path / "model.onnx", {"block:2": 1.5})
-    write(tmp_path, {"a.cu": SOURCE.format(1), "clangpass.toml": 'model = "model.onnx"'})
+    write(tmp_path, {"a.cu": SOURCE, "clangpass.toml": 'model = "model.onnx"'})
     assert build() == build() == [(b"", b"1"), (b"block2", b"")]
     export_constant(tmp_path / "model.onnx", {"block:4": 1.5})
     assert build() == [(b"", b"1"), (b"block4", b"")]
-    write(tmp_path, {"a.cu": SOURCE.format(2)})
+    write(tmp_path, {"a.cu": SOURCE.replace("edition 1", "edition 2")})
     assert build() == [(b"", b"2"), (b"block4", b"")]
     counts = run(["ccache", "--print-stats"], **variables).stdout
     assert sum(map(int, re.findall(r"(?:direct|preprocessed)_cache_hit\t([0-9]+)", counts))) == hits

@@ -21,6 +21,7 @@ target_link_libraries(demo twice)
 SEPARABLE = """add_library(parts STATIC at.cu)
 set_target_properties(parts demo PROPERTIES CUDA_SEPARABLE_COMPILATION ON CUDA_ARCHITECTURES "80-real;90")
 target_link_libraries(demo parts)
+string(APPEND CMAKE_CUDA_FLAGS " -device-entity-has-hidden-visibility=false")
 """
 ENABLE = "find_package(clangpass REQUIRED)\nclangpass_enable({})\n"
 
@@ -108,7 +109,10 @@ def test_another_launcher_stays(before, after, tmp_path):
 @needs(CLANG)
 def test_clang_as_the_cuda_compiler(tmp_path):
     write(write_program(tmp_path), {"CMakeLists.txt": PROJECT + ENABLE.format("twice demo")})
-    clang = [f"-DCMAKE_CUDA_COMPILER={CLANG}", f"-DCMAKE_CUDA_FLAGS={' '.join(clang_flags())}"]
+    # CMake 3.25 identifies clang by a compile for sm_52, which CUDA 13 has dropped.
+    write(tmp_path, {"clang++": f'#!/bin/bash\nexec {CLANG} "${{@//sm_52/sm_90}}"\n'})
+    (tmp_path / "clang++").chmod(0o755)
+    clang = [f"-DCMAKE_CUDA_COMPILER={tmp_path}/clang++", f"-DCMAKE_CUDA_FLAGS={' '.join(clang_flags())}"]
     variables = {"force": "block:4", "emulate": 1}
     run(
         ["cmake", "-B", "build", "-DCMAKE_CUDA_ARCHITECTURES=90", *clang, *settings("package")],

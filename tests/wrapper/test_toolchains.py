@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import CASES, CLANGPASS, FLAGS, emulate, run, variants_run
-from tests.wrapper.programs import WARNINGS, as_plain, write
+from tests.wrapper.programs import MAIN, WARNINGS, as_plain, write
 from tests.wrapper.tools import CLANG, needs, older_nvcc
 
 TEMPLATES, BARRIERS = (CASES / "hazards" / name for name in ("template_kernels.cu", "barrier_tree_reduction.cu"))
@@ -41,14 +41,20 @@ def test_host_compilers(host, tmp_path):
     assert as_plain(tmp_path, [*flags, "-Xcompiler=-Wall,-Wextra", "-c", "a.cu"]) == (0, True)
 
 
-@pytest.mark.parametrize("standard", ["c++14", "c++20"])
+@pytest.mark.parametrize("standard", ["c++11", "c++14", "c++20"])
 def test_standards(standard, tmp_path):
-    run([CLANGPASS, "nvcc", FLAGS[0], f"-std={standard}", TEMPLATES], cwd=tmp_path, force="thread:4", emulate=1)
-    assert set(variants_run(emulate(tmp_path / "a.out"))) == {"thread4"}
+    generic = "template <class T> __global__ void k(T* p) { p[blockIdx.x * blockDim.x + threadIdx.x] *= 2; }\n"
+    launch = "void twice_all(int* p) { k<<<8, 64>>>(p); }"
+    main = MAIN.replace("twice<<<8, 64>>>", "twice_all").replace("__global__ void twice", "void twice_all")
+    write(tmp_path, {"twice.cu": generic + launch, "main.cu": main})
+    run([CLANGPASS, "nvcc", FLAGS[0], f"-std={standard}", "-c", "twice.cu"], cwd=tmp_path, force="thread:4")
+    run(["nvcc", *FLAGS, "twice.o", "main.cu"], cwd=tmp_path)
+    assert variants_run(emulate(tmp_path / "a.out")) == ["thread4", None]
 
 
 def test_a_host_compiler_that_writes_other_line_markers_builds_the_originals(tmp_path):
-    respell = 'for word; do case $word in *.cpp1.ii) sed -i -E \'s/^# ([0-9]+ ".*").*/#line \\1/\' "$word";; esac; done'
+    edit = r"""sed -i -E '/^# 0/d; s/^# ([0-9]+ ".*").*/#line \1/'"""
+    respell = f'for word; do case $word in *.cpp1.ii) {edit} "$word";; esac; done'
     write(tmp_path, {"odd-g++": f'#!/bin/sh\ng++ "$@" || exit\n{respell}\n'})
     (tmp_path / "odd-g++").chmod(0o755)
     run([CLANGPASS, "nvcc", *FLAGS, "-w", "-ccbin", "./odd-g++", TEMPLATES], cwd=tmp_path, force="thread:4")

@@ -5,7 +5,7 @@ from clangpass.driver.nvcc_options import Role
 WITH_VALUE = frozenset(
     """
     -o -x -A -B -D -F -G -I -L -T -U -b -e -l -u -z -MF -MJ -MQ -MT -arch -cxx-isystem -dependency-dot -dependency-file
-    -dumpdir -gcc-toolchain -idirafter -iframework -imacros -imultilib -include -include-pch -iprefix -iquote -isysroot
+    -dumpdir -idirafter -iframework -imacros -imultilib -include -include-pch -iprefix -iquote -isysroot
     -isystem -isystem-after -ivfsoverlay -iwithprefix -iwithprefixbefore -iwithsysroot -meabi -mllvm -mthread-model
     -resource-dir -rpath -serialize-diagnostics -stdlib++-isystem -target -working-directory
     -Xanalyzer -Xassembler -Xclang -Xcuda-fatbinary -Xcuda-ptxas -Xlinker -Xopenmp-target -Xpreprocessor
