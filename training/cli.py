@@ -107,7 +107,9 @@ def _parser() -> argparse.ArgumentParser:
     add(commands.evaluate, "compare a model with simple rules on held-out kernels", work, model, times, _database())
     summary = "the same for the kernels in your sources, with estimated labels; nvcc's flags follow --"
     add(commands.evaluate_real, summary, work, model, times, _sources())
-    add(commands.compare, "train without some families of kernels, and test on those", work, arch, epochs, seed, times)
+    seeds = _option("--seeds", positive, 1, "how many seeds to try, from --seed on")
+    summary = "train without some families of kernels, and test on those"
+    add(commands.compare, summary, work, arch, epochs, seed, seeds, times)
     add(commands.check_derivation, "compare derived counts with those of really built twins", sample, seed)
     for name, (_, summary) in _GROUPS.items():
         subparsers.add_parser(name, help=summary)

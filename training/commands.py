@@ -99,16 +99,24 @@ def compare(options: Namespace) -> None:
     from predictor.model import Model
     from training import reports
     from training.corpus import load_corpus
+    from training.evaluate import spread_of
     from training.lessons import from_generated
     from training.network import require_architecture
     from training.splits import split
 
-    samples, folder = load_corpus(_corpus(options)), Path(options.work, f"families-{options.seed}")
-    sides, observations = split(samples, "families", options.seed), _observations(options, samples)
-    lesson = from_generated(sides, observations, require_architecture(options.arch), options.epochs, options.seed)
-    _fit(lesson, folder / "checkpoint.pt")
-    _export(folder / "checkpoint.pt", folder / "model.onnx")
-    _report(reports.on_families(Model.load(folder / "model.onnx"), sides, observations, options.seed))
+    samples = load_corpus(_corpus(options))
+    observations, judgements = _observations(options, samples), []
+    for seed in (seeds := range(options.seed, options.seed + options.seeds)):
+        sides, folder = split(samples, "families", seed), Path(options.work, f"families-{seed}")
+        lesson = from_generated(sides, observations, require_architecture(options.arch), options.epochs, seed)
+        _fit(lesson, folder / "checkpoint.pt")
+        _export(folder / "checkpoint.pt", folder / "model.onnx")
+        text, judgement = reports.on_families(Model.load(folder / "model.onnx"), sides, observations, seed)
+        judgements.append(judgement)
+        _report(text)
+    if len(seeds) > 1:
+        head = f"Seeds {seeds[0]} to {seeds[-1]}, each with its own families: mean ± standard deviation."
+        _report(f"\n{head}\n\n{spread_of(judgements, 'estimated')}")
 
 
 def rebuild(options: Namespace) -> None:

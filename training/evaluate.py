@@ -41,16 +41,47 @@ def estimated(samples: Sequence[Sample], constants: Constants) -> list[LabelledK
     return [label(sample, _LAUNCHES_PER_KERNEL, _SEED, constants, as_written=True) for sample in samples]
 
 
-def report_on(
+class Judgement(NamedTuple):
+    scores: list[Score]
+    bounds_held: int
+    choices: int
+
+
+def report_on(model: Model, kernels: Sequence[LabelledKernel], seen: Sequence[LabelledKernel], labels: Labels) -> str:
+    return described(judge(model, kernels, seen, labels), labels)
+
+
+def described(judgement: Judgement, labels: Labels) -> str:
+    held = f"{judgement.bounds_held:,} of {judgement.choices:,} choices above the margin of {_margin(labels):.2f}"
+    return f"{score_table(judgement.scores, labels)}\n\nThe lower bound held for {held}."
+
+
+def spread_of(judgements: Sequence[Judgement], labels: Labels) -> str:
+    """Means and standard deviations. Each run has its own best fixed variant."""
+
+    def cell(values: Sequence[float], form: str) -> str:
+        return f"{np.mean(values):{form}} ± {np.std(values, ddof=1):{form}}"
+
+    rows = []
+    for scores in zip(*(each.scores for each in judgements), strict=True):
+        rule = " or ".join(dict.fromkeys(each.rule for each in scores))
+        _, speedups, shares, _, coarsened, slowed = zip(*scores, strict=True)
+        cells = cell(speedups, ".3f"), cell(shares, ".1%"), cell(coarsened, ".0%"), cell(slowed, ".2%")
+        rows.append(f"| {rule} | {' | '.join(cells)} |")
+    held = cell([each.bounds_held / max(each.choices, 1) for each in judgements], ".0%")
+    return "\n".join([*_head(labels), *rows, "", f"The lower bound held for {held} of the choices."])
+
+
+def judge(
     model: Model,
     kernels: Sequence[LabelledKernel],
     seen: Sequence[LabelledKernel],
     labels: Labels,
     rivals: Mapping[str, Table] | None = None,
-) -> str:
+) -> Judgement:
     """The fixed rules are chosen on the `seen` kernels. `rivals` are other predictors' speedups."""
     truth, is_large = speedups_of(kernels), _is_large(kernels)
-    margin = MARGIN_MEASURED if labels == "measured" else MARGIN_ESTIMATED
+    margin = _margin(labels)
     seen_logs = np.nan_to_num(np.log(speedups_of(seen)))
     fixed, fixed_if_large = (int(logs.sum(0).argmax()) for logs in (seen_logs, seen_logs[_is_large(seen)]))
     from_tokens, from_all = (ask(model, kernels, has_features=each) for each in (False, True))
@@ -70,9 +101,8 @@ def report_on(
     }
     lows = follow(from_all.speedups, np.where(np.isnan(truth), np.nan, from_all.lows), margin)
     chosen = follow(from_all.speedups, truth, margin)
-    table = score_table(scores_of(outcomes, [len(each.queries) for each in kernels]), labels)
-    held = f"{np.sum(chosen >= lows):,} of {np.sum(~np.isnan(chosen)):,}"
-    return f"{table}\n\nThe lower bound held for {held} choices above the margin of {margin:.2f}."
+    scores = scores_of(outcomes, [len(each.queries) for each in kernels])
+    return Judgement(scores, int(np.sum(chosen >= lows)), int(np.sum(~np.isnan(chosen))))
 
 
 def wasteful_share(model: Model, samples: Sequence[Sample], kernels: Sequence[LabelledKernel]) -> float:
@@ -126,8 +156,16 @@ def score_table(scores: Sequence[Score], labels: Labels) -> str:
         f"| {each.coarsened:.0%} | {each.slowed:.2%} |"
         for each in scores
     ]
-    head = f"| Choice | {labels.capitalize()} speedup | Of the best | Launches coarsened | Slowed by over 3% |"
-    return "\n".join([head, "|---|---|---|---|---|", *rows])
+    return "\n".join([*_head(labels), *rows])
+
+
+def _head(labels: Labels) -> list[str]:
+    titles = f"| Choice | {labels.capitalize()} speedup | Of the best | Launches coarsened | Slowed by over 3% |"
+    return [titles, "|---|---|---|---|---|"]
+
+
+def _margin(labels: Labels) -> float:
+    return MARGIN_MEASURED if labels == "measured" else MARGIN_ESTIMATED
 
 
 def _is_large(kernels: Sequence[LabelledKernel]) -> NDArray[np.bool_]:

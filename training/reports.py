@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from predictor.model import Model
 from training.calibration import calibrate
 from training.errors import TrainingError
-from training.evaluate import estimated, report_on, wasteful_share
+from training.evaluate import Judgement, described, estimated, judge, report_on, wasteful_share
 from training.evaluate_measured import measured_report
 from training.observations import Observations, cards_in
 from training.recorded import Recorded
@@ -31,7 +31,7 @@ def on_generated(model: Model, samples: Sequence[Sample], observations: Observat
     return "\n\n".join(parts)
 
 
-def on_families(model: Model, sides: Split[Sample], observations: Observations, seed: int) -> str:
+def on_families(model: Model, sides: Split[Sample], observations: Observations, seed: int) -> tuple[str, Judgement]:
     from training.trees import trees_speedups  # scikit-learn is slow to import
 
     constants = calibrate(_with_test(sides).training, observations)
@@ -39,7 +39,8 @@ def on_families(model: Model, sides: Split[Sample], observations: Observations, 
     families = sorted({each.family for each in test})
     rivals = {"Boosted trees on the features alone": trees_speedups(seen, test, seed)}
     head = f"{len(test)} kernels of {len(families)} held-out families ({', '.join(families)}). {ESTIMATED}"
-    return f"{head}\n\n{report_on(model, test, seen, 'estimated', rivals)}"
+    judgement = judge(model, test, seen, "estimated", rivals)
+    return f"{head}\n\n{described(judgement, 'estimated')}", judgement
 
 
 def on_real(model: Model, real: Sequence[Sample], generated: Sequence[Sample], observations: Observations) -> str:

@@ -158,8 +158,11 @@ def test_measurements_that_cannot_be_used_are_refused(work, capsys, gpu, kernels
 
 @pytest.mark.full
 def test_held_out_families_are_scored_beside_trees(work, capsys):
-    assert main(["compare", "--work", str(work), "--epochs", "1"]) == 0
+    assert main(["compare", "--work", str(work), "--epochs", "1", "--seeds", "2"]) == 0
     output = capsys.readouterr().out
+    *each, both = re.findall(r"\| Never coarsen \| .*? \| ([0-9.]+)%(?: ± ([0-9.]+)%)?", output)
+    first, second = (float(share) for share, _ in each)
+    assert list(map(float, both)) == pytest.approx([(first + second) / 2, abs(first - second) / 2**0.5], abs=0.11)
     families = re.search(r"held-out families \((.*?)\)", output)[1].split(", ")
     assert families == sorted({each.family for each in split(load_corpus(work / "corpus"), "families", 1).test})
     assert all(row in output for row in ("| Boosted trees on the features alone | ", "| Model, tokens alone | "))
