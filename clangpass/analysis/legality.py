@@ -60,6 +60,26 @@ def _in_text(kernel: Kernel) -> Iterator[Refusal]:
         yield refusal
 
 
+def _builtin_as_object(source: Source, function: Function) -> Node | None:
+    """clang's `threadIdx` is an empty class, whose `x` is no lvalue. Overloads and `sizeof` could tell a twin's."""
+    nodes = list(nodes_of(function))
+    members = {
+        node: node.base for node in nodes if isinstance(node, tree.Member) and isinstance(node.base, tree.Builtin)
+    }
+    bases = set(members.values())
+    for node in nodes:
+        if isinstance(node, tree.Builtin) and node not in bases:
+            return node
+        for callee in node.callees if isinstance(node, tree.Call) else ():
+            takes_reference = any(each.type.kind is tree.Kind.REFERENCE for each in callee.parameters)
+            is_given = any(
+                tree.unparenthesized(each) in members for each in node.children if isinstance(each, tree.Expr)
+            )
+            if takes_reference and is_given and not source.in_library(callee.offset):
+                return node
+    return None
+
+
 def _in_reach(kernel: Kernel) -> Iterator[Refusal]:
     for function in reachable(kernel.function):
         is_nested = kernel.body.start < function.offset < kernel.body.end
@@ -71,6 +91,8 @@ def _in_reach(kernel: Kernel) -> Iterator[Refusal]:
             yield Refusal("parse-error", f"{where}: {function.error}")
         if function.reads_call_site:
             yield Refusal("function-name", where)
+        if kernel.source.clang_headers and (use := _builtin_as_object(kernel.source, function)):
+            yield Refusal("clang-only", where, kernel.source.position(use.start))
         for node in nodes_of(function):
             if code := _hazard(kernel.source, node, is_kernel):
                 yield Refusal(code, where, kernel.source.position(node.start))

@@ -23,6 +23,7 @@ CAUSES = {
     "non-trivial-parameter": "copying one of its parameters would run code",
     "function-name": "it reads its own signature or call site",
     "friend": "a class names it as a friend",
+    "clang-only": "clang would compile a part of it otherwise in a twin",
     "parse-error": "libclang could not parse it",
     "too-large": "it is too large or too deeply nested",
     "excluded": "its own text excludes it",

@@ -9,6 +9,10 @@ from clangpass.driver.nvcc_options import OPTIONS, Option, Role
 
 FLAG_VARIABLES = ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")
 MAX_OPTIONS_FILE_DEPTH = 15
+OTHER_LAYOUT = re.compile(
+    r"(?<![\w/-])-(?:f(?:short-enums|short-wchar|pack-struct|unsigned-char|no-signed-char)|mms-bitfields|mlong-double)"
+)
+"""Under these, sizes and constants are not as libclang folds them, and proofs of alignment would not hold."""
 _BY_NAME = {name: option for option in OPTIONS for name in (option.long, option.short)}
 _UNKNOWN = Option("", "")
 _STANDARDS = ("c++11", "c++14", "c++17", "c++20")
@@ -94,6 +98,8 @@ class CommandLine:
             is_lto = argument.role in (Role.ARCHITECTURE, Role.CODE, Role.GENERATE_CODE) and "lto_" in argument.value
             if argument.role is Role.KEEPS_KERNELS or is_lto:
                 return f"the build uses {' '.join(argument.words)}"
+            if found := OTHER_LAYOUT.search(" ".join(argument.words)):
+                return f"the build uses {found[0]}"
             if argument.role is Role.HOST_COMPILER and argument.is_in_file:
                 return "an options file names the host compiler"
         if self.standard not in _STANDARDS:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from clangpass.frontend import libclang
+from clangpass.frontend.clang_doubts import doubt_about
 from clangpass.frontend.fingerprint import Fingerprint
 from clangpass.frontend.functions import Program
 from clangpass.frontend.lexer import attributes
@@ -32,8 +33,9 @@ class UnreadKernel:
 
     name: str
     position: Position
-    limit: str = ""
-    """The one that it is past, if any."""
+    code: str = "parse-error"
+    """Of its refusal."""
+    detail: str = ""
 
 
 def find_kernels(source: Source, standard: str) -> list[Kernel | UnreadKernel]:
@@ -43,6 +45,8 @@ def find_kernels(source: Source, standard: str) -> list[Kernel | UnreadKernel]:
         return list(_unread(source, marks, f"its file has over {MAX_FILE_BYTES // 2**20} MiB after preprocessing"))
     if len(marks) > MAX_KERNELS:
         return list(_unread(source, marks, f"its file declares over {MAX_KERNELS:,} kernels"))
+    if doubt := doubt_about(source):
+        return list(_unread(source, marks, doubt, "clang-only"))
     sys.setrecursionlimit(max(sys.getrecursionlimit(), MAX_RECURSION))
     program = Program(Unit(source, standard))
     if program.unit.is_too_deep:
@@ -59,7 +63,7 @@ def find_kernels(source: Source, standard: str) -> list[Kernel | UnreadKernel]:
     return found
 
 
-def _unread(source: Source, marks: list[int], limit: str) -> Iterator[UnreadKernel]:
+def _unread(source: Source, marks: list[int], detail: str, code: str = "too-large") -> Iterator[UnreadKernel]:
     """The definitions, by their text alone."""
     for mark in marks:
         end = _END_OF_HEAD.search(source.text, mark)
@@ -68,7 +72,7 @@ def _unread(source: Source, marks: list[int], limit: str) -> Iterator[UnreadKern
         for token, following in itertools.pairwise(tokens):
             depth += (token.text == "(") - (token.text == ")")
             if not depth and token.kind == "word" and token.text != "__attribute__" and following.text in ("(", "<"):
-                yield UnreadKernel(token.text, source.position(token.start), limit)
+                yield UnreadKernel(token.text, source.position(token.start), code, detail)
                 break
 
 
@@ -99,11 +103,11 @@ def _read(program: Program, cursor: Cursor, friends: set[str]) -> Kernel | Unrea
     start, end = span(cursor)
     position = source.position(cursor.location.offset)
     if end - start > MAX_KERNEL_BYTES:
-        return UnreadKernel(cursor.spelling, position, f"over {MAX_KERNEL_BYTES:,} bytes")
+        return UnreadKernel(cursor.spelling, position, "too-large", f"over {MAX_KERNEL_BYTES:,} bytes")
     try:
         function = program.function(cursor)
     except RecursionError:
-        return UnreadKernel(cursor.spelling, position, "too many levels of expressions or calls")
+        return UnreadKernel(cursor.spelling, position, "too-large", "too many levels of expressions or calls")
     if not isinstance(function.body, Block):
         return UnreadKernel(cursor.spelling, position)
     namespaces = libclang.namespaces_of(cursor.semantic_parent)

@@ -95,7 +95,7 @@ def _plan(job: Job, kernel: Kernel | UnreadKernel, cloner: Cloner, gpus: tuple[G
         name, os.path.normpath(position.file), position.line, "forced" if job.settings.forced else "model"
     )
     if isinstance(kernel, UnreadKernel):
-        decision.obstacle = Refusal("too-large", kernel.limit) if kernel.limit else Refusal("parse-error")
+        decision.obstacle = Refusal(kernel.code, kernel.detail)
         decision.refusals = refuse_all(decision.obstacle)
         return KernelPlan(decision)
     if job.settings.probes:

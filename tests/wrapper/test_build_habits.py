@@ -63,7 +63,10 @@ def test_as_nvcc_and_with_twins(files, arguments, variables, tmp_path):
     assert as_plain(write(tmp_path, files), [*arguments, "--no-compress"], **variables) == (0, True)
 
 
-@pytest.mark.parametrize(("arguments", "status"), [("-dc -dlto -arch=sm_90 a.cu", 0), ("@a.rsp", 1)])
+@pytest.mark.parametrize(
+    ("arguments", "status"),
+    [("-dc -dlto -arch=sm_90 a.cu", 0), ("-Xcompiler -O2,-funsigned-char -c a.cu", 0), ("@a.rsp", 1)],
+)
 def test_as_nvcc_and_left_alone(arguments, status, tmp_path):
     write(tmp_path, {"a.cu": KERNEL, "a.rsp": "-c a.cu"})
     assert as_plain(tmp_path, arguments.split()) == (status, False)

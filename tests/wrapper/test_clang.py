@@ -53,9 +53,14 @@ def test_a_launch_from_another_file_runs_the_twin(flags, tmp_path):
     assert variants_run(emulate(tmp_path / "a.out")) == ["block4", "thread2"]
 
 
-def test_the_devices_overload_is_the_one_that_counts(tmp_path):
+def test_overloads_and_macros_in_pragmas_mean_what_they_do_to_clang(tmp_path):
     source = """#include "check.h"
 #define TURNS (2 * 2)
+#define WIRE 1
+#pragma pack(push, WIRE)
+struct Packed { char tag; int value; };
+#pragma pack(pop)
+static_assert(sizeof(Packed) == 5);
 inline int step(int*, int) { return 1; }
 __device__ int step(int* p, int i) { return p[i] += threadIdx.x; }
 __global__ void k(int* p) {
@@ -86,6 +91,8 @@ int main() {
         (KERNEL.replace("*= 2;", "*= 2"), "-c a.cu", (1, False)),
         (KERNEL, "-c a.cu -lunused", (0, True)),
         (KERNEL, "-c a.cu -fgpu-rdc", (0, False)),
+        (KERNEL, "-c a.cu -Xclang -fshort-enums", (0, False)),
+        (KERNEL, "-c a.cu -o /dev/null", (0, False)),
         (KERNEL, "-c a.cu --no-such-option", (1, False)),
         (KERNEL, "-c missing.cu", (1, False)),
         (KERNEL, "--cuda-device-only -S a.cu -o -", (0, False)),
@@ -95,6 +102,47 @@ int main() {
 def test_as_clang(source, arguments, outcome, tmp_path):
     write(tmp_path, {"a.cu": source, "value.h": "#define VALUE 3\n"})
     assert as_plain(tmp_path, [*clang_flags(), ARCH, *arguments.split()], CLANG) == outcome
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        ("__device__ float sum(float a, float b) {\n#pragma clang fp reassociate(off)\nreturn a + b; }", "clang-only"),
+        ("__device__ void end(int*) {} __device__ void f() { [[gnu::cleanup(end)]] int held = 1; }", "clang-only"),
+        (
+            "__device__ void end(int*) {} __device__ void f() { __attribute__((unused, cleanup(end))) int a; }",
+            "clang-only",
+        ),
+        ("constexpr int kColumn = __builtin_COLUMN();", "clang-only"),
+        ("__device__ void cleanup(int*) {}", "block:4"),
+    ],
+)
+def test_a_file_that_twins_would_change_is_left_alone(text, verdict, tmp_path):
+    command = [CLANGPASS, CLANG, *clang_flags(), ARCH, "-c", write(tmp_path, {"a.cu": f"{text}\n{KERNEL}"}) / "a.cu"]
+    assert verdicts(run(command, cwd=tmp_path, force="block:4", log=1).stderr) == {"twice": verdict}
+
+
+def test_a_kernel_that_could_tell_the_types_of_the_indices_is_left_alone(tmp_path):
+    source = """#include <algorithm>
+__device__ int kind(const unsigned&) { return 1; }
+__device__ int kind(unsigned&&) { return 2; }
+template <class T> __device__ int x_of(const T& index) { return index.x; }
+__global__ void category(int* p) { p[threadIdx.x] = kind((threadIdx.x)); }
+__global__ void whole(int* p) { p[threadIdx.x] = x_of(threadIdx); }
+__global__ void size(int* p) { p[threadIdx.x] = sizeof(blockIdx); }
+__global__ void library(int* p) { p[blockIdx.x * 64 + threadIdx.x] = std::min(threadIdx.x, 5u); }
+"""
+    command = [CLANGPASS, CLANG, *clang_flags(), ARCH, "-c", write(tmp_path, {"a.cu": source}) / "a.cu"]
+    found = verdicts(run(command, cwd=tmp_path, force="block:4", log=1).stderr)
+    assert found == {**dict.fromkeys(("category", "whole", "size"), "clang-only"), "library": "block:4"}
+
+
+@needs("ccache")
+def test_ccache_does_not_give_the_object_of_a_plain_build(tmp_path):
+    command = ["ccache", CLANG, *clang_flags(), ARCH, "-x", "cuda", "-c", "a.cu", "-o", "a.o"]
+    for launcher in ([], [CLANGPASS]):
+        run([*launcher, *command], cwd=write(tmp_path, {"a.cu": KERNEL}), force="block:4", CCACHE_DIR=tmp_path / "c")
+        assert (b"_clangpass_block4" in (tmp_path / "a.o").read_bytes()) == bool(launcher)
 
 
 def test_remarks_are_in_clangs_format_and_an_unoptimised_build_is_left_alone(tmp_path):

@@ -60,7 +60,8 @@ def test_the_package_rebuilds_what_a_change_affects(generator, tmp_path):
     folder = tmp_path / "my [project]" if generator == "Ninja" else tmp_path / "my project"
     files = {
         "CMakeLists.txt": "cmake_minimum_required(VERSION 3.19)\nproject(demo CUDA)\nadd_subdirectory(one)\n"
-        "add_library(plain OBJECT plain.cu)\ntarget_sources(both PRIVATE $<1:${CMAKE_SOURCE_DIR}/two/b.cu>)",
+        "add_library(plain OBJECT plain.cu)\nadd_library(far INTERFACE)\nadd_library(my::far ALIAS far)\n"
+        "target_sources(far INTERFACE $<1:${CMAKE_SOURCE_DIR}/two/b.cu>)\ntarget_link_libraries(both $<1:my::far>)",
         "one/CMakeLists.txt": "add_library(both OBJECT a.cu)\nadd_library(my::both ALIAS both)\n"
         + ENABLE.format("my::both"),
         **dict.fromkeys(("one/a.cu", "two/b.cu", "plain.cu"), KERNEL),

@@ -33,7 +33,7 @@ def test_a_file_past_a_limit_is_not_parsed(limit, cause, tmp_path, monkeypatch):
     monkeypatch.setattr(kernels, "Unit", None)
     found = kernels.find_kernels(preprocessed(tmp_path, HEADS + KERNEL), "c++17")
     assert [(each.name, each.position.line) for each in found] == [("generic", 2), ("generic", 3), ("twice", 4)]
-    assert all(each.limit.endswith(cause) for each in found)
+    assert all(each.code == "too-large" and each.detail.endswith(cause) for each in found)
 
 
 @pytest.mark.parametrize(("depth", "verdict"), [(250, "block:4"), (300, "too-large")])

@@ -70,7 +70,7 @@ class SourceFile:
         for kernel in find_kernels(self._source, self._standard):
             if not isinstance(kernel, Kernel):
                 place = f"{kernel.name} at {kernel.position.file}:{kernel.position.line}"
-                left_out[place] = "too-large" if kernel.limit else "parse-error"
+                left_out[place] = kernel.code
                 continue
             written = _Written(kernel, text_of(kernel))
             if code := _obstacle(kernel):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from clangpass.driver.clang.options import FAMILIES_WITH_VALUE, ROLES, WITH_VALUE
-from clangpass.driver.command_line import MAX_OPTIONS_FILE_DEPTH, Unreadable
+from clangpass.driver.command_line import MAX_OPTIONS_FILE_DEPTH, OTHER_LAYOUT, Unreadable
 from clangpass.driver.nvcc_options import Role
 from clangpass.switches import is_set
 
@@ -28,7 +28,7 @@ class ClangCommand:
             name, _, value = word.partition("=")
             if word in WITH_VALUE or word.startswith(FAMILIES_WITH_VALUE):
                 value = next(remaining, "")
-            elif word.startswith(("-x", "-O")):
+            elif word.startswith(("-x", "-O", "-o/", "-o-")):
                 name, value = word[:2], word[2:]
             language = value if ROLES.get(name) is Role.LANGUAGE else language
             self._options.append((name, value))
@@ -52,6 +52,11 @@ class ClangCommand:
         """Why the kernels of this command must be left alone."""
         if names := self._named(Role.KEEPS_KERNELS):
             return f"the build uses {names[0]}"
+        if found := OTHER_LAYOUT.search(" ".join(word for option in self._options for word in option)):
+            return f"the build uses {found[0]}"
+        outputs = [value for name, value in self._options if ROLES.get(name) is Role.OUTPUT]
+        if any(each == "-" or (os.path.exists(each) and not os.path.isfile(each)) for each in outputs):
+            return "the output is not a regular file"
         levels = [value for name, value in self._options if name == "-O"]
         if levels[-1:] in ([], ["0"]) and not is_set("CLANGPASS_FORCE"):
             return "clang optimises device code only under -O1 and above"

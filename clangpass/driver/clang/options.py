@@ -24,7 +24,16 @@ _NAMES = {
     Role.KEEPS_KERNELS: (
         *("-fgpu-rdc", "-fcuda-rdc", "-flto", "-foffload-lto", "--cuda-noopt-device-debug", "-fopenmp-targets"),
         *("-save-temps", "--save-temps", "-fno-integrated-as", "-no-integrated-as", "-include-pch", "-fmodules"),
-        *("-nocudainc", "-nogpuinc", "--no-offload-inc", "-foffload-via-llvm", "-MJ", "-working-directory"),
+        *(
+            "-nocudainc",
+            "-nogpuinc",
+            "--no-offload-inc",
+            "-foffload-via-llvm",
+            "-fcuda-short-ptr",
+            "-fms-extensions",
+            "-MJ",
+            "-working-directory",
+        ),
     ),
     Role.LANGUAGE: ("-x", "--language"),
     Role.STANDARD: ("-std", "--std"),

@@ -1,4 +1,4 @@
-"""clang expands macros in `#pragma unroll N` when it compiles, but not when it only preprocesses."""
+"""clang expands macros in `#pragma unroll N` or `pack(N)` when it compiles, but not when it only preprocesses."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -6,9 +6,8 @@ from pathlib import Path
 
 from clangpass.driver.clang.jobs import Job
 
-_PRAGMA = re.compile(
-    rb"\n(#pragma (?:GCC )?(?:unroll|unroll_and_jam)\b|#pragma clang loop [^(\n]*)([^\n]*[A-Za-z_][^\n]*)"
-)
+_NAMES = rb"(?:GCC )?unroll(?:_and_jam)?|pack|align|options|ms_struct|weak|redefine_extname|clang (?:loop|section)"
+_PRAGMA = re.compile(rb"\n(#pragma (?:%s)\b)([^\n]*[A-Za-z_][^\n]*)" % _NAMES)
 _DEFINITION_OR_PRAGMA = re.compile(rb"\n#(?:define|undef) [^\n]*|" + _PRAGMA.pattern)
 _MARK = b"__clangpass_pragma__"
 

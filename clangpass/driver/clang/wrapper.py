@@ -15,11 +15,14 @@ def wrap_clang(clang: str, words: list[str]) -> int:
         command = ClangCommand(words)
     except Unreadable as error:
         leave_alone(clang, words, [], str(error))
+    is_under_ccache = bool(command.sources and ccache.find_parent())
+    if is_under_ccache and not command.compiles_cuda:
+        return 1  # with no preprocessed text to hash, ccache finds no object, and hands the command over
     if not command.compiles_cuda:
         become(clang, words)
     if is_set("CLANGPASS_EMULATE"):
         command = ClangCommand([*words, "--cuda-include-ptx=all"])
-    if ccache.find_parent() and ccache.decline(words):
+    if is_under_ccache and ccache.decline(words):
         return 0
     if is_set("CLANGPASS_DISABLE"):
         become(clang, command.words)
