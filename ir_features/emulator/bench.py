@@ -16,7 +16,7 @@ from ir_features.elf import ElfFile
 from ir_features.emulator.device_code import DeviceCode
 from ir_features.emulator.gpus import Gpu, default_gpu, named_gpu
 from ir_features.emulator.rehearsal import Depth, Recipe, Rehearsal
-from ir_features.emulator.run import configured
+from ir_features.emulator.run import Tracing, configured, with_class_names
 from ir_features.errors import CannotEmulate
 from ir_features.fatbin import images
 
@@ -69,6 +69,7 @@ class Bench:
         self._runtime.bench_handle.restype = self._runtime.bench_variable.restype = ctypes.c_void_p
         self._runtime.bench_reserve.restype = ctypes.c_void_p
         self._runtime.bench_survey.restype = self._runtime.bench_rehearse.restype = ctypes.c_char_p
+        self._runtime.bench_count.restype = ctypes.c_char_p
         self.set_budget(0)
         self.load(library)
 
@@ -128,6 +129,16 @@ class Bench:
         answer = self._runtime.bench_survey(*_call(entry, grid, block, shared, arguments), ctypes.c_uint64(budget))
         return Survey(**json.loads(answer.decode(errors="replace")))
 
+    def count(
+        self, entry: str, grid: Dim, block: Dim, shared: int, arguments: Sequence[bytes], budget: int
+    ) -> dict[str, Any]:
+        """As under `--counts`, of a launch that leaves memory as it was. Raises CannotEmulate if it fails."""
+        answer = self._runtime.bench_count(*_call(entry, grid, block, shared, arguments), ctypes.c_uint64(budget))
+        record = json.loads(answer.decode(errors="replace"))
+        if record["fault"]:
+            raise CannotEmulate(record["message"])
+        return with_class_names(record["counts"])
+
     def rehearse(
         self,
         entry: str,
@@ -172,8 +183,8 @@ def _call(entry: str, grid: Dim, block: Dim, shared: int, arguments: Sequence[by
 
 
 @contextmanager
-def open_bench(library: Path, gpu: Gpu, *, count: bool = True) -> Iterator[Bench]:
+def open_bench(library: Path, gpu: Gpu, *, count: bool = True, tracing: Tracing = Tracing.OFF) -> Iterator[Bench]:
     """Kernels compile and run faster without `count`, but rehearsals then count no instructions."""
-    with configured(gpu, order="forward", count=count, compare=True) as (runtime, settings, reports):
+    with configured(gpu, order="forward", count=count, compare=True, tracing=tracing) as (runtime, settings, reports):
         os.environ.update(settings)
         yield Bench(runtime, library, reports)

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,14 @@ from ir_features.lift.classes import CLASSES
 ORDERS = ("forward", "reverse", "lockstep")
 
 Argument = str | os.PathLike[str]
+
+
+class Tracing(IntEnum):
+    """Each launch that is counted also gets a `trace`, which ir_features.traces reads."""
+
+    OFF = 0
+    ON = 1
+    WITH_PREDICTORS = 2
 
 
 @dataclass(frozen=True)
@@ -48,7 +57,7 @@ class Emulation:
 
     def launches(self) -> Iterator[dict[str, Any]]:
         for launch in self._records("counts"):
-            yield launch | {"typed": dict(zip(CLASSES, launch["typed"], strict=True))}
+            yield with_class_names(launch)
 
     def comparisons(self) -> Iterator[dict[str, Any]]:
         """One for each launch. runtime/trials/comparison.cpp writes them."""
@@ -59,6 +68,10 @@ class Emulation:
             yield from (json.loads(line) for line in lines if line.endswith("\n"))  # a killed program may leave half
 
 
+def with_class_names(counts: dict[str, Any]) -> dict[str, Any]:
+    return counts | {"typed": dict(zip(CLASSES, counts["typed"], strict=True))}
+
+
 @contextmanager
 def emulation(
     command: Sequence[Argument],
@@ -67,6 +80,7 @@ def emulation(
     gpu: str | None = None,
     count: bool = False,
     compare: bool = False,
+    tracing: Tracing = Tracing.OFF,
     env: Mapping[str, str] | None = None,
     cwd: Argument | None = None,
 ) -> Iterator[Emulation]:
@@ -80,14 +94,16 @@ def emulation(
     program = find_program(name, environment, directory)
     targets = ptx_targets(program, environment, directory)
     chosen = named_gpu(gpu) if gpu else default_gpu(targets)
-    with configured(chosen, order=order, count=count, compare=compare) as (library, settings, reports):
+    with configured(chosen, order=order, count=count, compare=compare, tracing=tracing) as (library, settings, reports):
         environment |= settings
         _preload(library, environment)
         yield Emulation([name if os.sep in name else str(program), *arguments], environment, chosen, reports)
 
 
 @contextmanager
-def configured(gpu: Gpu, *, order: str, count: bool, compare: bool) -> Iterator[tuple[Path, dict[str, str], Path]]:
+def configured(
+    gpu: Gpu, *, order: str, count: bool, compare: bool, tracing: Tracing = Tracing.OFF
+) -> Iterator[tuple[Path, dict[str, str], Path]]:
     """The runtime, the environment variables that it needs, and the folder into which it reports."""
     library, linker = runtime_library(), shutil.which("ld")
     if not linker:
@@ -101,6 +117,7 @@ def configured(gpu: Gpu, *, order: str, count: bool, compare: bool) -> Iterator[
             "GPU": " ".join(map(str, gpu)),
             "FAULTS": reports / "faults",
             "COUNTS": reports / "counts" if count else "",
+            "TRACING": int(tracing),
             "COMPARISONS": reports / "comparisons" if compare else "",
             "PYTHON": sys.executable,
             "PYTHON_PATH": os.pathsep.join(

@@ -16,7 +16,7 @@ from ir_features.errors import CannotEmulate
 _SOURCES = Path(__file__).parent / "runtime"
 _FLAGS = ("-std=c++17", "-fPIC", "-fvisibility=hidden", "-fno-semantic-interposition", "-frounding-math", "-pthread")
 # Each folder is one translation unit, which builds several times faster than its files would apart.
-_OPTIMISATION = {"device": "-O2", "trials": "-O1", "host": "-O0"}
+_OPTIMISATION = {"device": "-O2", "branches": "-O2", "trials": "-O1", "host": "-O0"}
 _EXPORTED = "cuda*; __cuda*; ptx_*; bench_*;"
 
 

@@ -1,4 +1,4 @@
-"""The instrumentation behind `--counts`: how often each basic block ran, and where load rounds end."""
+"""The instrumentation behind `--counts`: which basic blocks ran, and where load rounds end."""
 
 from ir_features.lift.abi import THREAD_WORDS
 from ir_features.lift.builder import THREAD, Builder, i32
@@ -35,6 +35,7 @@ class Counting:
         if not self._in_block:
             counter = builder.value("ptr", f"getelementptr i64, ptr @block_runs, i64 {len(self._blocks)}")
             builder.store(builder.binary("add", builder.load("i64", counter), 1), counter)
+            builder.call("void", "ptx_enter_block", THREAD, i32(len(self._blocks)))
             self._blocks.append([])
         self._blocks[-1].append(instruction)
         self._in_block = instruction_class(instruction) != "branch"

@@ -20,6 +20,7 @@ def lift_function(unit: Unit, linked: LinkedFunction) -> str:
         else:
             _lift_instruction(context, statement)
     context.frame.leave()
+    unit.block_files += [linked.module.files] * (len(unit.basic_blocks) - len(unit.block_files))
     linkage = "" if linked.function.is_entry else "internal "
     header = f"define {linkage}void @{function_name(linked)}({context.frame.signature()}) nounwind {{"
     body = context.registers.without_needless_stores(context.lines)

@@ -1,6 +1,8 @@
 """Lifts a kernel to one LLVM module."""
 
+import json
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ir_features.lift.builder import string_constant
@@ -28,7 +30,7 @@ def lift_kernel(program: Program, entry_name: str, *, counting: bool = False, fo
     parts += unit.declarations.values()
     parts.append(string_constant("kernel_sites", "".join(f"{site}\0" for site in unit.sites).encode()))
     if counting:
-        parts += _count_tables(unit.basic_blocks)
+        parts += [*_count_tables(unit.basic_blocks), *_trace_tables(unit)]
     if for_trials:
         bounds = b"".join(bound.to_bytes(4, "little") for gap in (*unit.shared.gaps, (0, 0)) for bound in gap)
         parts.append(string_constant("kernel_shared_gaps", bounds) + ", align 4")
@@ -46,3 +48,18 @@ def _count_tables(basic_blocks: list[list[Instruction]]) -> list[str]:
         f"@kernel_block_count = constant i32 {len(block_classes)}",
         string_constant("kernel_block_classes", counts) + ", align 4",
     ]
+
+
+def _trace_tables(unit: Unit) -> list[str]:
+    """ir_features/traces/records.py reads the table."""
+    files: dict[str, int] = {}
+
+    def row(instruction: Instruction, names: Mapping[int, str]) -> tuple[int, int, int]:
+        number, line = instruction.location or (0, 0)
+        return files.setdefault(names.get(number, ""), len(files)), line, CLASSES.index(instruction_class(instruction))
+
+    pairs = zip(unit.basic_blocks, unit.block_files, strict=True)
+    blocks = [[row(each, names) for each in block] for block, names in pairs]
+    table = json.dumps({"files": list(files), "blocks": blocks}, separators=(",", ":"))
+    forks = bytes(block[-1].opcode == "bra" and bool(block[-1].guard) for block in unit.basic_blocks)
+    return [string_constant("kernel_block_forks", forks), string_constant("kernel_block_table", f"{table}\0".encode())]

@@ -1,5 +1,6 @@
 """What the functions of one lifted kernel share."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ir_features.lift.layout import SharedLayout
@@ -16,5 +17,6 @@ class Unit:
     declarations: dict[str, str] = field(default_factory=dict)
     sites: list[str] = field(default_factory=list)  # the instructions that the runtime may have to name
     basic_blocks: list[list[Instruction]] = field(default_factory=list)  # when counting
+    block_files: list[Mapping[int, str]] = field(default_factory=list)  # what their locations refer to
     image_accesses: list[str] = field(default_factory=list)
     unsupported: list[str] = field(default_factory=list)

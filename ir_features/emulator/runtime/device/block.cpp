@@ -43,6 +43,8 @@ Block::~Block() {
 void Block::start(u64 new_index) {
   index = new_index;
   if (grid.observer) grid.observer->start(*this);
+  if (grid.tracer)
+    for (Thread& thread : threads_) thread.recent_blocks.fill(kNoBlock);
   const u32* size = grid.launch.grid;
   registers.ctaid[0] = index % size[0];
   registers.ctaid[1] = index / size[0] % size[1];
@@ -131,6 +133,7 @@ void Block::retire(Thread& thread) {
   if (warp.live) return;
   live_warps_ ^= 1u << thread.warpid;
   warp.accesses.clear();
+  warp.outcomes.clear();
   for (u32 number = 0; number < kBarriers; ++number)
     if (barriers_[number].arrived_warps) try_barrier(number);
 }

@@ -21,7 +21,7 @@ struct Warp {
   u32 barrier_number, barrier_site, barrier_threads;
   bool barrier_waits;
   u32 synchronised_at;  // by the observer's clock
-  WarpAccesses accesses;
+  WarpAccesses accesses, outcomes;  // the latter of branches, in a trace
 };
 
 // Tells a spin-wait from other atomic and volatile reads: it sees one value at one address again and again.
@@ -39,6 +39,7 @@ struct Thread : ThreadRegisters {
   Fiber* fiber;
   u32 site, call_depth, local_top, counted_epoch;
   Watch watch;
+  Window recent_blocks;
   WarpOperation operation;
   u32 member_mask, operands[2];
   u64 value, result;

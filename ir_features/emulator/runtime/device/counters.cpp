@@ -6,7 +6,7 @@
 
 namespace emulator {
 
-bool WarpAccesses::add(u32 site, u32 lane, u64 sector) {
+Novelty WarpAccesses::add(u32 site, u32 lane, u64 sector, u32 limit) {
   if (site >= slot_of_site_.size()) slot_of_site_.resize(site + 1, kNone);
   if (slot_of_site_[site] == kNone) {
     slot_of_site_[site] = used_sites_.size();
@@ -14,13 +14,15 @@ bool WarpAccesses::add(u32 site, u32 lane, u64 sector) {
     if (slots_.size() < used_sites_.size()) slots_.emplace_back();
   }
   Site& slot = slots_[slot_of_site_[site]];
+  if (slot.executions[lane] == limit) return Novelty::kPastLimit;
   const u32 execution = slot.executions[lane]++;
-  if (execution == slot.newest.size()) slot.newest.push_back(kNone);
+  const bool is_first = execution == slot.newest.size();
+  if (is_first) slot.newest.push_back(kNone);
   for (u32 link = slot.newest[execution]; link != kNone; link = sectors_[link].older)
-    if (sectors_[link].sector == sector) return false;
+    if (sectors_[link].sector == sector) return Novelty::kKnown;
   sectors_.push_back({sector, slot.newest[execution]});
   slot.newest[execution] = sectors_.size() - 1;
-  return true;
+  return is_first ? Novelty::kFirst : Novelty::kFurther;
 }
 
 void WarpAccesses::clear() {
@@ -34,7 +36,8 @@ void WarpAccesses::clear() {
   sectors_.clear();
 }
 
-Counters::Counters(const Launch& launch) : launch_(launch) {
+Counters::Counters(const Launch& launch, Tracing tracing)
+    : tracer(tracing == Tracing::kOff ? nullptr : new Tracer(launch, tracing == Tracing::kWithPredictors)), launch_(launch) {
   std::fill_n(launch.code.block_runs, launch.code.block_count, 0);
 }
 
@@ -46,9 +49,11 @@ void Counters::count(Thread& thread, Space space, u64 address, u32 size, Access 
 
   bytes_[int(kind)] += size;
   const u64 sector = address / kSectorBytes;
-  if (thread.warp->accesses.add(site, thread.laneid, sector)) {
-    ++sectors_[int(kind)];
+  const Novelty novelty = thread.warp->accesses.add(site, thread.laneid, sector, tracer ? kRegroupedExecutions : ~0u);
+  if (novelty != Novelty::kKnown) {
+    ++(novelty == Novelty::kPastLimit ? past_limit_ : sectors_)[int(kind)];
     touched_[sector / kSectorsPerPage].set(sector % kSectorsPerPage);
+    if (tracer && novelty != Novelty::kPastLimit) tracer->transfer(thread, address);
   }
   // lift/counting.py explains the epochs.
   if (kind == Access::kLoad) {
@@ -57,6 +62,12 @@ void Counters::count(Thread& thread, Space space, u64 address, u32 size, Access 
   } else {
     ++thread.load_epoch;
   }
+}
+
+// Accesses that were not regrouped count as the others did.
+u64 Counters::sectors(Access kind) const {
+  const u64 all = accesses_[int(Space::kGlobal)][int(kind)], skipped = past_limit_[int(kind)];
+  return skipped ? u64(double(sectors_[int(kind)]) * all / (all - skipped)) : sectors_[int(kind)];
 }
 
 std::string Counters::json_line() const {
@@ -91,10 +102,10 @@ std::string Counters::json_line() const {
       {"constant_loads", accesses_[int(Space::kConstant)][kLoad]},
       {"load_bytes", bytes_[kLoad]},
       {"store_bytes", bytes_[kStore]},
-      {"load_sectors", sectors_[kLoad]},
-      {"store_sectors", sectors_[kStore]},
-      {"atomic_sectors", sectors_[kAtomic]},
-      {"sectors", sectors_[kLoad] + sectors_[kStore] + sectors_[kAtomic]},
+      {"load_sectors", sectors(Access::kLoad)},
+      {"store_sectors", sectors(Access::kStore)},
+      {"atomic_sectors", sectors(Access::kAtomic)},
+      {"sectors", sectors(Access::kLoad) + sectors(Access::kStore) + sectors(Access::kAtomic)},
       {"distinct_sectors", distinct},
       {"load_rounds", load_rounds_},
       {"atomics", global[kAtomic] + shared[kAtomic]},
@@ -105,6 +116,7 @@ std::string Counters::json_line() const {
   std::string line = format(R"({"kernel": "%s", "grid": [%u, %u, %u], "block": [%u, %u, %u])", launch_.name, grid[0],
                             grid[1], grid[2], block[0], block[1], block[2]);
   for (const auto& [key, number] : numbers) line += format(R"(, "%s": %lu)", key, number);
+  if (tracer) line += R"(, "trace": )" + tracer->json();
   return line + R"(, "typed": [)" + typed + "]}\n";
 }
 

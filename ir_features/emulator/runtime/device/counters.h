@@ -1,22 +1,25 @@
 // The counts of one launch. docs/emulator.md defines them.
 #pragma once
 #include <bitset>
+#include <memory>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "launch.h"
+#include "tracer.h"
 
 namespace emulator {
 
 struct Thread;
 enum class Space { kGlobal, kShared, kLocal, kConstant, kParameter };
+enum class Novelty { kKnown, kFirst, kFurther, kPastLimit };
 
 // Lanes run one after another, so this regroups their accesses: the n-th of each lane at one site belong together.
 class WarpAccesses {
  public:
-  // Whether the sector is new to the warp-level access that this one is part of.
-  bool add(u32 site, u32 lane, u64 sector);
+  // Whether the sector is new to the warp-level access that this one is part of. Only a lane's first `limit` are kept.
+  Novelty add(u32 site, u32 lane, u64 sector, u32 limit);
   void clear();
 
  private:
@@ -37,19 +40,22 @@ class WarpAccesses {
 
 class Counters {
  public:
-  explicit Counters(const Launch& launch);
+  Counters(const Launch& launch, Tracing tracing);
   void count(Thread& thread, Space space, u64 address, u32 size, Access kind, u32 site);
   std::string json_line() const;
 
   u64 barriers = 0;
+  const std::unique_ptr<Tracer> tracer;
 
  private:
   static constexpr u64 kSectorBytes = 32, kSectorsPerPage = 4096;
   static constexpr int kSpaces = 5, kKinds = 3;
 
+  u64 sectors(Access kind) const;
+
   const Launch& launch_;
   u64 accesses_[kSpaces][kKinds] = {}, bytes_[kKinds] = {}, sectors_[kKinds] = {};
-  u64 load_rounds_ = 0;
+  u64 past_limit_[kKinds] = {}, load_rounds_ = 0;
   std::unordered_map<u64, std::bitset<kSectorsPerPage>> touched_;
 };
 

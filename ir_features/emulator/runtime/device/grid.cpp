@@ -14,12 +14,21 @@ namespace {
 
 constexpr u64 kIdleWaitsOfDeadlock = 1 << 21;
 constexpr u64 kIdleRoundsOfDeadlock = 4;
+constexpr u64 kPredictedLaunches = 8;
 
 // Cooperative groups keep the grid's barrier here, and find it through two environment registers.
 u64 fresh_grid_workspace() {
   constexpr u32 kBytes = 64;
   static void* const workspace = Arena::instance().allocate(kBytes, MemoryKind::kSystem);
   return u64(std::memset(workspace, 0, kBytes));
+}
+
+// The predictors take longer than all else, so they see only a kernel's first launches.
+Tracing tracing_for(const Launch& launch) {
+  static auto& launches = *new std::map<const char*, u64>;
+  const Tracing wanted = settings().tracing;
+  const bool is_late = wanted == Tracing::kWithPredictors && ++launches[launch.code.sites] > kPredictedLaunches;
+  return is_late ? Tracing::kOn : wanted;
 }
 
 }  // namespace
@@ -38,6 +47,11 @@ Grid::Grid(const Launch& launch) : launch(launch) {
     registers.envreg1 = workspace >> 32;
     registers.envreg2 = u32(workspace);
   }
+}
+
+void Grid::count(Tracing tracing) {
+  counters = std::make_unique<Counters>(launch, tracing);
+  tracer = counters->tracer.get();
 }
 
 Fault Grid::run() {
@@ -91,7 +105,7 @@ std::string Grid::kernel_name() const {
 
 Fault run_launch(const Launch& launch) {
   Grid grid(launch);
-  if (!settings().counts_path.empty()) grid.counters = std::make_unique<Counters>(launch);
+  if (!settings().counts_path.empty()) grid.count(tracing_for(launch));
   const Fault fault = grid.run();
   if (grid.counters) append_to_file(settings().counts_path, grid.counters->json_line());
   return fault;

@@ -36,6 +36,7 @@ struct Grid {
 
   explicit Grid(const Launch& launch);
   void report(const std::string& message) const { observer ? observer->report(message) : report_fault(message); }
+  void count(Tracing tracing);
   Fault run();
   std::string kernel_name() const;
 
@@ -46,6 +47,7 @@ struct Grid {
   const Arena& arena = Arena::instance();
   BlockRegisters registers{};
   std::unique_ptr<Counters> counters;
+  Tracer* tracer = nullptr;  // that of the counters
   Fault fault = Fault::kNone;
   u64 idle_waits = 0;  // spin-waits that gave way since anything happened that could end one
 

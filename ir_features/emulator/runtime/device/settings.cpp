@@ -18,6 +18,7 @@ Settings read_settings() {
   Settings read{};
   const std::string order = setting("ORDER");
   read.order = order == "reverse" ? Order::kReverse : order == "lockstep" ? Order::kLockstep : Order::kForward;
+  read.tracing = Tracing(std::atoi(setting("TRACING").c_str()));
   read.counts_path = setting("COUNTS");
   read.comparisons_path = setting("COMPARISONS");
   if (std::sscanf(setting("GPU").c_str(), "%d %d %d %d %d", &read.sm, &read.sm_count, &read.threads_per_sm,

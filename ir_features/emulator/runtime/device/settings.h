@@ -7,9 +7,11 @@
 namespace emulator {
 
 enum class Order { kForward, kReverse, kLockstep };
+enum class Tracing { kOff, kOn, kWithPredictors };
 
 struct Settings {
   Order order;
+  Tracing tracing;  // of the launches that are counted
   int sm, sm_count, threads_per_sm, blocks_per_sm, shared_per_sm;
   std::string counts_path;  // empty when not counting
   std::string comparisons_path;  // empty unless twins are compared with their originals

@@ -78,6 +78,8 @@ const KernelCode& Kernel::code() {
     compiled.block_count = *symbol_in<const u32*>(library, "kernel_block_count");
     compiled.block_runs = *symbol_in<u64* const*>(library, "kernel_block_runs");
     compiled.block_classes = symbol_in<const u32*>(library, "kernel_block_classes");
+    compiled.block_forks = symbol_in<const char*>(library, "kernel_block_forks");
+    compiled.block_table = symbol_in<const char*>(library, "kernel_block_table");
   }
   compiled.shared_gaps = symbol_in<const u32*>(library, "kernel_shared_gaps");
   return compiled;

@@ -110,6 +110,15 @@ EXPORT const char* bench_rehearse(const char* entry, dim3* grid, dim3* block, si
   });
 }
 
+EXPORT const char* bench_count(const char* entry, dim3* grid, dim3* block, size_t shared, void** arguments, u64 budget) {
+  return answer(entry, *grid, *block, shared, arguments, [&](Launch launch) {
+    Conditions conditions{Order::kForward, budget};
+    conditions.counts = true;
+    const Trial trial = run_trial(launch, conditions);
+    return Json().number("fault", int(trial.fault)).text("message", trial.message).raw("counts", trial.counts);
+  });
+}
+
 EXPORT void* bench_reserve(u64 size) { return Arena::instance().allocate(size, MemoryKind::kLazy); }
 
 EXPORT void bench_define(u64 start, u64 origin, u64 element_bytes, const Recipe* recipes, u32 count) {

@@ -1,0 +1,108 @@
+#include "tracer.h"
+
+#include <algorithm>
+#include <map>
+#include <string_view>
+
+#include "block.h"
+
+namespace emulator {
+namespace {
+
+template <class Numbers>
+std::string json_list(const Numbers& numbers) {
+  std::string text;
+  for (const u64 number : numbers) text += (text.empty() ? "" : ",") + std::to_string(number);
+  return "[" + text + "]";
+}
+
+}  // namespace
+
+size_t Tracer::WindowHash::operator()(const Window& window) const {
+  u64 hash = 0;
+  for (const u32 block : window) hash = (hash + block) * 0x9e3779b97f4a7c15;
+  return hash ^ hash >> 32;
+}
+
+Tracer::Tracer(const Launch& launch, bool predicts)
+    : launch_(launch), branches_(launch.code.block_count), traffic_(kPartitions * settings().sm_count) {
+  if (predicts) predictors_ = make_branch_predictors();
+}
+
+void Tracer::enter(Thread& thread, u32 block) {
+  Window& window = thread.recent_blocks;
+  // Blocks are numbered in the order of the text, so a branch that is not taken leads to the next.
+  if (window[0] != kNoBlock && launch_.code.block_forks[window[0]]) branch(thread, window[0], block != window[0] + 1);
+  std::copy_backward(window.begin(), window.end() - 1, window.end());
+  window[0] = block;
+  ++windows_[window];
+}
+
+void Tracer::branch(Thread& thread, u32 block, bool is_taken) {
+  Branch& branch = branches_[block];
+  ++branch.executions;
+  branch.taken += is_taken;
+  const Novelty novelty = thread.warp->outcomes.add(block, thread.laneid, is_taken, kRegroupedExecutions);
+  branch.warp_executions += novelty == Novelty::kFirst;
+  branch.divergent += novelty == Novelty::kFurther;
+  if (predictors_.empty() || predicted_++ >= kMostPredicted) return;
+  ++branch.predicted;
+  branch.misses.resize(predictors_.size());
+  for (size_t index = 0; index < predictors_.size(); ++index)
+    branch.misses[index] += predictors_[index].predictor->step(block, is_taken) != is_taken;
+}
+
+void Tracer::transfer(const Thread& thread, u64 address) {
+  if (address - allocation_start_ >= allocation_size_) {
+    const Allocation* allocation = Arena::instance().find(address);
+    allocation_start_ = allocation ? allocation->start : 0;
+    allocation_size_ = allocation ? allocation->size : 0;
+  }
+  const u64 partition = (address - allocation_start_) / kStripeBytes % kPartitions;
+  ++traffic_[partition * settings().sm_count + thread.block->registers.smid];
+}
+
+// For two blocks: how often the second directly followed the first, and how often it came within the radius.
+std::string Tracer::neighbours() const {
+  std::map<std::pair<u32, u32>, std::pair<u64, u64>> pairs;
+  for (const auto& [window, count] : windows_)
+    for (u32 distance = 1; distance < window.size() && window[distance] != kNoBlock; ++distance) {
+      auto& [adjacent, near] = pairs[{window[distance], window[0]}];
+      adjacent += distance == 1 ? count : 0;
+      near += count;
+    }
+  std::string text;
+  for (const auto& [blocks, counts] : pairs)
+    text += format("%s[%u,%u,%lu,%lu]", text.empty() ? "" : ",", blocks.first, blocks.second, counts.first, counts.second);
+  return "[" + text + "]";
+}
+
+std::string Tracer::branches() const {
+  std::string text;
+  for (u32 block = 0; block < branches_.size(); ++block)
+    if (const Branch& each = branches_[block]; each.executions)
+      text += format("%s[%u,%lu,%lu,%lu,%lu,%lu,%s]", text.empty() ? "" : ",", block, each.executions, each.taken,
+                     each.warp_executions, each.divergent, each.predicted, json_list(each.misses).c_str());
+  return "[" + text + "]";
+}
+
+std::string Tracer::json() const {
+  const KernelCode& code = launch_.code;
+  // A process describes each kernel's blocks once.
+  static auto& described = *new std::map<const char*, size_t>;
+  const auto [known, is_new] = described.try_emplace(code.block_table);
+  if (is_new) known->second = std::hash<std::string_view>()(code.block_table);
+  std::string names;
+  for (const NamedPredictor& each : predictors_) names += format("%s\"%s\"", names.empty() ? "" : ",", each.name);
+  return format(R"({"code": "%zx", "blocks": %s, "runs": %s, "neighbours": %s, "branches": %s, "predictors": [%s], )"
+                R"("partitions": %u, "traffic": %s})",
+                known->second, is_new ? code.block_table : "null",
+                json_list(std::vector<u64>(code.block_runs, code.block_runs + code.block_count)).c_str(),
+                neighbours().c_str(), branches().c_str(), names.c_str(), kPartitions, json_list(traffic_).c_str());
+}
+
+EXPORT void ptx_enter_block(Thread& thread, u32 block) {
+  if (Tracer* tracer = thread.block->grid.tracer) tracer->enter(thread, block);
+}
+
+}  // namespace emulator

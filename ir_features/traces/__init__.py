@@ -1,0 +1,1 @@
+"""What is made of a launch's traces: hot regions, branches and traffic."""

@@ -1,0 +1,94 @@
+"""Reads the traces in the emulator's counts, and sums those of a kernel's launches. runtime/device/tracer.cpp writes them."""
+
+import itertools
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ir_features.lift.classes import CLASSES
+
+Place = tuple[str, int]
+"""A file and line. Without -lineinfo, and for code that the compiler made up, the line is 0."""
+
+
+class Step(NamedTuple):
+    """One instruction."""
+
+    place: Place
+    kind: str
+
+
+@dataclass
+class Branch:
+    executions: int = 0
+    taken: int = 0
+    warp_executions: int = 0
+    divergent: int = 0
+    """Those in which a warp's lanes went both ways."""
+    predicted: int = 0
+    """The executions that the predictors saw."""
+    misses: Counter[str] = field(default_factory=Counter)
+
+
+@dataclass
+class Trace:
+    """Of one kernel. Its size depends on the kernel's code alone."""
+
+    blocks: Sequence[Sequence[Step]]
+    runs: list[int]
+    edges: Counter[tuple[int, int]] = field(default_factory=Counter)
+    """How often the second block directly followed the first."""
+    near: Counter[tuple[int, int]] = field(default_factory=Counter)
+    """How often it came within five blocks after it."""
+    branches: dict[int, Branch] = field(default_factory=dict)
+    """By the block that ends in it."""
+
+    def instructions(self, blocks: Sequence[int] | None = None) -> Counter[Step]:
+        """How often each ran."""
+        found: Counter[Step] = Counter()
+        for block in range(len(self.blocks)) if blocks is None else blocks:
+            for step in self.blocks[block] if self.runs[block] else ():
+                found[step] += self.runs[block]
+        return found
+
+    def add(self, record: Mapping[str, Any]) -> None:
+        self.runs = [old + new for old, new in zip(self.runs, record["runs"], strict=True)]
+        for first, second, adjacent, near in record["neighbours"]:
+            self.near[first, second] += near
+            if adjacent:
+                self.edges[first, second] += adjacent
+        for block, executions, taken, warp_executions, divergent, predicted, misses in record["branches"]:
+            branch = self.branches.setdefault(block, Branch())
+            branch.executions += executions
+            branch.taken += taken
+            branch.warp_executions += warp_executions
+            branch.divergent += divergent
+            branch.predicted += predicted
+            branch.misses.update(dict(zip(record["predictors"], misses, strict=False)))
+
+
+class TraceReader:
+    """A process describes a kernel's blocks only with its first launch, so one reader must see all of its records."""
+
+    def __init__(self) -> None:
+        self._blocks: dict[str, list[list[Step]]] = {}
+
+    def read(self, launch: Mapping[str, Any], into: Trace | None = None) -> Trace:
+        record = launch["trace"]
+        if table := record["blocks"]:
+            self._blocks[record["code"]] = [
+                [Step((table["files"][file], line), CLASSES[kind]) for file, line, kind in block]
+                for block in table["blocks"]
+            ]
+        trace = into or Trace(self._blocks[record["code"]], list(itertools.repeat(0, len(record["runs"]))))
+        trace.add(record)
+        return trace
+
+
+def traffic_of(launch: Mapping[str, Any]) -> NDArray[np.int64]:
+    """Sectors: a row for each memory partition, and a column for each SM."""
+    return np.array(launch["trace"]["traffic"], np.int64).reshape(launch["trace"]["partitions"], -1)
