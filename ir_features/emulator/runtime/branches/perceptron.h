@@ -1,0 +1,32 @@
+// One perceptron: the sign of a weighted sum of the history.
+#pragma once
+#include "neural.h"
+
+namespace emulator::prediction {
+
+template <int kInputs, class Weight>
+class Perceptron {
+ public:
+  using History = Inputs<kInputs>;
+  static constexpr u64 kBits = kInputs * 8 * sizeof(Weight);
+
+  static const Perceptron& untrained() {
+    static constexpr Perceptron kZero;
+    return kZero;
+  }
+
+  bool step(const History& history, bool taken) {
+    const int output = history.dot(weights_);
+    if (sign_of(taken) * output <= kMargin) history.add_to(weights_, sign_of(taken));
+    return output >= 0;
+  }
+
+ private:
+  // Jiménez and Lin's threshold. It stays below the largest weight, or a branch that follows one input would train
+  // forever and fill the other weights with noise.
+  static constexpr int kMargin = std::min(193 * History::kBits / 100 + 14, std::numeric_limits<Weight>::max() * 3 / 4);
+
+  std::array<Weight, kInputs> weights_{};
+};
+
+}  // namespace emulator::prediction
