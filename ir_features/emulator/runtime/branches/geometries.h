@@ -7,9 +7,9 @@
 namespace emulator::prediction {
 
 // Each has as many rows as fit beside the history. Inputs come in sixteens so that the loops over them vectorise.
-using Perceptron8k = NeuralPredictor<HashedRows<Perceptron<32, std::int8_t>, 255>>;
-using Perceptron32k = NeuralPredictor<HashedRows<Perceptron<64, std::int8_t>, 511>>;
-using PerceptronUnbounded = NeuralPredictor<RowPerBranch<Perceptron<128, std::int16_t>>>;
+using Perceptron8k = NeuralPredictor<HashedRows<Perceptron<32, 8>, 255>>;
+using Perceptron32k = NeuralPredictor<HashedRows<Perceptron<64, 8>, 511>>;
+using PerceptronUnbounded = NeuralPredictor<RowPerBranch<Perceptron<128, 12>>>;
 using Network8k = NeuralPredictor<HashedRows<Network<16, 4>, 118>>;
 using Network32k = NeuralPredictor<HashedRows<Network<32, 6>, 164>>;
 using NetworkUnbounded = NeuralPredictor<RowPerBranch<Network<64, 8>>>;

@@ -50,14 +50,18 @@ class Network {
 
   // A hidden weight moves by the sign of its gradient: 8 bits leave no room for a finer step.
   void train(const History& history, const std::array<int, kHidden>& sums, int target, bool mispredicted) {
+    std::array<int, kHidden> steps;
+    bool supported = false;
     for (int unit = 0; unit < kHidden; ++unit) {
-      if (sums[unit] >= 0) {
-        history.add_to(hidden_weights_[unit], std::int16_t(target * sign_of(output_weights_[unit] >= 0)));
-        add(output_weights_[unit], target * (sums[unit] / kOutputRateDivisor));
-      } else if (mispredicted) {
-        // A silent unit has no gradient. Unless its bias rises, it may stay silent after the branch has changed.
-        add(hidden_weights_[unit][0], 1);
-      }
+      steps[unit] = target * sign_of(output_weights_[unit] >= 0);
+      supported |= steps[unit] > 0 && sums[unit] >= 0;
+    }
+    // A silent unit has no gradient and could stay silent for good, so those that would have helped learn anyway.
+    const bool wake = mispredicted && !supported;
+    for (int unit = 0; unit < kHidden; ++unit) {
+      if (sums[unit] >= 0 || (wake && steps[unit] > 0))
+        history.template add_to<kWeightBits>(hidden_weights_[unit], steps[unit]);
+      add(output_weights_[unit], target * (std::max(sums[unit], 0) / kOutputRateDivisor));
     }
     add(output_bias_, target);
   }

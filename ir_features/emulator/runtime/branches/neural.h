@@ -2,7 +2,6 @@
 #pragma once
 #include <array>
 #include <cstring>
-#include <limits>
 #include <unordered_map>
 #include <vector>
 
@@ -35,13 +34,12 @@ class Inputs {
   }
 
   // Without __restrict, the loop is not vectorised at -O2.
-  template <class Weight>
+  template <int kWeightBits, class Weight>
   void add_to(std::array<Weight, kInputs>& __restrict weights, std::int16_t step) const __restrict {
-    // The narrowest type that holds the sum has the most lanes.
-    using Sum = std::conditional_t<sizeof(Weight) == 1, std::int16_t, int>;
-    constexpr Sum kLeast = std::numeric_limits<Weight>::min(), kMost = std::numeric_limits<Weight>::max();
+    static_assert(kWeightBits < 16, "the sum must fit the 16-bit lanes");
+    constexpr std::int16_t kMost = mask_of(kWeightBits - 1), kLeast = -kMost - 1;
     for (int i = 0; i < kInputs; ++i) {
-      const Sum sum = Sum(weights[i] + step * values_[i]);
+      const auto sum = std::int16_t(weights[i] + step * values_[i]);
       weights[i] = Weight(std::min(std::max(sum, kLeast), kMost));
     }
   }
