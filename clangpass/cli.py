@@ -9,13 +9,14 @@ from collections.abc import Callable
 
 from clangpass.errors import UsageError
 
-COMMANDS = ("analyze", "rewrite", "verify", "tune", "emulate", "cache", "doctor")
+COMMANDS = ("analyze", "rewrite", "verify", "report", "tune", "emulate", "cache", "doctor")
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 USAGE = """\
 usage: clangpass COMPILER ARGS...                       compile, as in `clangpass nvcc -c a.cu`
        clangpass analyze [OPTIONS] PATH... [-- FLAGS]   say what would happen to each kernel, and why
        clangpass rewrite FILE [-- FLAGS]                show the coarsened kernels
        clangpass verify [OPTIONS] PATH... [-- FLAGS]    compare twins with their originals, on the CPU
+       clangpass report [OPTIONS] PATH... [-- FLAGS]    write a page on each kernel's work, twins and traffic
        clangpass tune --build COMMAND -- PROGRAM...     time the twins in your program, and write a profile
        clangpass emulate [OPTIONS] PROGRAM [ARGS...]    run a built program on the CPU
        clangpass cache [--json] [clear]                 show the cache's statistics, or empty it

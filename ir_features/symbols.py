@@ -4,6 +4,7 @@ import ctypes
 import functools
 import re
 
+_OF_ONE_COMPILE = re.compile(r"_INTERNAL_\w+::")
 _INTERNAL_PREFIX = re.compile(r"__nv_static_([0-9]+)_")
 
 
@@ -21,6 +22,11 @@ def demangle(symbol: str) -> str:
         return ctypes.string_at(address).decode("latin-1")
     finally:
         library.free(ctypes.c_void_p(address))
+
+
+def lasting_name(symbol: str) -> str:
+    """What is internal to a file has another symbol in each compile."""
+    return _OF_ONE_COMPILE.sub("", demangle(symbol))
 
 
 @functools.cache

@@ -22,6 +22,7 @@ SEED = 1
 
 _FINE_TUNING_EPOCHS = 40
 _CHECKED_KERNELS = 60
+_TRACED_KERNELS = 600
 _INTERRUPTED = 130
 # These read their own arguments, in `main` of the module.
 _GROUPS = {
@@ -110,6 +111,9 @@ def _parser() -> argparse.ArgumentParser:
     seeds = _option("--seeds", positive, 1, "how many seeds to try, from --seed on")
     summary = "train without some families of kernels, and test on those"
     add(commands.compare, summary, work, arch, epochs, seed, seeds, times)
+    some = _option("--kernels", positive, _TRACED_KERNELS, "how many of the corpus's kernels to trace")
+    three = _option("--seeds", positive, 3, "how many splits into families to try")
+    add(commands.try_traces, "see whether features from traces would improve the choice", work, some, seed, three)
     add(commands.check_derivation, "compare derived counts with those of really built twins", sample, seed)
     for name, (_, summary) in _GROUPS.items():
         subparsers.add_parser(name, help=summary)

@@ -125,6 +125,16 @@ def rebuild(options: Namespace) -> None:
         step(options)
 
 
+def try_traces(options: Namespace) -> None:
+    _require_extra()
+    from training.corpus import load_corpus
+    from training.trace_ablation import ablation_table, with_trace_features
+
+    samples = load_corpus(_corpus(options))
+    traced = with_trace_features(samples, options.kernels, options.seed, Path(options.work, "traces"), _report)
+    _report(ablation_table(traced, range(1, options.seeds + 1)))
+
+
 def check_derivation(options: Namespace) -> None:
     from training.derivation_check import derivation_errors, error_table
     from training.generator.families import generate

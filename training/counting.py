@@ -37,6 +37,7 @@ class Program:
         program = cls(kernels, variants, folder / "kernels.cu")
         program.source.write_text(program_source(kernels))
         settings = {"CLANGPASS_FORCE": ";".join(variants), "CLANGPASS_EMULATE": "1", "CLANGPASS_STRICT": "1"}
+        settings |= {} if variants else {"CLANGPASS_DISABLE": "1"}
         compile_file(program.source, program.executable, [*_FLAGS, "-O1", *flags], settings)
         return program
 

@@ -13,9 +13,11 @@ from training.evaluate import Table, speedups_of
 _TREES = 200
 
 
-def trees_speedups(training: Sequence[LabelledKernel], test: Sequence[LabelledKernel], seed: int) -> Table:
-    """One forest for each candidate."""
-    inputs, asked, columns = _inputs(training), _inputs(test), []
+def trees_speedups(
+    training: Sequence[LabelledKernel], test: Sequence[LabelledKernel], seed: int, names: Sequence[str] = FEATURE_NAMES
+) -> Table:
+    """One forest for each candidate, on the features of those names."""
+    inputs, asked, columns = _inputs(training, names), _inputs(test, names), []
     for labels in np.log(speedups_of(training)).T:
         forest = HistGradientBoostingRegressor(max_iter=_TREES, early_stopping=False, random_state=seed)
         columns.append(forest.fit(inputs, labels).predict(asked))
@@ -23,10 +25,10 @@ def trees_speedups(training: Sequence[LabelledKernel], test: Sequence[LabelledKe
     return speedups
 
 
-def _inputs(kernels: Sequence[LabelledKernel]) -> Table:
+def _inputs(kernels: Sequence[LabelledKernel], names: Sequence[str]) -> Table:
     rows = (
         np.hstack(
-            [each.launch_vectors(), np.tile(feature_vector(FEATURE_NAMES, each.features), (len(each.queries), 1))]
+            [each.launch_vectors(), np.tile(feature_vector(names, each.features), (len(each.queries), 1))]
         )
         for each in kernels
     )

@@ -6,10 +6,12 @@ import multiprocessing
 import os
 import shlex
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from clangpass.driver import processes
 from clangpass.driver.build import build
@@ -21,6 +23,7 @@ from clangpass.errors import UsageError
 from clangpass.settings import Settings
 
 MAX_DATABASE_BYTES = 256 * 2**20
+_Result = TypeVar("_Result")
 _SEPARABLE = ("-dc", "--device-c")
 
 
@@ -83,21 +86,25 @@ def rehearse(job: Compile, *, explains: bool = False) -> Outcome:
 
 
 def rehearse_all(jobs: list[Compile], *, explains: bool = False) -> Iterator[Outcome | UsageError]:
+    return in_parallel(partial(rehearse, explains=explains), jobs)
+
+
+def in_parallel(work: Callable[[Compile], _Result], jobs: list[Compile]) -> Iterator[_Result | UsageError]:
     """In order, on all cores."""
-    if len(jobs) == 1:
-        yield _try_rehearsing(jobs[0], explains)
+    if len(jobs) <= 1:
+        yield from (_attempted(work, job) for job in jobs)
         return
     workers = min(len(jobs), len(os.sched_getaffinity(0)))
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), processes.end_with_parent)
     try:
-        yield from pool.map(_try_rehearsing, jobs, [explains] * len(jobs))
+        yield from pool.map(partial(_attempted, work), jobs)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _try_rehearsing(job: Compile, explains: bool) -> Outcome | UsageError:
+def _attempted(work: Callable[[Compile], _Result], job: Compile) -> _Result | UsageError:
     try:
-        return rehearse(job, explains=explains)
+        return work(job)
     except UsageError as error:
         return error
 

@@ -50,6 +50,10 @@ class Scores:
     def launches(self) -> tuple[Launch, ...]:
         return launches(self.gpus, is_2d=self.is_2d)
 
+    def by_waves(self, like: Launch) -> dict[str, list[float]]:
+        rows = [at for at, each in enumerate(self.launches) if (each.gpu, each.blocks) == (like.gpu, like.blocks)]
+        return dict(zip(CANDIDATES, self.estimates.speedups[rows].T.round(3).tolist(), strict=True))
+
     def typical(self, gpu: Gpu) -> tuple[Launch, dict[str, float], dict[str, float]]:
         """The launch, each candidate's speedup there, and its lower bound."""
         launch = typical_launch(gpu, is_2d=self.is_2d)

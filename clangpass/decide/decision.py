@@ -62,6 +62,7 @@ class Decision:
     explanation: Explanation | None = None
     labels: str = ""
     """Whether the profile's speedups, or else those that the model learnt from, are estimated or measured."""
+    model_labels: str = ""
     finding: str = ""
     """The profile's greatest gain, or that it has none."""
     profiled: Variant | None = None
@@ -72,6 +73,12 @@ class Decision:
     is_instantiated: bool = True
     text: str = ""
     """What the model is shown of it. Only a build with probes keeps it, for the corpus."""
+    last_line: int = 0
+    twin_text: str = ""
+    by_waves: dict[str, list[float]] = field(default_factory=dict)
+    """Each candidate's scores at the scored launch's GPU and block, for each of WAVES. These three need probes too."""
+    digest: str | None = None
+    """By which a profile knows it, where one has a kernel of its name."""
     interleaved: list[Strategy] = field(default_factory=list)
     """The strategies whose copies run statement by statement. Only `analyze` finds out."""
 

@@ -12,6 +12,7 @@ from clangpass.harness.lazy import LazyInputs
 from clangpass.harness.probe import allow_shared
 from ir_features.emulator.bench import Bench, Survey
 from ir_features.emulator.rehearsal import Depth, Rehearsal, Usage
+from ir_features.traces.records import Trace, TraceReader
 
 # A million threads with more accesses and turns of loops than this are too slow on any GPU.
 STEPS_PER_THREAD = 8_000
@@ -61,6 +62,12 @@ class Sampler:
         usages = {each.start: each for each in found.usages}
         buffers = {path: usages[start] for path, start in self.inputs.starts.items() if start in usages}
         return Sample(launch, chosen, survey, found, buffers)
+
+    def trace(self, sample: Sample) -> Trace:
+        launch, arguments = sample.launch, self.inputs.arguments(sample.launch)
+        shape = launch.grid, launch.block, launch.shared_bytes
+        budget = sample.threads * STEPS_PER_THREAD
+        return TraceReader().read(self._bench.trace(self._entry, *shape, arguments, budget, blocks=sample.blocks))
 
 
 def corners(grid: Dim) -> list[int]:

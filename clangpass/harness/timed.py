@@ -1,10 +1,14 @@
 """A harness at timing sizes, as plain data. docs/harnesses.md defines the terms."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
 from clangpass.harness.harness import Launch
+
+if TYPE_CHECKING:
+    from ir_features.traces.regions import Region
 
 
 class Output(StrEnum):
@@ -69,5 +73,7 @@ class TimingHarness:
     """The PTX instructions that the first launch runs, by the classes of `ir_features.lift.classes`."""
     operation_counts: Mapping[str, int] = field(default_factory=dict)
     """The same by operation and type, such as `fma.f32` and `ld.global.u8`."""
+    regions: "Sequence[Region]" = ()
+    """The hot regions of the same blocks."""
     loss: Loss | None = None
     message: str = ""

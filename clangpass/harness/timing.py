@@ -22,6 +22,7 @@ from ir_features.emulator.bench import Bench
 from ir_features.lift.classes import CLASSES, typed_operation
 from ir_features.lift.kernel import lift_kernel
 from ir_features.lift.program import Program
+from ir_features.traces.regions import hot_regions
 from predictor.gpus import WARP_SIZE
 
 __all__ = ["Loss", "Output", "Proof", "TimingHarness", "TimingLaunch", "timing_harness"]
@@ -58,7 +59,8 @@ def timing_harness(bench: Bench, program: Program, signature: Signature, given: 
         is_fixed = not any(each.startswith("%ntid") for each in roles.specials)
         blocks = given.blocks[1:] if given.blocks or is_fixed else _other_blocks(choices.options[BLOCK], first)
         launches = tuple(each.proven for each in (first, *_widened(scaler, first, blocks)) if each.proven)
-    return TimingHarness(launches, *_counts(program, signature.entry, first.fitness.samples[0]))
+        regions = hot_regions(sampler.trace(first.fitness.samples[0]))
+    return TimingHarness(launches, *_counts(program, signature.entry, first.fitness.samples[0]), regions)
 
 
 def _for_timing(guesses: Guesses) -> Guesses:

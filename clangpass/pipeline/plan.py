@@ -99,7 +99,7 @@ def _plan(job: Job, kernel: Kernel | UnreadKernel, cloner: Cloner, gpus: tuple[G
         decision.refusals = refuse_all(decision.obstacle)
         return KernelPlan(decision)
     if job.settings.probes:
-        decision.text = text_of(kernel)
+        decision.text, decision.last_line = text_of(kernel), kernel.source.position(kernel.body.end).line
     decision.refusals = source_refusals(kernel)
     if decision.key in job.failed:
         decision.refusals = refuse_all(Refusal("twin-failed")) | decision.refusals
@@ -160,7 +160,7 @@ def _choose(job: Job, writer: TwinWriter, plan: KernelPlan, gpus: tuple[Gpu, ...
         scores = job.advisor.scores(kernel, gpus)
         plan.modelled = job.advisor.choose(scores, decision.legal, _expected(writer), partial(_is_wide, writer))
     if job.guide and decision.name in job.guide.by_name:
-        plan.digest = kernel.digest()
+        plan.digest = decision.digest = kernel.digest()
         # Each architecture may see another text, and a twin has to be in all of them.
         plan.wanted = _legal(job.guide.twins_for(decision.name, plan.digest if len(gpus) == 1 else None), decision)
     plan.wanted = list(dict.fromkeys([*plan.wanted, *plan.modelled]))[:MAX_FORCED]

@@ -209,7 +209,7 @@ class _Settler:
     def _ask_model(self, kernel: Kernel, entry: str, twins: dict[Variant, str]) -> dict[Launch, Variant | None]:
         advisor, decision = self._job.advisor, self.decision
         picks: dict[Launch, Variant | None] = {}
-        decision.labels = advisor.model.labels
+        decision.labels = decision.model_labels = advisor.model.labels
         for image, gpus in self._gpus_by_image().items():
             features = _features(image, entry) if twins or self._job.settings.probes else None
             scores = advisor.scores(kernel, gpus, features)
@@ -220,6 +220,8 @@ class _Settler:
                 if is_first_gain or not decision.scores:
                     decision.scores, decision.scored_launch = speedups, launch.description
                     decision.lows, decision.margin = lows, advisor.margin(launch.gpu)
+                    if self._job.settings.probes:
+                        decision.by_waves = scores.by_waves(launch)
                     if self._job.settings.explains:
                         decision.explanation = advisor.explain(kernel, decision, launch, picks[launch], features)
                 decision.targets[launch.gpu.sm] = decision.targets.get(launch.gpu.sm) or picks[launch]

@@ -33,7 +33,7 @@ def run_settle(job: Job, passes: list[DevicePass]) -> Settled:
         decisions,
         [hooked(number, *pair) for number, pair in enumerate(dispatches.items())],
         {twin.name for addition in additions for twin in addition.twins},
-        [listing(_in_use(passes[0]))] if job.settings.probes else [],
+        [_listing(passes[0])] if job.settings.probes else [],
     )
 
 
@@ -47,11 +47,13 @@ def _edited(key: KernelKey, addition: Addition) -> Iterator[Edited]:
         yield Edited(key, os.path.normpath(positions[0].file), min(lines), max(lines), names)
 
 
-def _in_use(device_pass: DevicePass) -> list[Addition]:
+def _listing(device_pass: DevicePass) -> str:
+    """Of the twins that are in use. Each decision gets its own part too."""
     additions = []
     for plan in device_pass.plans:
         shown = plan.decision.variants if plan.decision.is_instantiated else plan.wanted
         if plan.addition and shown:
             twins = [twin for twin in plan.addition.twins if twin.variant in shown]
             additions.append(replace(plan.addition, twins=twins))
-    return additions
+            plan.decision.twin_text = listing(additions[-1:], has_headers=False)
+    return listing(additions)

@@ -69,9 +69,9 @@ def splice(source: Source, additions: list[Addition]) -> Spliced:
     return Spliced(tuple(placed), split_lines)
 
 
-def listing(additions: list[Addition]) -> str:
+def listing(additions: list[Addition], *, has_headers: bool = True) -> str:
     """CUDA that compiles when it is appended to the user's file, unless a class needs a cloned member."""
-    parts = [_headers()] if additions else []
+    parts = [_headers()] if additions and has_headers else []
     for clone in _clones(additions):
         if clone.namespaces is None:
             where = additions[0].kernel.source.position(clone.offset)

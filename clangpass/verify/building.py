@@ -66,6 +66,12 @@ def build_probed(job: Compile, overrides: list[Override], scratch: Path, *, link
     return _with_templates(builder, partial(builder.library, settings, links=links), overrides)
 
 
+def build_as_decided(job: Compile, overrides: list[Override], scratch: Path) -> Library:
+    """With the twins of the user's own build, and the probes."""
+    builder = _Builder(job, scratch)
+    return _with_templates(builder, partial(builder.library, Settings.from_environment(probes=True)), overrides)
+
+
 def build_forced(job: Compile, variants: tuple[Variant, ...], overrides: list[Override], scratch: Path) -> Library:
     """With the user's own arithmetic, and these twins wherever they are legal."""
     builder = _Builder(job, scratch)

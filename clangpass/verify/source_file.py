@@ -13,12 +13,13 @@ from clangpass.errors import UsageError
 from clangpass.harness.harness import Harness
 from clangpass.harness.layout import Signature
 from clangpass.harness.side_file import Override, is_called, read_side_file, side_file_of
-from clangpass.harness.signatures import ANONYMOUS, Declarations, bare_name, split_name
+from clangpass.harness.signatures import ANONYMOUS
 from clangpass.variant import Variant
 from clangpass.verify.building import Library, build_library
 from clangpass.verify.findings import one_line, short_path
 from clangpass.verify.isolation import Ended, isolated
 from clangpass.verify.kernel import KernelVerifier
+from clangpass.verify.pairing import Kernels
 from clangpass.verify.report import KernelReport, TwinReport
 from ir_features.emulator.bench import Bench, device_code, open_bench
 from ir_features.emulator.device_code import DeviceCode
@@ -81,28 +82,10 @@ def _cause(decision: Decision) -> str:
     return "others were built, but not this one" if decision.variants and not decision.obstacle else decision.cause
 
 
-class _Kernels:
+class _Kernels(Kernels):
     def __init__(self, library: Library, code: DeviceCode) -> None:
+        super().__init__(library, code)
         self._library, self._code = library, code
-        written = {each.name.replace(ANONYMOUS, "").rpartition("::")[2] for each in library.decisions}
-        entries = [each for each in code.program.entries if bare_name(split_name(each)[0]) in written]
-        declarations = Declarations(library.preprocessed, library.standard, entries)
-        self.by_decision: list[tuple[Decision, list[Signature]]] = [(each, []) for each in library.decisions]
-        for entry in entries:
-            name, cursor = split_name(entry)[0].partition("<")[0], declarations.declaration(entry)
-            line = cursor is not None and declarations.source.position(cursor.location.offset).line
-            named = [pair for pair in self.by_decision if is_called(pair[0].name.replace(ANONYMOUS, ""), name)]
-            if named:
-                _, signatures = min(named, key=lambda pair: (pair[0].line != line, len(pair[0].name)))
-                signatures.append(declarations.signature(code.program, entry))
-
-    def harnesses_given(self, overrides: list[Override]) -> dict[str, list[Harness]]:
-        signatures = [each for _, group in self.by_decision for each in group]
-        given: dict[str, list[Harness]] = {each.entry: [] for each in signatures}
-        for override in overrides:
-            for signature in override.select(signatures):
-                given[signature.entry].append(override.harness)
-        return given
 
     def verify(self, bench: Bench, decision: Decision, signature: Signature, given: list[Harness]) -> KernelReport:
         library, report = self._library, _without_twins(signature.name, decision)

@@ -69,7 +69,7 @@ class Bench:
         self._runtime.bench_handle.restype = self._runtime.bench_variable.restype = ctypes.c_void_p
         self._runtime.bench_reserve.restype = ctypes.c_void_p
         self._runtime.bench_survey.restype = self._runtime.bench_rehearse.restype = ctypes.c_char_p
-        self._runtime.bench_count.restype = ctypes.c_char_p
+        self._runtime.bench_trace.restype = ctypes.c_char_p
         self.set_budget(0)
         self.load(library)
 
@@ -129,11 +129,21 @@ class Bench:
         answer = self._runtime.bench_survey(*_call(entry, grid, block, shared, arguments), ctypes.c_uint64(budget))
         return Survey(**json.loads(answer.decode(errors="replace")))
 
-    def count(
-        self, entry: str, grid: Dim, block: Dim, shared: int, arguments: Sequence[bytes], budget: int
+    def trace(
+        self,
+        entry: str,
+        grid: Dim,
+        block: Dim,
+        shared: int,
+        arguments: Sequence[bytes],
+        budget: int,
+        tracing: Tracing = Tracing.ON,
+        blocks: Sequence[int] = (),
     ) -> dict[str, Any]:
-        """As under `--counts`, of a launch that leaves memory as it was. Raises CannotEmulate if it fails."""
-        answer = self._runtime.bench_count(*_call(entry, grid, block, shared, arguments), ctypes.c_uint64(budget))
+        """The counts and trace of those blocks, or of all. Memory stays as it was. Raises CannotEmulate."""
+        chosen = (ctypes.c_uint64 * len(blocks))(*blocks), ctypes.c_uint64(len(blocks))
+        call = _call(entry, grid, block, shared, arguments)
+        answer = self._runtime.bench_trace(*call, ctypes.c_uint64(budget), int(tracing), *chosen)
         record = json.loads(answer.decode(errors="replace"))
         if record["fault"]:
             raise CannotEmulate(record["message"])
@@ -183,8 +193,8 @@ def _call(entry: str, grid: Dim, block: Dim, shared: int, arguments: Sequence[by
 
 
 @contextmanager
-def open_bench(library: Path, gpu: Gpu, *, count: bool = True, tracing: Tracing = Tracing.OFF) -> Iterator[Bench]:
+def open_bench(library: Path, gpu: Gpu, *, count: bool = True) -> Iterator[Bench]:
     """Kernels compile and run faster without `count`, but rehearsals then count no instructions."""
-    with configured(gpu, order="forward", count=count, compare=True, tracing=tracing) as (runtime, settings, reports):
+    with configured(gpu, order="forward", count=count, compare=True) as (runtime, settings, reports):
         os.environ.update(settings)
         yield Bench(runtime, library, reports)

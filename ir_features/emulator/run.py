@@ -6,12 +6,13 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from ir_features.emulator.cache import cache_folder
 from ir_features.emulator.gpus import Gpu, default_gpu, named_gpu
@@ -59,6 +60,28 @@ class Emulation:
         for launch in self._records("counts"):
             yield with_class_names(launch)
 
+    def follow(self, take: Callable[[dict[str, Any]], object], seconds: float, output: IO[str]) -> int | None:
+        """Runs the program, and hands over its launches through a pipe, so that none is kept anywhere.
+
+        Returns its exit status, or None if it was stopped after `seconds`.
+        """
+        (pipe := self.reports / "counts").unlink()
+        os.mkfifo(pipe)
+        held_open = os.open(pipe, os.O_RDWR)  # until the program ends
+        with pipe.open(errors="replace") as lines, ThreadPoolExecutor(1) as waiter:
+            try:
+                process = subprocess.Popen(self.command, env=self.environment, stdout=output, stderr=output)
+            except OSError as error:
+                os.close(held_open)
+                raise CannotEmulate(f"cannot run {self.command[0]}: {error.strerror}") from None
+            status = waiter.submit(_wait, process, seconds, held_open)
+            try:
+                for line in (each for each in lines if each.endswith("\n")):
+                    take(with_class_names(json.loads(line)))
+            finally:
+                process.kill()
+        return status.result()
+
     def comparisons(self) -> Iterator[dict[str, Any]]:
         """One for each launch. runtime/trials/comparison.cpp writes them."""
         return self._records("comparisons")
@@ -66,6 +89,17 @@ class Emulation:
     def _records(self, report: str) -> Iterator[dict[str, Any]]:
         with (self.reports / report).open(errors="replace") as lines:
             yield from (json.loads(line) for line in lines if line.endswith("\n"))  # a killed program may leave half
+
+
+def _wait(process: subprocess.Popen[bytes], seconds: float, descriptor: int) -> int | None:
+    try:
+        return process.wait(seconds)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.wait()
+        return None
+    finally:
+        os.close(descriptor)
 
 
 def with_class_names(counts: dict[str, Any]) -> dict[str, Any]:

@@ -17,6 +17,13 @@ def variant_in(entry: str) -> str | None:
     return match and re.sub("(thread|block)", r"\1:", match[1]).replace("_", ",")
 
 
+def signatures_of_original(twin: str) -> tuple[str, str]:
+    """As it would be demangled, and as an `extern "C"` kernel's name is."""
+    signature = demangle(twin)
+    bare = _BARE_NAME.search(signature)
+    return _SHAPE.sub("(", _MARK.sub("", signature, count=1), count=1), bare[1] if bare else ""
+
+
 def originals_of_twins(program: Program) -> dict[str, str]:
     """A twin whose original is in doubt is left out."""
     entries = [linked for linked in program.functions if linked.function.is_entry]
@@ -25,7 +32,7 @@ def originals_of_twins(program: Program) -> dict[str, str]:
     for linked in entries:
         signature = demangle(linked.function.name)
         if _MARK.search(signature) and (bare := _BARE_NAME.search(signature)):
-            wanted = _SHAPE.sub("(", _MARK.sub("", signature, count=1), count=1)
+            wanted = signatures_of_original(linked.function.name)[0]
             # An extern "C" kernel has neither namespace nor parameters in its name.
             if original := by_signature.get((linked.module, wanted)) or by_signature.get((linked.module, bare[1])):
                 originals[linked.function.name] = original

@@ -1,4 +1,7 @@
-"""Reads the traces in the emulator's counts, and sums those of a kernel's launches. runtime/device/tracer.cpp writes them."""
+"""Reads the traces in the emulator's counts, and sums those of a kernel's launches.
+
+emulator/runtime/device/tracer.cpp writes them.
+"""
 
 import itertools
 from collections import Counter
@@ -13,6 +16,7 @@ from ir_features.lift.classes import CLASSES
 
 Place = tuple[str, int]
 """A file and line. Without -lineinfo, and for code that the compiler made up, the line is 0."""
+_MISSES_WHILE_LEARNING = 32
 
 
 class Step(NamedTuple):
@@ -32,6 +36,21 @@ class Branch:
     predicted: int = 0
     """The executions that the predictors saw."""
     misses: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def divergence(self) -> float:
+        return self.divergent / max(self.warp_executions, 1)
+
+    @property
+    def miss_rate(self) -> float:
+        """Of the best predictor."""
+        return min(self.misses.values(), default=0) / max(self.predicted, 1)
+
+    @property
+    def is_irregular(self) -> bool:
+        """No predictor halves the misses of always guessing the commoner way."""
+        rarer = min(self.taken, self.executions - self.taken) / self.executions
+        return self.miss_rate > rarer / 2 > 0 and self.miss_rate * self.predicted > _MISSES_WHILE_LEARNING
 
 
 @dataclass

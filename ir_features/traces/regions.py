@@ -5,14 +5,17 @@ those that never lead back to themselves, and is split into its inner cycles. Th
 steps. Here they follow the edges that the trace took, so it need not be kept.
 """
 
+import itertools
+import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from ir_features.lift.classes import CLASSES
 from ir_features.traces.records import Place, Trace
 
 AFFINITY_THRESHOLD = 0.95
@@ -52,6 +55,14 @@ def hot_regions(trace: Trace) -> list[Region]:
         _mark(whole, seed, members)
     total = sum(trace.runs[block] * len(trace.blocks[block]) for block in ran)
     return list(_regions(trace, whole, 0, total))
+
+
+def region_vector(regions: Sequence[Region]) -> list[float]:
+    """The mix of the whole kernel and of its hottest innermost region, then that region's share, turns and depth."""
+    innermost = [each for each, after in itertools.pairwise([*regions, regions[0]]) if after.depth <= each.depth]
+    hottest = max(innermost, key=lambda each: each.share)
+    mixes = [region.mix.get(kind, 0.0) for region in (regions[0], hottest) for kind in CLASSES]
+    return [*mixes, hottest.share * bool(hottest.depth), math.log10(max(hottest.turns, 1)) / 4, hottest.depth / 8]
 
 
 def _affine_sets(trace: Trace) -> Iterator[tuple[int, set[int]]]:

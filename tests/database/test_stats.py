@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import pytest
 
+from clangpass.corpus.winners import timings
 from tests.database.corpora import CARD, EMULATOR, LAUNCH, RUN, made_up, write_profile
 from training.cli import main
 from training.database.opening import open_corpus
 from training.database.samples import ORIGINAL, Failure, Sample, add_samples
 from training.database.stats import statistics
-from training.database.winners import timings
 
 FORMULA = '=HYPERLINK("x","$\\frac{$")\x1b[2J\n'
 

@@ -6,9 +6,10 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
+from clangpass.corpus.marks import FORMAT_VERSION
 from ir_features.static import FEATURE_NAMES
 from predictor.query import REGISTERS
-from training.database.opening import FORMAT_VERSION, Corpus, transaction
+from training.database.opening import Corpus, transaction
 from training.database.samples import ORIGINAL
 from training.errors import TrainingError
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from clangpass.analysis import refusals
+from clangpass.corpus.winners import Timings
 from training.database.kernels import PROVEN
 from training.database.losses import HARNESS_CAUSES, READING_CAUSES
 from training.database.opening import Corpus
 from training.database.samples import ORIGINAL
-from training.database.winners import Timings
 
 
 @dataclass(frozen=True)

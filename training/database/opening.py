@@ -7,10 +7,9 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from clangpass.corpus.marks import APPLICATION_ID, FORMAT_VERSION
 from training.errors import TrainingError
 
-FORMAT_VERSION = 1
-APPLICATION_ID = int.from_bytes(b"CPdb")
 SECONDS_TO_WAIT = 120
 
 _MAGIC = b"SQLite format 3\0"

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from clangpass.corpus.winners import Timings, timings
 from training.database import metrics
 from training.database.funnel import Funnel, funnel
 from training.database.kernels import PROVEN
 from training.database.metrics import Information, Richness
 from training.database.opening import Corpus, transaction
 from training.database.spaces import Space, instruction_space, model_space
-from training.database.winners import Timings, timings
 
 _POINTS_OF_GROWTH = 12
 

@@ -17,6 +17,7 @@ from training.database.labels import Labels
 from training.database.losses import Lost
 from training.database.opening import Corpus, path_value, printable, transaction
 from training.database.reading import Inputs, Reading, first_inputs
+from training.database.regions import store_regions
 from training.database.samples import LaunchShape, launch_id
 from training.database.sightings import Sighting
 
@@ -93,6 +94,7 @@ def store_harness(corpus: Corpus, task: Task, kernel_hash: str, signature: Signa
         state = (str(harness.loss or PROVEN), printable(harness.message) or None, _json(signature_to_json(signature)))
         corpus.execute("UPDATE kernels SET harness = ?, message = ?, signature = ? WHERE id = ?", (*state, row["id"]))
         _store_counts(corpus, row["id"], "dynamic", harness.operation_counts)
+        store_regions(corpus, row["id"], harness.regions)
         for position, timed in enumerate(harness.launches):
             launch = timed.launch
             key = hashlib.sha256(_json(launch_to_json(launch)).encode()).hexdigest()[:16]
@@ -152,6 +154,7 @@ def _store_kernel(corpus: Corpus, task: Task, sighting: Sighting, reading: Readi
     kernel_id = _row_of(corpus, sighting)["id"]
     for table in ("features", "counts"):
         corpus.execute(f"DELETE FROM {table} WHERE kernel_id = ?", (kernel_id,))
+    store_regions(corpus, kernel_id, ())
     corpus.execute("UPDATE launches SET position = NULL WHERE kernel_id = ?", (kernel_id,))
     corpus.executemany(
         "INSERT INTO features VALUES (?, ?, ?)", [(kernel_id, *each) for each in compiled.features.items()]

@@ -22,7 +22,8 @@ from training.campaign.building.cache import Cache
 from training.campaign.building.inputs import Unsupported, parts_of
 from training.campaign.building.packing import Packer, check_replaceable
 from training.campaign.building.priority import by_information, doubt
-from training.campaign.building.twins import Built, LeftOut, Wanted, build_twins, lasting_name
+from training.campaign.building.twins import Built, LeftOut, Wanted, build_twins
+from ir_features.symbols import lasting_name
 from training.campaign.bundle import Kernel, Launch, Manifest
 from training.campaign.running.shapes import coarsened, shapes_at
 from training.database.kernels import CorpusKernel, ProvenLaunch, Replay, changed_input, read_kernels

@@ -27,7 +27,7 @@ from clangpass.stubs.tables import Dispatch
 from clangpass.transform.splice import splice
 from clangpass.variant import Variant
 from clangpass.verify.isolation import Ended, isolated
-from ir_features.symbols import demangle
+from ir_features.symbols import lasting_name
 from training.campaign.building.inputs import Variable
 from training.campaign.building.slicing import Slicer
 from training.campaign.bundle import Twin
@@ -37,7 +37,6 @@ _SECONDS_PER_FILE, _SECONDS_PER_KERNEL = 120, 60
 _REPLACED_ROLES = (Role.ARCHITECTURE, Role.CODE, Role.GENERATE_CODE, Role.RUNTIME)
 _REPLACED = ("--optimize", "--generate-line-info", "--relocatable-device-code", "--keep", "--keep-dir", "--threads")
 _FOR_ASSEMBLER = ("--fmad", "--maxrregcount", "--ptxas-options")
-_OF_ONE_COMPILE = re.compile(r"_INTERNAL_\w+::")
 
 
 @dataclass(frozen=True)
@@ -62,11 +61,6 @@ class Built:
 class LeftOut:
     code: str
     cause: str
-
-
-def lasting_name(symbol: str) -> str:
-    """What is internal to a file has another symbol in each compile."""
-    return _OF_ONE_COMPILE.sub("", demangle(symbol))
 
 
 def build_twins(job: Compile, kernels: Mapping[str, Wanted], sm: int) -> dict[str, Built | LeftOut]:

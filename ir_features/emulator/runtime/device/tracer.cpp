@@ -88,7 +88,7 @@ std::string Tracer::branches() const {
 
 std::string Tracer::json() const {
   const KernelCode& code = launch_.code;
-  // A process describes each kernel's blocks once.
+  // A program describes each kernel's blocks once. A bench, which has comparisons, does it every time.
   static auto& described = *new std::map<const char*, size_t>;
   const auto [known, is_new] = described.try_emplace(code.block_table);
   if (is_new) known->second = std::hash<std::string_view>()(code.block_table);
@@ -96,7 +96,7 @@ std::string Tracer::json() const {
   for (const NamedPredictor& each : predictors_) names += format("%s\"%s\"", names.empty() ? "" : ",", each.name);
   return format(R"({"code": "%zx", "blocks": %s, "runs": %s, "neighbours": %s, "branches": %s, "predictors": [%s], )"
                 R"("partitions": %u, "traffic": %s})",
-                known->second, is_new ? code.block_table : "null",
+                known->second, is_new || !settings().comparisons_path.empty() ? code.block_table : "null",
                 json_list(std::vector<u64>(code.block_runs, code.block_runs + code.block_count)).c_str(),
                 neighbours().c_str(), branches().c_str(), names.c_str(), kPartitions, json_list(traffic_).c_str());
 }

@@ -110,10 +110,13 @@ EXPORT const char* bench_rehearse(const char* entry, dim3* grid, dim3* block, si
   });
 }
 
-EXPORT const char* bench_count(const char* entry, dim3* grid, dim3* block, size_t shared, void** arguments, u64 budget) {
+EXPORT const char* bench_trace(const char* entry, dim3* grid, dim3* block, size_t shared, void** arguments, u64 budget,
+                               Tracing tracing, const u64* blocks, u64 block_count) {
   return answer(entry, *grid, *block, shared, arguments, [&](Launch launch) {
+    launch.chosen_blocks.assign(blocks, blocks + block_count);
     Conditions conditions{Order::kForward, budget};
     conditions.counts = true;
+    conditions.tracing = tracing;
     const Trial trial = run_trial(launch, conditions);
     return Json().number("fault", int(trial.fault)).text("message", trial.message).raw("counts", trial.counts);
   });

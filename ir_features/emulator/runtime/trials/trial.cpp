@@ -14,7 +14,7 @@ Trial run_trial(const Launch& launch, const Conditions& conditions) {
   grid.order = conditions.order;
   grid.poison = conditions.poison;
   grid.observer = &recorder;
-  if (conditions.counts) grid.count(settings().tracing);
+  if (conditions.counts) grid.count(conditions.tracing);
   trial.fault = grid.run();
   if (grid.counters) trial.counts = grid.counters->json_line();
   for (auto& [start, page] : trial.pages) {

@@ -54,6 +54,7 @@ struct Conditions {
   u64 thread_budget = ~u64{0};  // in steps that one thread takes without waiting
   Census* census = nullptr;
   bool counts = false;
+  Tracing tracing = Tracing::kOff;
 };
 
 struct Extent {

@@ -4,9 +4,9 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import groupby
+from sqlite3 import Connection
 
-from training.database.opening import Corpus
-from training.database.samples import ORIGINAL
+from clangpass.tuning.profile import ORIGINAL
 
 LEAST_GAIN = 1.02
 LEAST_NOISES = 2
@@ -37,7 +37,7 @@ class Timings:
         return f"{self.kind} on {self.gpu}"
 
 
-def timings(corpus: Corpus) -> list[Timings]:
+def timings(corpus: Connection) -> list[Timings]:
     """The measured ones first."""
     query = "SELECT gpu_id, gpu, sm_count, kind, count(*) FROM samples JOIN gpus ON id = gpu_id GROUP BY gpu_id, kind"
     groups = corpus.execute(f"{query} ORDER BY kind DESC, gpu, sm_count").fetchall()
@@ -47,7 +47,7 @@ def timings(corpus: Corpus) -> list[Timings]:
     ]
 
 
-def _winners(corpus: Corpus, gpu_id: int, kind: str) -> dict[int, str]:
+def _winners(corpus: Connection, gpu_id: int, kind: str) -> dict[int, str]:
     """By the geometric mean over launches. A twin that was not timed, or is within noise, counts as the original."""
     failed = set(map(tuple, corpus.execute(_FAILED, (gpu_id,))))
     winners = {}

@@ -1,0 +1,1 @@
+"""`clangpass report`."""

@@ -1,0 +1,105 @@
+"""Sums a kernel's traced launches, one at a time, and says what they show."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from predictor.traffic import MEANINGS, TrafficModel
+
+from clangpass.corpus.neighbours import Neighbours
+from clangpass.report.data import COUNTS, BranchRow, Dynamic, HotRegion, Span, Traffic
+from clangpass.verify.findings import launch_text, short_path
+from ir_features.traces.records import Branch, Trace, TraceReader, traffic_of
+from ir_features.traces.regions import Region, hot_regions
+
+MAX_BRANCHES = 40
+_AT_AN_EDGE = 0.1
+"""The share of warps that a guard at an array's edge may split."""
+
+
+class Tally:
+    def __init__(self, reader: TraceReader, model: TrafficModel) -> None:
+        self._reader, self._model = reader, model
+        self.trace: Trace | None = None
+        self.launches = 0
+        self._counts: Counter[str] = Counter()
+        self._longest = (-1, "")
+        self._patterns: Counter[str] = Counter()
+        self._examples: dict[str, tuple[int, str, float, list[list[int]]]] = {}
+
+    def add(self, launch: Mapping[str, Any]) -> None:
+        self.trace = self._reader.read(launch, self.trace)
+        self.launches += 1
+        self._counts.update(counts_of(launch))
+        shape, matrix = launch_text(launch["grid"], launch["block"]), traffic_of(launch)
+        self._longest = max(self._longest, (launch["instructions"], shape))
+        if found := self._model.classify(matrix):
+            pattern, probability = found
+            self._patterns[pattern] += 1
+            if matrix.sum() > self._examples.get(pattern, (0,))[0]:
+                self._examples[pattern] = (int(matrix.sum()), shape, round(probability, 3), matrix.tolist())
+
+    def dynamic(self, origin: str, file: str, folder: str, neighbours: Neighbours | None) -> Dynamic:
+        """`file` is the kernel's own, and the trace's paths start at `folder`."""
+        assert self.trace
+        regions = hot_regions(self.trace)
+        places = regions[0].places.items() if regions else ()
+        shares: dict[int, float] = defaultdict(float)
+        for (path, line), share in places:
+            shares[line] += share * (line > 0 and _shown(folder, path) == file)
+        traffic = [
+            Traffic(pattern, count, MEANINGS[pattern], *self._examples[pattern][1:])
+            for pattern, count in self._patterns.most_common()
+        ]
+        return Dynamic(
+            origin,
+            self.launches,
+            self._longest[1],
+            {"original": dict(self._counts)},
+            {line: round(share, 4) for line, share in sorted(shares.items()) if share},
+            [_region(each, folder) for each in regions],
+            _branches(self.trace, folder),
+            traffic,
+            neighbours.nearest(regions) if neighbours and regions else [],
+        )
+
+
+def counts_of(launch: Mapping[str, Any]) -> dict[str, int]:
+    return {name: launch[name] for name in COUNTS}
+
+
+def _shown(folder: str, path: str) -> str:
+    return short_path(os.path.join(folder, path))
+
+
+def _region(region: Region, folder: str) -> HotRegion:
+    lines = defaultdict(list)
+    for path, line in sorted(region.places, key=lambda place: -region.places[place]):
+        if line:
+            lines[_shown(folder, path)].append(line)
+    spans = [Span(file, min(each), max(each)) for file, each in lines.items()]
+    mix = {kind: round(share, 4) for kind, share in region.mix.items()}
+    return HotRegion(region.depth, round(region.share, 4), round(region.turns, 1), mix, spans)
+
+
+def _branches(trace: Trace, folder: str) -> list[BranchRow]:
+    """Those that split the most warps, in the order of the source."""
+    weightiest = sorted(trace.branches.items(), key=lambda pair: (-pair[1].divergent, -pair[1].executions))
+    rows = []
+    for block, branch in sorted(weightiest[:MAX_BRANCHES]):
+        path, line = next((step.place for step in reversed(trace.blocks[block]) if step.place[1]), ("", 0))
+        right = {name: round(1 - misses / branch.predicted, 4) for name, misses in branch.misses.items()}
+        shares = round(branch.taken / branch.executions, 4), round(branch.divergence, 4)
+        rows.append(BranchRow(path and _shown(folder, path), line, branch.executions, *shares, right, _kind(branch)))
+    return sorted(rows, key=lambda row: (row.file, row.line))
+
+
+def _kind(branch: Branch) -> str:
+    if branch.is_irregular:
+        return "irregular"
+    if not branch.divergent:
+        return "uniform"
+    if branch.divergence <= _AT_AN_EDGE:
+        return "seldom divergent"
+    return "divergent, regular" if branch.predicted else "divergent"
