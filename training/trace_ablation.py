@@ -68,7 +68,11 @@ def _features(kernels: Sequence[GeneratedKernel]) -> list[dict[str, float]]:
 
 def ablation_table(samples: Sequence[Sample], seeds: Sequence[int]) -> str:
     """Regret is the share of the best choice's speed that is lost. Each seed holds out other families."""
-    added = {"Static features alone": (), **GROUPS, "All three": tuple(name for each in GROUPS.values() for name in each)}
+    added = {
+        "Static features alone": (),
+        **GROUPS,
+        "All three": tuple(name for each in GROUPS.values() for name in each),
+    }
     regrets, slowed = np.zeros((2, len(added), len(seeds)))
     for column, seed in enumerate(seeds):
         sides = split(samples, "families", seed)
@@ -78,7 +82,9 @@ def ablation_table(samples: Sequence[Sample], seeds: Sequence[int]) -> str:
         truth = speedups_of(test)
         outcomes = {"best": follow(truth, truth, 1.0)}
         for title, names in added.items():
-            outcomes[title] = follow(trees_speedups(seen, test, seed, (*FEATURE_NAMES, *names)), truth, MARGIN_ESTIMATED)
+            outcomes[title] = follow(
+                trees_speedups(seen, test, seed, (*FEATURE_NAMES, *names)), truth, MARGIN_ESTIMATED
+            )
         scores = scores_of(outcomes, [len(each.queries) for each in test])[1:]
         regrets[:, column], slowed[:, column] = [1 - each.of_best for each in scores], [each.slowed for each in scores]
     rows = [

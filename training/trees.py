@@ -27,9 +27,7 @@ def trees_speedups(
 
 def _inputs(kernels: Sequence[LabelledKernel], names: Sequence[str]) -> Table:
     rows = (
-        np.hstack(
-            [each.launch_vectors(), np.tile(feature_vector(names, each.features), (len(each.queries), 1))]
-        )
+        np.hstack([each.launch_vectors(), np.tile(feature_vector(names, each.features), (len(each.queries), 1))])
         for each in kernels
     )
     return np.concatenate(list(rows))

@@ -60,9 +60,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("paths", nargs="*", type=Path, metavar="PATH", help="a file, folder or compile_commands.json")
-    add(
-        "-o", "--output", type=Path, metavar="FILE", help=f"default: {DEFAULT_PAGE}; with --json, standard output"
-    )
+    add("-o", "--output", type=Path, metavar="FILE", help=f"default: {DEFAULT_PAGE}; with --json, standard output")
     add("--json", action="store_true", help="write the same data as JSON")
     launches = parser.add_mutually_exclusive_group()
     launches.add_argument("--run", metavar="COMMAND", help="trace this program's launches, as in --run './app 1024'")

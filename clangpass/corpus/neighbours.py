@@ -45,7 +45,7 @@ class Neighbours:
                 _check(corpus, path)
                 groups = [list(rows) for _, rows in itertools.groupby(corpus.execute(_REGIONS), lambda row: row[0])]
                 self._timings: list[Timings] = timings(corpus)
-            self._kernels = [tuple(rows[0])[:3] for rows in groups]
+            self._kernels = [(rows[0]["kernel_id"], rows[0]["name"], rows[0]["origin"]) for rows in groups]
             self._vectors = np.array([region_vector(list(map(_region, rows))) for rows in groups])
         except (sqlite3.Error, ValueError, TypeError, AttributeError) as error:
             raise UsageError(f"cannot read the corpus {path}: {error}") from None

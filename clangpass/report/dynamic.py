@@ -5,13 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from predictor.traffic import MEANINGS, TrafficModel
-
 from clangpass.corpus.neighbours import Neighbours
 from clangpass.report.data import COUNTS, BranchRow, Dynamic, HotRegion, Span, Traffic
 from clangpass.verify.findings import launch_text, short_path
 from ir_features.traces.records import Branch, Trace, TraceReader, traffic_of
 from ir_features.traces.regions import Region, hot_regions
+from predictor.traffic import MEANINGS, TrafficModel
 
 MAX_BRANCHES = 40
 _AT_AN_EDGE = 0.1

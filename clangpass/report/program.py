@@ -9,8 +9,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from predictor.traffic import TrafficModel
-
 from clangpass.errors import UsageError
 from clangpass.harness.signatures import split_name
 from clangpass.report.data import KernelReport
@@ -24,6 +22,7 @@ from ir_features.emulator.twins import signatures_of_original, variant_in
 from ir_features.errors import CannotEmulate
 from ir_features.symbols import lasting_name
 from ir_features.traces.records import Trace, TraceReader
+from predictor.traffic import TrafficModel
 
 
 @dataclass

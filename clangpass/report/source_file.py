@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from predictor.traffic import TrafficModel
-
 from clangpass.commands.inputs import Compile
 from clangpass.corpus.neighbours import Neighbours
 from clangpass.driver import processes
@@ -37,6 +35,7 @@ from ir_features.emulator.twins import variant_in
 from ir_features.errors import CannotEmulate
 from ir_features.symbols import lasting_name
 from ir_features.traces.records import TraceReader
+from predictor.traffic import TrafficModel
 
 _LEAST_GRID = (32, 8, 2)
 _SPARE_STEPS = 1_000_000

@@ -12,13 +12,15 @@ from multiprocessing import get_context
 
 import pytest
 
+from clangpass.corpus.marks import FORMAT_VERSION
 from clangpass.harness.timed import Loss
 from tests.database.corpora import COMMAND, corpus_command, dump, made_up, select, write_profile
 from tests.support import ROOT, environment
 from training.cli import main
 from training.database.losses import HARNESS_CAUSES, READING_CAUSES
-from training.database.opening import FORMAT_VERSION, open_corpus
+from training.database.opening import open_corpus
 from training.database.profiles import import_profiles
+from training.database.regions import store_regions
 
 
 def executed(statement):
@@ -87,6 +89,8 @@ def test_the_documented_schema_is_the_real_one(tmp_path):
     sections = re.findall(r"^### `(\w+)`\n(.*?)(?=^##|\Z)", page, re.MULTILINE | re.DOTALL)
     cells = {table: " ".join(re.findall(r"^\| (`.*?) \|", text, re.MULTILINE)) for table, text in sections}
     database = made_up(tmp_path / "c.db", {})
+    with open_corpus(database) as corpus:
+        store_regions(corpus, 1, ())
     tables = (name for (name,) in select(database, "SELECT name FROM sqlite_master WHERE type = 'table'"))
     real = {
         each: [name for (name,) in select(database, "SELECT name FROM pragma_table_info(?)", each)] for each in tables

@@ -3,6 +3,7 @@
 import re
 
 from clangpass.analysis.refusals import CAUSES
+from clangpass.report.remedies import REMEDIES
 from tests.support import ROOT, analyze
 from training.export import export_constant
 
@@ -17,6 +18,11 @@ def code_of(kernel):
 def test_every_code_has_a_row():
     in_decisions = re.findall(r'\[([a-z-]+)\]"', (ROOT / "clangpass" / "decide" / "decision.py").read_text())
     assert ROWS.keys() == {*CAUSES, *in_decisions}
+
+
+def test_the_report_gives_the_pages_remedies():
+    cells = re.findall(r"^\| `([a-z-]+)` \| .* \| (.*?) \|$", PAGE, re.MULTILINE)
+    assert {code: re.sub(r"\[(.*?)\]\(.*?\)", r"\1", text).replace("`", "") for code, text in cells} == REMEDIES
 
 
 def test_each_example_gets_its_code(tmp_path):

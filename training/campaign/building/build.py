@@ -15,6 +15,7 @@ from pathlib import Path
 from clangpass.driver import processes
 from clangpass.driver.toolkit import find_nvcc
 from clangpass.variant import GENERATOR_VERSION, Variant
+from ir_features.symbols import lasting_name
 from predictor.candidates import CANDIDATES
 from predictor.gpus import gpu_for
 from predictor.model import Model
@@ -23,7 +24,6 @@ from training.campaign.building.inputs import Unsupported, parts_of
 from training.campaign.building.packing import Packer, check_replaceable
 from training.campaign.building.priority import by_information, doubt
 from training.campaign.building.twins import Built, LeftOut, Wanted, build_twins
-from ir_features.symbols import lasting_name
 from training.campaign.bundle import Kernel, Launch, Manifest
 from training.campaign.running.shapes import coarsened, shapes_at
 from training.database.kernels import CorpusKernel, ProvenLaunch, Replay, changed_input, read_kernels
