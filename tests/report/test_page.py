@@ -87,14 +87,15 @@ def test_only_measured_times_look_measured_and_500_kernels_build_one_panel(tmp_p
     (tmp_path / "report.html").write_text(render(Report(kernels, [])))
     found = in_browser(
         tmp_path / "report.html",
-        """const look = row => [...row.querySelectorAll("span")].map(s => [s.textContent, getComputedStyle(s).fontStyle]);
+        """const style = span => [span.textContent, getComputedStyle(span).fontStyle];
+        const look = row => [...row.querySelectorAll("span")].map(style);
         const rows = [...document.querySelectorAll("#kernels tbody tr")].slice(0, 2).map(look);
         const title = (await open("k<499>")).querySelector("h2").textContent;
         return {rows, title, elements: document.querySelectorAll("*").length};""",
     )
     assert found["rows"] == [
-        [["≈ 1.50×", "italic"], ["1.25×", "normal"]],
-        [["≈ 1.50×", "italic"], ["≈ 1.25×", "italic"]],
-    ]  # noqa: RUF001
+        [["≈ 1.50\xd7", "italic"], ["1.25\xd7", "normal"]],
+        [["≈ 1.50\xd7", "italic"], ["≈ 1.25\xd7", "italic"]],
+    ]
     assert found["title"] == "k<499> <b>a.cu:1"
     assert found["elements"] < 500 * 15

@@ -1,5 +1,6 @@
 """Traces stream, and regions follow the edges that were taken."""
 
+import itertools
 import subprocess
 import sys
 from collections import Counter
@@ -66,7 +67,7 @@ def traced(*paths):
     runs = Counter(block for path in paths for block in path)
     trace = Trace([[Step(("a.cu", block + 1), "integer")] for block in range(count)], [runs[n] for n in range(count)])
     for path in paths:
-        trace.edges.update(zip(path, path[1:], strict=False))
+        trace.edges.update(itertools.pairwise(path))
         for distance in range(1, 6):
             trace.near.update(zip(path, path[distance:], strict=False))
     return [(each.depth, each.blocks, each.turns) for each in hot_regions(trace)][1:]
