@@ -29,6 +29,7 @@ _GROUPS = {
     "corpus": ("training.database.cli", "keep kernels and their times in one SQLite file: add, import, export, stats"),
     "campaign": ("training.campaign.cli", "time the corpus's kernels on a GPU: build, run, import"),
     "thesis": ("training.thesis.cli", "repeat the published experiments: mapping, magni, coarsening"),
+    "traffic": ("training.traffic.cli", "classify launches by their traffic between SMs and memory: train, survey"),
 }
 
 
