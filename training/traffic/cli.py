@@ -1,6 +1,7 @@
 """`clangpass-train traffic`: its options. Tables go to the standard output, and progress to the standard error."""
 
 import argparse
+import os
 import shlex
 import sys
 import tempfile
@@ -9,6 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from clangpass.commands.option_types import positive
+from ir_features.emulator.inspection import find_program, ptx_targets
 from predictor.traffic import TrafficModel
 from training.errors import TrainingError
 from training.traffic import survey
@@ -89,10 +91,13 @@ def _survey(options: argparse.Namespace) -> Iterator[str]:
 
 
 def _command(text: str) -> list[str]:
+    """Checks it too, so that a mistake in the last program does not cost the runs of the others."""
     try:
-        return [text] if Path(text).is_file() else shlex.split(text)
-    except ValueError as error:
-        raise TrainingError(f"cannot read the command {text!r}: {error}") from None
+        name, *arguments = [text] if os.path.isfile(text) else shlex.split(text)
+    except ValueError:
+        raise TrainingError(f"{text!r} is not a command: it is empty, or a quotation is not closed") from None
+    ptx_targets(find_program(name, os.environ, Path.cwd()), os.environ, Path.cwd())
+    return [name, *arguments]
 
 
 def _say(line: str) -> None:

@@ -39,7 +39,7 @@ class TrafficNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.convolutions = nn.Sequential(_Convolution(CHANNELS, 16), _Convolution(16, 16, 2), _Convolution(16, 32))
-        self.hidden = nn.Sequential(nn.BatchNorm1d(3 * 32), nn.Linear(3 * 32, 48), nn.ReLU())
+        self.hidden = nn.Sequential(nn.Linear(3 * 32 + CHANNELS, 48), nn.ReLU())
         self.output = nn.Linear(48, len(PATTERNS))
 
     def features(self, maps: Tensor) -> Tensor:
@@ -47,7 +47,9 @@ class TrafficNetwork(nn.Module):
         # Pooling makes it blind to where a pattern lies, and to the number of SMs.
         average, strongest = found.mean(dim=2), found.max(dim=2).values
         pooled = average.mean(dim=2), strongest.mean(dim=2), average.max(dim=2).values
-        hidden: Tensor = self.hidden(torch.cat(pooled, dim=1))
+        # A column and a group differ in a small share of busy SMs, which shows best on a logarithmic scale.
+        brightness = maps.mean(dim=(2, 3)).log()
+        hidden: Tensor = self.hidden(torch.cat([*pooled, brightness], dim=1))
         return hidden
 
     def forward(self, maps: Tensor) -> Tensor:
@@ -58,6 +60,7 @@ class TrafficNetwork(nn.Module):
 def fit(samples: Sequence[Sample], epochs: int, seed: int) -> TrafficNetwork:
     torch.manual_seed(seed)
     network, random = TrafficNetwork(), np.random.default_rng(seed)
+    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     labels, groups = torch.from_numpy(labels_of(samples)), _by_width(samples)
     batches = [
         (maps, indices, part)
@@ -65,7 +68,7 @@ def fit(samples: Sequence[Sample], epochs: int, seed: int) -> TrafficNetwork:
         for indices, maps in groups
         for part in torch.randperm(len(maps)).tensor_split(max(1, len(maps) // _BATCH))
     ]
-    optimizer = torch.optim.AdamW(network.parameters())
+    optimizer = torch.optim.AdamW(network.parameters(), fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, _LEARNING_RATE, total_steps=len(batches))
     for position in random.permutation(len(batches)):
         maps, indices, part = batches[position]
@@ -95,7 +98,7 @@ def export(network: TrafficNetwork, path: Path, origin: str) -> None:
         warnings.simplefilter("ignore")  # the tracing exporter, which needs no further package, warns of its age
         torch.onnx.export(
             nn.Sequential(network, nn.Softmax(dim=1)).eval(),
-            (torch.zeros(1, CHANNELS, PARTITIONS, 16),),
+            (torch.ones(1, CHANNELS, PARTITIONS, 16),),
             buffer,  # type: ignore[arg-type]
             input_names=[traffic.INPUT_NAME],
             output_names=[traffic.OUTPUT_NAME],
