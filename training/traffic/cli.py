@@ -22,7 +22,6 @@ _LAUNCHES = 40
 _EPOCHS = 10
 _SEEDS = 3
 
-_FEWEST_LAUNCHES = 2
 _SECONDS = 60
 
 
@@ -60,8 +59,6 @@ def _parser() -> argparse.ArgumentParser:
 def _train(options: argparse.Namespace) -> Iterator[str]:
     if missing := [name for name in ("torch", "onnx", "sklearn", "matplotlib") if not find_spec(name)]:
         raise TrainingError(f"training needs {missing[0]}: install clangpass[train]")
-    if options.launches < _FEWEST_LAUNCHES:
-        raise TrainingError(f"--launches must be at least {_FEWEST_LAUNCHES}, to fill a batch on each GPU")
     from training.traffic import evaluation, network, picture
 
     samples, seeds = [], range(1, options.seeds + 1)

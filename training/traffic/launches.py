@@ -45,7 +45,7 @@ class Dice(Random):
 
     def scaled(self, low: float, high: float) -> int:
         """Even on a logarithmic scale."""
-        return round(low * (high / low) ** self.random())
+        return round(low * math.pow(high / low, self.random()))
 
     def few(self, pattern: str) -> int:
         """How many SMs are busy in a column or a group."""
