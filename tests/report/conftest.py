@@ -8,7 +8,7 @@ from tests.support import CLANGPASS, WRAPPER, run
 
 
 class Project:
-    flags = ("-arch=sm_90a", "-lineinfo")
+    flags = ("-arch=sm_90", "-lineinfo")
 
     def __init__(self, folder):
         self.folder = folder

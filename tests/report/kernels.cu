@@ -28,8 +28,9 @@ __global__ void timed(long long* out) {
 }
 
 __global__ void unemulated(float* out) {
-  asm volatile("wgmma.fence.sync.aligned;");
-  out[threadIdx.x] = 1;
+  unsigned tile = threadIdx.x;
+  asm("movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(tile));
+  out[threadIdx.x] = tile;
 }
 
 int main(int count, char** words) {

@@ -42,7 +42,7 @@ def test_a_refusal_is_at_its_line_with_a_remedy(inferred, built):
 def test_a_kernel_that_the_emulator_cannot_run_keeps_its_static_part(inferred):
     kernel = inferred["unemulated"]
     assert (kernel["dynamic"], bool(kernel["registers"]), bool(kernel["text"])) == (None, True, True)
-    assert "unsupported PTX instruction 'wgmma.fence" in kernel["notes"][0]
+    assert "unsupported PTX instruction 'movmatrix" in kernel["notes"][0]
 
 
 def test_regions_are_the_loops_of_the_source(traced, built):
@@ -83,7 +83,7 @@ def test_a_program_alone_that_faults_keeps_what_was_traced(built):
     done = built.command("--json", "--run", "./app fault", check=False)
     report = json.loads(done.stdout)
     assert (done.returncode, [each["name"] for each in report["kernels"]]) == (1, ["nested", "saxpy"])
-    assert "wgmma" in report["problems"][0]
+    assert "movmatrix" in report["problems"][0]
     assert report["kernels"][0]["text"].startswith("__global__ void nested")
 
 
