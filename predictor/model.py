@@ -57,7 +57,7 @@ class Model:
         path = path or DEFAULT_MODEL
         try:
             content = _read(path)
-            session = _open_session(content)
+            session = open_session(content)
             metadata = Metadata.from_properties(session.get_modelmeta().custom_metadata_map)
             _check_signature(session, metadata)
             if metadata.format_version > 1 and not is_intact(content):
@@ -107,7 +107,7 @@ def _read(path: Path) -> bytes:
     return content
 
 
-def _open_session(content: bytes) -> onnxruntime.InferenceSession:
+def open_session(content: bytes) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     # A parallel build runs many compilers at once; a thread pool in each would only contend.
     options.intra_op_num_threads = 1

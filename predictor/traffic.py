@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from predictor.errors import ModelError
 from predictor.metadata import is_intact
+from predictor.model import open_session
 
 PATTERNS: tuple[str, ...] = (
     "column",
@@ -49,7 +50,6 @@ FORMAT_VERSION = 1
 VERSION_KEY, PATTERNS_KEY, ORIGIN_KEY = (f"clangpass.traffic.{key}" for key in ("format_version", "patterns", "origin"))
 
 _MAX_BYTES = 16 * 2**20
-_LOG_FATAL_ONLY = 4
 
 
 def heat_maps(matrix: NDArray[np.int64] | NDArray[np.float64]) -> NDArray[np.float32]:
@@ -98,13 +98,7 @@ def _open_session(path: Path) -> onnxruntime.InferenceSession:
         raise ModelError(error.strerror or str(error)) from None
     if not is_intact(content):
         raise ModelError("it is damaged, or not a clangpass model: its checksum is wrong or missing")
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.log_severity_level = _LOG_FATAL_ONLY
-    try:
-        return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
-    except Exception as error:  # onnxruntime's errors have no common base
-        raise ModelError(f"onnxruntime cannot read it ({' '.join(str(error).split())})") from None
+    return open_session(content)
 
 
 def _checked_origin(session: onnxruntime.InferenceSession) -> str:

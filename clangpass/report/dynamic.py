@@ -13,6 +13,8 @@ from ir_features.traces.regions import Region, hot_regions
 from predictor.traffic import MEANINGS, TrafficModel
 
 MAX_BRANCHES = 40
+_STRAY_SHARE = 0.005
+"""A line with less of a region has only an instruction that the compiler moved there."""
 _AT_AN_EDGE = 0.1
 """The share of warps that a guard at an array's edge may split."""
 
@@ -25,6 +27,7 @@ class Tally:
         self._counts: Counter[str] = Counter()
         self._longest = (-1, "")
         self._patterns: Counter[str] = Counter()
+        self._sectors: Counter[str] = Counter()
         self._examples: dict[str, tuple[int, str, float, list[list[int]]]] = {}
 
     def add(self, launch: Mapping[str, Any]) -> None:
@@ -36,6 +39,7 @@ class Tally:
         if found := self._model.classify(matrix):
             pattern, probability = found
             self._patterns[pattern] += 1
+            self._sectors[pattern] += int(matrix.sum())
             if matrix.sum() > self._examples.get(pattern, (0,))[0]:
                 self._examples[pattern] = (int(matrix.sum()), shape, round(probability, 3), matrix.tolist())
 
@@ -48,8 +52,8 @@ class Tally:
         for (path, line), share in places:
             shares[line] += share * (line > 0 and _shown(folder, path) == file)
         traffic = [
-            Traffic(pattern, count, MEANINGS[pattern], *self._examples[pattern][1:])
-            for pattern, count in self._patterns.most_common()
+            Traffic(pattern, self._patterns[pattern], MEANINGS[pattern], *self._examples[pattern][1:])
+            for pattern, _ in self._sectors.most_common()
         ]
         return Dynamic(
             origin,
@@ -75,7 +79,7 @@ def _shown(folder: str, path: str) -> str:
 def _region(region: Region, folder: str) -> HotRegion:
     lines = defaultdict(list)
     for path, line in sorted(region.places, key=lambda place: -region.places[place]):
-        if line:
+        if line and region.places[path, line] >= _STRAY_SHARE:
             lines[_shown(folder, path)].append(line)
     spans = [Span(file, min(each), max(each)) for file, each in lines.items()]
     mix = {kind: round(share, 4) for kind, share in region.mix.items()}

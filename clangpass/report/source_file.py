@@ -27,7 +27,7 @@ from clangpass.verify.building import Library, build_as_decided
 from clangpass.verify.findings import one_line
 from clangpass.verify.isolation import Ended, isolated
 from clangpass.verify.pairing import Kernels
-from ir_features.emulator.bench import Bench, device_code, open_bench
+from ir_features.emulator.bench import Bench, device_code, open_bench, resources_in
 from ir_features.emulator.device_code import DeviceCode
 from ir_features.emulator.gpus import Gpu
 from ir_features.emulator.run import Tracing
@@ -76,7 +76,7 @@ def _report_library(
 ) -> list[KernelReport]:
     tempfile.tempdir = scratch  # a killed child leaves nothing behind
     code, gpu = device_code(library.path, request.gpu)
-    kernels, profile = Kernels(library, code), _profile(job)
+    kernels, profile, resources = Kernels(library, code), _profile(job), resources_in(library.path, gpu)
     given = kernels.harnesses_given(overrides)
     reports, compiled = [], []
     for decision, signatures in kernels.by_decision:
@@ -87,9 +87,7 @@ def _report_library(
             paired = (twin for twin, original in code.originals.items() if original == signature.entry)
             twins = {variant: twin for twin in paired if (variant := variant_in(twin) or "") in report.variants}
             entries = {"original": signature.entry, **twins}.items()
-            report.registers = {
-                name: code.resources[each].registers for name, each in entries if each in code.resources
-            }
+            report.registers = {name: resources[each].registers for name, each in entries if each in resources}
             reports.append(report)
             compiled.append(_Compiled(report, signature, (given[signature.entry] or [Harness()])[0], twins))
     if request.tracing and compiled:

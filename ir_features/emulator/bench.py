@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ir_features.cubin import Resources, kernel_resources
 from ir_features.elf import ElfFile
 from ir_features.emulator.device_code import DeviceCode
 from ir_features.emulator.gpus import Gpu, default_gpu, named_gpu
@@ -60,6 +61,13 @@ def device_code(library: Path, gpu: str | None) -> tuple[DeviceCode, Gpu]:
     if section and not code.texts:
         raise CannotEmulate(f"the build has no code for {chosen.name}")
     return code, chosen
+
+
+def resources_in(library: Path, gpu: Gpu) -> dict[str, Resources]:
+    """By entry, from the newest cubin that has it and runs on that GPU."""
+    found = images(ElfFile(library.read_bytes()).contents(".nv_fatbin"))
+    cubins = sorted((each for each in found if not each.is_ptx and each.runs_on(gpu.sm)), key=lambda each: each.sm)
+    return {entry: each for cubin in cubins for entry, each in kernel_resources(cubin.contents()).items()}
 
 
 class Bench:

@@ -30,7 +30,7 @@ class DeviceCode:
         self.program = Program([parse_module(text.decode(errors="replace")) for text in self.texts])
 
     @cached_property
-    def resources(self) -> dict[str, Resources]:
+    def _resources(self) -> dict[str, Resources]:
         return kernel_resources(self._cubin.contents()) if self._cubin else {}
 
     @cached_property
@@ -46,7 +46,7 @@ class DeviceCode:
         function, shared = entry.function, SharedLayout(self.program.reachable(entry), has_gaps=self._for_trials)
         if math.prod(function.directive_values(".reqnctapercluster") or ()) > 1:
             raise CannotEmulate(f"the emulator does not implement thread block clusters, which {name} needs")
-        resources = self.resources.get(name) or Resources(0, 0, shared.static_bytes)
+        resources = self._resources.get(name) or Resources(0, 0, shared.static_bytes)
         required = function.directive_values(".reqntid")
         offsets, _ = pack(function.parameters)
         return [

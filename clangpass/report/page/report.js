@@ -7,6 +7,10 @@ function show(scrolls) {
   if (!row) return;
   rows.forEach(each => each.toggleAttribute("aria-current", each === row));
   panel.innerHTML = document.getElementById("text-" + row.querySelector("a").hash.slice(1)).textContent;
+  for (const code of panel.querySelectorAll(".code")) {
+    const start = code.querySelector(".refused") || [...code.children].find(line => line.textContent.includes("__global__"));
+    code.scrollTop = (start?.offsetTop ?? 0) - (start?.matches(".refused") ? 80 : 5);
+  }
   if (scrolls) panel.querySelector("h2").scrollIntoView({block: "nearest"});
 }
 
