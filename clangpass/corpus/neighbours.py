@@ -57,9 +57,10 @@ class Neighbours:
         distances = np.abs(self._vectors - region_vector(regions)).sum(axis=1) / 2
         timed = {kernel for each in self._timings for kernel in each.winners} & {each[0] for each in self._kernels}
         ranked = (at for at in np.argsort(distances, kind="stable") if not timed or self._kernels[at][0] in timed)
-        return [self._neighbour(*self._kernels[at], float(distances[at])) for at in itertools.islice(ranked, SHOWN)]
+        return [self._neighbour(int(at), float(distances[at])) for at in itertools.islice(ranked, SHOWN)]
 
-    def _neighbour(self, kernel: int, name: str, origin: str, distance: float) -> Neighbour:
+    def _neighbour(self, position: int, distance: float) -> Neighbour:
+        kernel, name, origin = self._kernels[position]
         winners = [
             Winner(each.winners[kernel], each.gpu, each.kind) for each in self._timings if kernel in each.winners
         ]
