@@ -49,6 +49,7 @@ clean:
 	$(PYTHON) -m venv .venv
 	$(PIP) install --editable ".$(if $(TOOLKIT),[$(TOOLKIT)])"
 	$(if $(TOOLKIT),cd "$(WHEELS)" && ln -sfn lib lib64 && ln -sf libcudart.so.13 lib/libcudart.so)
+	"$(VENV)/bin/python" -m compileall -q clangpass ir_features predictor runtime_hook
 	touch $@
 
 .venv/installed-dev: .venv/installed constraints.txt

@@ -7,11 +7,11 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from importlib import import_module
 from importlib.machinery import PathFinder
 
 from clangpass.settings import Settings
 
-_ROOT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 _PACKAGES = ("clangpass", "ir_features", "predictor", "runtime_hook")
 _LIBRARIES = ("clang", "llvmlite", "numpy", "onnxruntime")
 _MAX_READ = 2**28
@@ -47,7 +47,8 @@ def content_key(path: str) -> str | None:
 @functools.cache
 def installation_key() -> str:
     """Changes with any file of clangpass, the shipped model among them, and with the libraries that it uses."""
-    own = sorted(each for name in _PACKAGES for each in _stamps(os.path.join(_ROOT, name)))
+    folders = (os.path.abspath(folder) for name in _PACKAGES for folder in import_module(name).__path__)
+    own = sorted(each for folder in folders for each in _stamps(folder))
     return key_of(sys.version, own, [library_key(name) for name in _LIBRARIES])
 
 

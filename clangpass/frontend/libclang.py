@@ -27,7 +27,23 @@ _LATE_ALIGNAS = re.compile(r"__attribute__\(\(shared\)\)\s+(alignas)\s*(?=\()")
 _CLANG_BUILTIN = re.compile(r"__cuda_builtin_(\w+)_t \1;")
 _C_HEADER = re.compile(r"/((math|mathcalls|std_abs|stdlib|stdio|assert)\.h|cmath)$")
 MAX_BRACKETS = 256  # clang's own limit
+_INSTANTIATED = ("FUNCTION_DECL", "CXX_METHOD", "CONSTRUCTOR", "DESTRUCTOR", "CONVERSION_FUNCTION", "VAR_DECL")
 _INTEGER_RESULT = 1  # of CXEvalResultKind
+
+
+class _Root:
+    """The declarations of the text. After a precompiled header, libclang lists what it has instantiated too."""
+
+    def __init__(self, cursor: Cursor, source: Source) -> None:
+        self._cursor, self._source = cursor, source
+
+    def get_children(self) -> list[Cursor]:
+        return [each for each in self._cursor.get_children() if not self._is_instantiation(each)]
+
+    def _is_instantiation(self, cursor: Cursor) -> bool:
+        if kind_of(cursor) not in _INSTANTIATED or template_of(cursor) is None:
+            return False
+        return not self._source.spelling(span(cursor)[0], cursor.location.offset).startswith("template<>")
 
 
 class Unit:
@@ -37,7 +53,7 @@ class Unit:
         arguments = [*dialect, *_ARGUMENTS, *_LENIENCE, *_KEYWORDS, f"-std={standard.replace('c++', 'gnu++')}"]
         text = (_with_plain_builtins if source.clang_headers else _without_late_alignas)(source).encode("latin-1")
         self._unit, errors = precompiled.parse(text, source.runtime_header_end or 0, arguments)
-        self.root: Cursor = self._unit.cursor
+        self.root: Cursor = _Root(self._unit.cursor, source)
         self._errors = sorted(errors, key=lambda pair: pair[0])
 
     @property

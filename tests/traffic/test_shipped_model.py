@@ -83,7 +83,7 @@ def _of_another_version(content):
         (lambda content: b"", "damaged"),
         (lambda content: content[: len(content) // 2], "damaged"),
         (lambda content: content[:30000] + bytes([content[30000] ^ 1]) + content[30001:], "checksum"),
-        (lambda content: sealed(b"text"), "cannot read it"),
+        (lambda content: sealed(b"text"), "not an ONNX file"),
         (lambda content: DEFAULT_MODEL.read_bytes(), "not one of traffic patterns"),
         (_of_another_version, "format version is 7"),
     ],

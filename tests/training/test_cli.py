@@ -168,6 +168,19 @@ def test_held_out_families_are_scored_beside_trees(work, capsys):
     assert all(row in output for row in ("| Boosted trees on the features alone | ", "| Model, tokens alone | "))
 
 
+def test_trace_features_are_tried_beside_the_static_ones(work, capsys, monkeypatch):
+    monkeypatch.setattr("training.trees._TREES", 3)
+    assert main(["try-traces", "--work", str(work), "--kernels", "24", "--seeds", "1"]) == 0
+    rows = re.findall(r"^\| ([\w ]+) \| ([0-9.]+)% \| (?:([+-][0-9.]+)%)? \|", capsys.readouterr().out, re.MULTILINE)
+    assert [row[0] for row in rows] == ["Static features alone", "Hot regions", "Traffic", "Branches", "All three"]
+    assert all(
+        float(regret) - float(rows[0][1]) == pytest.approx(float(change), abs=0.011) for _, regret, change in rows[1:]
+    )
+    (features,) = (json.loads(path.read_text()) for path in (work / "traces").iterdir())
+    assert {each["hottest_depth"] > 0 for each in features} == {False, True}
+    assert all(sum(each[name] for name in each if name.startswith("whole_")) == pytest.approx(1) for each in features)
+
+
 @pytest.mark.full
 def test_real_kernels_are_scored_apart(work, capsys):
     (work / "k.cu").write_text(

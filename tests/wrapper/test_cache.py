@@ -18,6 +18,13 @@ from tests.support import CLANGPASS, FLAGS, WRAPPER, emulate, environment, run, 
 from tests.wrapper.programs import EMPTY_PROFILE, KERNEL, MAIN, compiled, write, write_program
 from training.export import export_constant
 
+TEMPLATES = """template <int N> __device__ int at() { return N * blockIdx.x + threadIdx.x; }
+template <class T> struct Cell { static __device__ T one() { return threadIdx.x; } };
+template <class T> __global__ void k(T* p) { p[at<64>()] = 1; }
+template <> __global__ void k(int* p) { p[at<32>()] = Cell<int>::one(); }
+template __global__ void k(float*);
+__global__ void plain(float* p) { p[at<16>()] = Cell<float>::one(); }
+"""
 SMALL = Store("small", 1, 1)
 
 
@@ -75,6 +82,14 @@ def test_whatever_decides_is_in_the_key(cache, tmp_path):
     }
     assert lookups() == (1, 5)
     assert state()["left_alone"] == {"special-register": 1}
+
+
+def test_the_precompiled_header_changes_no_twin(tmp_path):
+    """With it, libclang lists a file's declarations in another way."""
+    command = [CLANGPASS, "rewrite", write(tmp_path, {"a.cu": TEMPLATES}) / "a.cu"]
+    with_header, without = (run(command, force="thread:2", cache_size=size).stdout for size in ("", 0))
+    assert with_header == without
+    assert with_header.count("coarsened as") == 3
 
 
 def test_damaged_entries_are_made_again(cache, tmp_path):
@@ -170,7 +185,7 @@ def test_the_command_shows_fallbacks_and_clears_only_its_own(cache, tmp_path):
     assert "1 seen, 1 legal, 1 coarsened" in shown
     assert "1  the build uses -G\n" in shown
     assert "1  cannot use the model model.onnx" in shown
-    assert state()["entries"] == 3
+    assert state()["entries"] == 4  # two stages, the headers and the hook
     run([CLANGPASS, "cache", "clear"])
     assert [state()[name] for name in ("entries", "misses", "fallbacks")] == [0, 0, {}]
     assert (cache / "notes.txt").read_text() == "mine"
