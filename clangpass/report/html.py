@@ -7,17 +7,20 @@ from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
+import pygments
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
-from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import CudaLexer
+from pygments.token import Token
 
 from clangpass.report.data import KernelReport, Report
 from clangpass.report.static import MAX_LINES
 
 _FOLDER = Path(__file__).with_name("page")
 _COLD, _HOT = np.array([247, 249, 252]), np.array([8, 48, 107])
+_UNCOLOURED = {Token.Name, Token.Operator, Token.Punctuation, Token.Text.Whitespace}
+"""Markup for these would be most of the page."""
 
 
 def render(report: Report) -> str:
@@ -44,7 +47,9 @@ def _instructions(kernel: KernelReport) -> int:
 def _highlighted(text: str) -> list[Markup]:
     lines = text.split("\n")
     shown = lines if len(lines) <= MAX_LINES else [*lines[:MAX_LINES], f"// {len(lines) - MAX_LINES} more lines"]
-    markup = highlight("\n".join(shown), CudaLexer(stripnl=False), HtmlFormatter(nowrap=True))
+    tokens = CudaLexer(stripnl=False).get_tokens("\n".join(shown))
+    coloured = ((Token.Text if kind in _UNCOLOURED else kind, word) for kind, word in tokens)
+    markup = pygments.format(coloured, HtmlFormatter(nowrap=True))
     return list(map(Markup, markup.split("\n")[: len(shown)]))
 
 
