@@ -27,12 +27,16 @@ def find_program(name: str, environment: Mapping[str, str], directory: Path) -> 
     return path
 
 
+def binaries_of(program: Path, environment: Mapping[str, str], directory: Path) -> list[Path]:
+    """The program, and the libraries that it loads at start-up but for the system's."""
+    is_alone = all(map(_SYSTEM_LIBRARY.fullmatch, ElfFile(program.read_bytes()).needed_libraries()))
+    return [program] if is_alone else [program, *_libraries(program, environment, directory)]
+
+
 def ptx_targets(program: Path, environment: Mapping[str, str], directory: Path) -> set[int]:
     """The architectures of the PTX in the program and the libraries that it loads at start-up."""
     try:
-        files = [ElfFile(program.read_bytes())]
-        if not all(_SYSTEM_LIBRARY.fullmatch(name) for name in files[0].needed_libraries()):
-            files += (ElfFile(path.read_bytes()) for path in _libraries(program, environment, directory))
+        files = [ElfFile(path.read_bytes()) for path in binaries_of(program, environment, directory)]
         sections = [file.contents(name) for file in files for name in (".nv_fatbin", "__nv_relfatbin")]
         targets = {image.sm for section in sections for image in images(section) if image.is_ptx}
     except (InvalidBinary, OSError) as error:

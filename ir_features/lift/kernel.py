@@ -60,6 +60,7 @@ def _trace_tables(unit: Unit) -> list[str]:
 
     pairs = zip(unit.basic_blocks, unit.block_files, strict=True)
     blocks = [[row(each, names) for each in block] for block, names in pairs]
-    table = json.dumps({"files": list(files), "blocks": blocks}, separators=(",", ":"))
+    ends = [block[-1].opcode for block in unit.basic_blocks]
+    table = json.dumps({"files": list(files), "blocks": blocks, "ends": ends}, separators=(",", ":"))
     forks = bytes(block[-1].opcode == "bra" and bool(block[-1].guard) for block in unit.basic_blocks)
     return [string_constant("kernel_block_forks", forks), string_constant("kernel_block_table", f"{table}\0".encode())]

@@ -1,5 +1,6 @@
 """The top level of a PTX module: its target, variables and functions."""
 
+import codecs
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -92,7 +93,12 @@ def _add_line_directive(module: Module, name: str, rest: str) -> None:
     if name == "target" and (architecture := re.search(r"(?:sm|compute)_(\d+)", rest)):
         module.target = int(architecture[1])
     elif name == "file" and (file := re.match(rf"\s*(\d+)\s+({STRING})", rest)):
-        module.files[int(file[1])] = file[2][1:-1]
+        module.files[int(file[1])] = _unescaped(file[2][1:-1])
+
+
+def _unescaped(text: str) -> str:
+    """nvcc writes a path's bytes beyond ASCII in octal."""
+    return codecs.escape_decode(text.encode("latin-1", "replace"))[0].decode(errors="replace")
 
 
 def _add_statement(module: Module, text: str, start: int) -> int:

@@ -3,7 +3,6 @@
 emulator/runtime/device/tracer.cpp writes them.
 """
 
-import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -35,6 +34,7 @@ class Branch:
     """Those in which a warp's lanes went both ways."""
     predicted: int = 0
     """The executions that the predictors saw."""
+    predicted_taken: int = 0
     misses: Counter[str] = field(default_factory=Counter)
 
     @property
@@ -47,10 +47,20 @@ class Branch:
         return min(self.misses.values(), default=0) / max(self.predicted, 1)
 
     @property
+    def is_regular(self) -> bool:
+        """A predictor halves the misses of always guessing the commoner way, on a fair part of the trace."""
+        seen = _rarer(self.predicted_taken, self.predicted)
+        return self.miss_rate <= seen / 2 and seen >= _rarer(self.taken, self.executions) / 2
+
+    @property
     def is_irregular(self) -> bool:
-        """No predictor halves the misses of always guessing the commoner way."""
-        rarer = min(self.taken, self.executions - self.taken) / self.executions
-        return self.miss_rate > rarer / 2 > 0 and self.miss_rate * self.predicted > _MISSES_WHILE_LEARNING
+        """None does, and not for want of time to learn."""
+        seen = _rarer(self.predicted_taken, self.predicted)
+        return self.miss_rate > seen / 2 > 0 and self.miss_rate * self.predicted > _MISSES_WHILE_LEARNING
+
+
+def _rarer(taken: int, executions: int) -> float:
+    return min(taken, executions - taken) / max(executions, 1)
 
 
 @dataclass
@@ -65,6 +75,15 @@ class Trace:
     """How often it came within five blocks after it."""
     branches: dict[int, Branch] = field(default_factory=dict)
     """By the block that ends in it."""
+    ends: Sequence[str] = ()
+    """Each block's last opcode."""
+    is_sampled: bool = False
+    """A loop was so long that its sectors, traffic and divergence are estimates."""
+
+    @property
+    def places(self) -> list[Place]:
+        """Those that are known, with the kernel's own first."""
+        return [step.place for block in self.blocks for step in block if step.place[1]]
 
     def instructions(self, blocks: Sequence[int] | None = None) -> Counter[Step]:
         """How often each ran."""
@@ -76,17 +95,19 @@ class Trace:
 
     def add(self, record: Mapping[str, Any]) -> None:
         self.runs = [old + new for old, new in zip(self.runs, record["runs"], strict=True)]
+        self.is_sampled |= bool(record["sampled"])
         for first, second, adjacent, near in record["neighbours"]:
             self.near[first, second] += near
             if adjacent:
                 self.edges[first, second] += adjacent
-        for block, executions, taken, warp_executions, divergent, predicted, misses in record["branches"]:
+        for block, executions, taken, warp_executions, divergent, seen, seen_taken, misses in record["branches"]:
             branch = self.branches.setdefault(block, Branch())
             branch.executions += executions
             branch.taken += taken
             branch.warp_executions += warp_executions
             branch.divergent += divergent
-            branch.predicted += predicted
+            branch.predicted += seen
+            branch.predicted_taken += seen_taken
             branch.misses.update(dict(zip(record["predictors"], misses, strict=False)))
 
 
@@ -94,18 +115,24 @@ class TraceReader:
     """A process describes a kernel's blocks only with its first launch, so one reader must see all of its records."""
 
     def __init__(self) -> None:
-        self._blocks: dict[str, list[list[Step]]] = {}
+        self._code: dict[str, tuple[list[list[Step]], list[str]]] = {}
 
     def read(self, launch: Mapping[str, Any], into: Trace | None = None) -> Trace:
+        trace = into or self.blank(launch)
+        trace.add(launch["trace"])
+        return trace
+
+    def blank(self, launch: Mapping[str, Any]) -> Trace:
+        """The launch's code, with nothing counted."""
         record = launch["trace"]
         if table := record["blocks"]:
-            self._blocks[record["code"]] = [
+            blocks = [
                 [Step((table["files"][file], line), CLASSES[kind]) for file, line, kind in block]
                 for block in table["blocks"]
             ]
-        trace = into or Trace(self._blocks[record["code"]], list(itertools.repeat(0, len(record["runs"]))))
-        trace.add(record)
-        return trace
+            self._code[record["code"]] = blocks, table["ends"]
+        blocks, ends = self._code[record["code"]]
+        return Trace(blocks, [0] * len(blocks), ends=ends)
 
 
 def traffic_of(launch: Mapping[str, Any]) -> NDArray[np.int64]:

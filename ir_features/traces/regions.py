@@ -9,7 +9,7 @@ import itertools
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -50,6 +50,7 @@ def hot_regions(trace: Trace) -> list[Region]:
     ran = frozenset(block for block, count in enumerate(trace.runs) if count)
     if not ran:
         return []
+    trace = replace(trace, edges=_without_false_cycles(trace))
     whole = _Cycle(ran, frozenset(), _cycles(ran, list(trace.edges), depth=1), is_hot=True)
     for seed, members in _affine_sets(trace):
         _mark(whole, seed, members)
@@ -63,6 +64,20 @@ def region_vector(regions: Sequence[Region]) -> list[float]:
     hottest = max(innermost, key=lambda each: each.share)
     mixes = [region.mix.get(kind, 0.0) for region in (regions[0], hottest) for kind in CLASSES]
     return [*mixes, hottest.share * bool(hottest.depth), math.log10(max(hottest.turns, 1)) / 4, hottest.depth / 8]
+
+
+def _without_false_cycles(trace: Trace) -> Counter[tuple[int, int]]:
+    """Where two calls go to one function, its return would seem to close a loop. Such calls lead straight on."""
+    ends = dict(enumerate(trace.ends))
+    callers: dict[int, set[int]] = defaultdict(set)
+    for start, to in trace.edges:
+        if ends.get(start) == "call" and to != start + 1:
+            callers[to].add(start)
+    shared = {call for calls in callers.values() if len(calls) > 1 for call in calls}
+    edges: Counter[tuple[int, int]] = Counter()
+    for (start, to), count in trace.edges.items():
+        edges[to - 1 if ends.get(start) == "ret" and to - 1 in shared else start, to] += count
+    return edges
 
 
 def _affine_sets(trace: Trace) -> Iterator[tuple[int, set[int]]]:

@@ -117,7 +117,7 @@ class Dice(Random):
         even = self.choice((0, background // STRIPE * STRIPE))
         return replace(
             launch,
-            # The trace holds only the first 1,024 executions of an instruction by a thread.
+            # The trace is exact only for the first 1,024 executions of an instruction by a thread.
             threads=max(launch.threads, min(32, math.ceil(launch.extra / 512))),
             even=even,
             scattered=background - even,

@@ -5,8 +5,21 @@
 #include "block.h"
 
 namespace emulator {
+namespace {
 
-Novelty WarpAccesses::add(u32 site, u32 lane, u64 sector, u32 limit) {
+// A lane's first executions are all kept. Each doubling after them is cut into strata, of which one execution is kept,
+// so memory grows with the logarithm of a loop's length. Its place is scrambled, or it could follow the loop's own period.
+u32 weight_in_sample(u32 execution) {
+  constexpr u32 kAllKept = 1024, kStrataBits = 6;
+  if (execution < kAllKept) return 1;
+  const u32 size = 1u << (31 - __builtin_clz(execution) - kStrataBits), start = execution & -size;
+  const u64 mixed = (u64{start} * 0x9e3779b97f4a7c15 >> 32) * 0xbf58476d1ce4e5b9;
+  return execution - start == (mixed >> 32 & (size - 1)) ? size : 0;
+}
+
+}  // namespace
+
+Regrouped WarpAccesses::add(u32 site, u32 lane, u64 sector, bool samples) {
   if (site >= slot_of_site_.size()) slot_of_site_.resize(site + 1, kNone);
   if (slot_of_site_[site] == kNone) {
     slot_of_site_[site] = used_sites_.size();
@@ -14,21 +27,23 @@ Novelty WarpAccesses::add(u32 site, u32 lane, u64 sector, u32 limit) {
     if (slots_.size() < used_sites_.size()) slots_.emplace_back();
   }
   Site& slot = slots_[slot_of_site_[site]];
-  if (slot.executions[lane] == limit) return Novelty::kPastLimit;
-  const u32 execution = slot.executions[lane]++;
+  const u32 weight = samples ? weight_in_sample(slot.executions[lane]++) : 1;
+  if (!weight) return {Novelty::kSkipped, 0};
+  const u32 execution = slot.kept[lane]++;
   const bool is_first = execution == slot.newest.size();
   if (is_first) slot.newest.push_back(kNone);
   for (u32 link = slot.newest[execution]; link != kNone; link = sectors_[link].older)
-    if (sectors_[link].sector == sector) return Novelty::kKnown;
+    if (sectors_[link].sector == sector) return {Novelty::kKnown, weight};
   sectors_.push_back({sector, slot.newest[execution]});
   slot.newest[execution] = sectors_.size() - 1;
-  return is_first ? Novelty::kFirst : Novelty::kFurther;
+  return {is_first ? Novelty::kFirst : Novelty::kFurther, weight};
 }
 
 void WarpAccesses::clear() {
   for (const u32 site : used_sites_) {
     Site& slot = slots_[slot_of_site_[site]];
     std::fill_n(slot.executions, kWarpSize, 0);
+    std::fill_n(slot.kept, kWarpSize, 0);
     slot.newest.clear();
     slot_of_site_[site] = kNone;
   }
@@ -49,11 +64,12 @@ void Counters::count(Thread& thread, Space space, u64 address, u32 size, Access 
 
   bytes_[int(kind)] += size;
   const u64 sector = address / kSectorBytes;
-  const Novelty novelty = thread.warp->accesses.add(site, thread.laneid, sector, tracer ? kRegroupedExecutions : ~0u);
+  const auto [novelty, weight] = thread.warp->accesses.add(site, thread.laneid, sector, bool(tracer));
+  weights_[int(kind)] += weight;
   if (novelty != Novelty::kKnown) {
-    ++(novelty == Novelty::kPastLimit ? past_limit_ : sectors_)[int(kind)];
+    sectors_[int(kind)] += weight;
     touched_[sector / kSectorsPerPage].set(sector % kSectorsPerPage);
-    if (tracer && novelty != Novelty::kPastLimit) tracer->transfer(thread, address);
+    if (tracer) tracer->transfer(thread, address, weight);
   }
   // lift/counting.py explains the epochs.
   if (kind == Access::kLoad) {
@@ -64,10 +80,10 @@ void Counters::count(Thread& thread, Space space, u64 address, u32 size, Access 
   }
 }
 
-// Accesses that were not regrouped count as the others did.
+// A loop ends inside a stratum, so a sample's weights are a little off the number of accesses.
 u64 Counters::sectors(Access kind) const {
-  const u64 all = accesses_[int(Space::kGlobal)][int(kind)], skipped = past_limit_[int(kind)];
-  return skipped ? u64(double(sectors_[int(kind)]) * all / (all - skipped)) : sectors_[int(kind)];
+  const u64 all = accesses_[int(Space::kGlobal)][int(kind)], weights = weights_[int(kind)];
+  return weights == all ? sectors_[int(kind)] : u64(double(sectors_[int(kind)]) * all / weights + 0.5);
 }
 
 std::string Counters::json_line() const {

@@ -13,18 +13,22 @@ namespace emulator {
 
 struct Thread;
 enum class Space { kGlobal, kShared, kLocal, kConstant, kParameter };
-enum class Novelty { kKnown, kFirst, kFurther, kPastLimit };
+enum class Novelty { kKnown, kFirst, kFurther, kSkipped };
+struct Regrouped {
+  Novelty novelty;
+  u32 weight;  // the executions that this one stands for
+};
 
 // Lanes run one after another, so this regroups their accesses: the n-th of each lane at one site belong together.
 class WarpAccesses {
  public:
-  // Whether the sector is new to the warp-level access that this one is part of. Only a lane's first `limit` are kept.
-  Novelty add(u32 site, u32 lane, u64 sector, u32 limit);
+  // Whether the sector is new to the warp-level access that this one is part of. A trace keeps only a sample.
+  Regrouped add(u32 site, u32 lane, u64 sector, bool samples);
   void clear();
 
  private:
   struct Site {
-    u32 executions[kWarpSize];
+    u32 executions[kWarpSize], kept[kWarpSize];
     std::vector<u32> newest;  // for each warp-level access, its list in sectors_
   };
   struct Link {
@@ -55,7 +59,7 @@ class Counters {
 
   const Launch& launch_;
   u64 accesses_[kSpaces][kKinds] = {}, bytes_[kKinds] = {}, sectors_[kKinds] = {};
-  u64 past_limit_[kKinds] = {}, load_rounds_ = 0;
+  u64 weights_[kKinds] = {}, load_rounds_ = 0;
   std::unordered_map<u64, std::bitset<kSectorsPerPage>> touched_;
 };
 

@@ -42,24 +42,28 @@ void Tracer::branch(Thread& thread, u32 block, bool is_taken) {
   Branch& branch = branches_[block];
   ++branch.executions;
   branch.taken += is_taken;
-  const Novelty novelty = thread.warp->outcomes.add(block, thread.laneid, is_taken, kRegroupedExecutions);
-  branch.warp_executions += novelty == Novelty::kFirst;
-  branch.divergent += novelty == Novelty::kFurther;
+  const auto [novelty, weight] = thread.warp->outcomes.add(block, thread.laneid, is_taken, true);
+  is_sampled_ |= weight != 1;
+  branch.warp_executions += novelty == Novelty::kFirst ? weight : 0;
+  branch.divergent += novelty == Novelty::kFurther ? weight : 0;
   if (predictors_.empty() || predicted_++ >= kMostPredicted) return;
   ++branch.predicted;
+  branch.predicted_taken += is_taken;
   branch.misses.resize(predictors_.size());
   for (size_t index = 0; index < predictors_.size(); ++index)
     branch.misses[index] += predictors_[index].predictor->step(block, is_taken) != is_taken;
 }
 
-void Tracer::transfer(const Thread& thread, u64 address) {
+void Tracer::transfer(const Thread& thread, u64 address, u32 weight) {
+  is_sampled_ |= weight != 1;
+  if (!weight) return;
   if (address - allocation_start_ >= allocation_size_) {
     const Allocation* allocation = Arena::instance().find(address);
     allocation_start_ = allocation ? allocation->start : 0;
     allocation_size_ = allocation ? allocation->size : 0;
   }
   const u64 partition = (address - allocation_start_) / kStripeBytes % kPartitions;
-  ++traffic_[partition * settings().sm_count + thread.block->registers.smid];
+  traffic_[partition * settings().sm_count + thread.block->registers.smid] += weight;
 }
 
 // For two blocks: how often the second directly followed the first, and how often it came within the radius.
@@ -81,8 +85,8 @@ std::string Tracer::branches() const {
   std::string text;
   for (u32 block = 0; block < branches_.size(); ++block)
     if (const Branch& each = branches_[block]; each.executions)
-      text += format("%s[%u,%lu,%lu,%lu,%lu,%lu,%s]", text.empty() ? "" : ",", block, each.executions, each.taken,
-                     each.warp_executions, each.divergent, each.predicted, json_list(each.misses).c_str());
+      text += format("%s[%u,%lu,%lu,%lu,%lu,%lu,%lu,%s]", text.empty() ? "" : ",", block, each.executions, each.taken,
+                     each.warp_executions, each.divergent, each.predicted, each.predicted_taken, json_list(each.misses).c_str());
   return "[" + text + "]";
 }
 
@@ -95,10 +99,10 @@ std::string Tracer::json() const {
   std::string names;
   for (const NamedPredictor& each : predictors_) names += format("%s\"%s\"", names.empty() ? "" : ",", each.name);
   return format(R"({"code": "%zx", "blocks": %s, "runs": %s, "neighbours": %s, "branches": %s, "predictors": [%s], )"
-                R"("partitions": %u, "traffic": %s})",
+                R"("partitions": %u, "traffic": %s, "sampled": %d})",
                 known->second, is_new || !settings().comparisons_path.empty() ? code.block_table : "null",
                 json_list(std::vector<u64>(code.block_runs, code.block_runs + code.block_count)).c_str(),
-                neighbours().c_str(), branches().c_str(), names.c_str(), kPartitions, json_list(traffic_).c_str());
+                neighbours().c_str(), branches().c_str(), names.c_str(), kPartitions, json_list(traffic_).c_str(), is_sampled_);
 }
 
 EXPORT void ptx_enter_block(Thread& thread, u32 block) {

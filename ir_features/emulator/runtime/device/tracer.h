@@ -18,14 +18,11 @@ struct Thread;
 constexpr u32 kAffinityRadius = 5, kNoBlock = ~0u;
 using Window = std::array<u32, kAffinityRadius + 1>;
 
-// Of each lane at one instruction between two barriers, so many executions are regrouped into those of its warp.
-constexpr u32 kRegroupedExecutions = 1024;
-
 class Tracer {
  public:
   Tracer(const Launch& launch, bool predicts);
   void enter(Thread& thread, u32 block);
-  void transfer(const Thread& thread, u64 address);
+  void transfer(const Thread& thread, u64 address, u32 weight);
   std::string json() const;
 
  private:
@@ -33,7 +30,7 @@ class Tracer {
   static constexpr u64 kMostPredicted = 1 << 20;
 
   struct Branch {
-    u64 executions, taken, warp_executions, divergent, predicted;
+    u64 executions, taken, warp_executions, divergent, predicted, predicted_taken;
     std::vector<u64> misses;
   };
   struct WindowHash {
@@ -49,6 +46,7 @@ class Tracer {
   std::vector<Branch> branches_;
   std::vector<NamedPredictor> predictors_;
   u64 predicted_ = 0;
+  bool is_sampled_ = false;
   std::vector<u64> traffic_;  // a row of SMs for each partition
   u64 allocation_start_ = 0, allocation_size_ = 0;
 };
