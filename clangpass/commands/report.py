@@ -2,7 +2,10 @@
 
 import argparse
 import json
+import os
+import re
 import shlex
+import shutil
 import sys
 from collections.abc import Iterator
 from dataclasses import asdict, replace
@@ -25,6 +28,8 @@ from ir_features.errors import CannotEmulate
 
 DEFAULT_PAGE = Path("clangpass-report.html")
 _SOURCE_SUFFIXES = (".cu", ".cuh", ".h", ".hpp", ".c", ".cc", ".cpp")
+_QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""")
+_SHELL_OPERATOR = re.compile(r"[<>|&;]+")
 
 
 def main(arguments: list[str]) -> int:
@@ -35,7 +40,8 @@ def main(arguments: list[str]) -> int:
         parser.error("name sources, a program with --run, or both")
     jobs = [job for path in options.paths for job in compiles_for(path, flags)]
     command, output = _command(options.run), options.output or (None if options.json else DEFAULT_PAGE)
-    _check(options, output)
+    output = None if output == Path("-") else output
+    _check(options, command, output)
     tracing = Tracing.WITH_PREDICTORS if options.branches else Tracing.ON
     request = Request(tracing, options.gpu, Neighbours(options.corpus) if options.corpus else None)
     report = Report([], [])
@@ -63,7 +69,9 @@ def _parser() -> argparse.ArgumentParser:
     add("-o", "--output", type=Path, metavar="FILE", help=f"default: {DEFAULT_PAGE}; with --json, standard output")
     add("--json", action="store_true", help="write the same data as JSON")
     launches = parser.add_mutually_exclusive_group()
-    launches.add_argument("--run", metavar="COMMAND", help="trace this program's launches, as in --run './app 1024'")
+    launches.add_argument(
+        "--run", metavar="COMMAND", help="trace this program, as in --run './app 1024'. With twins, it runs twice"
+    )
     launches.add_argument("--static", action="store_true", help="run nothing on the emulator")
     add("--branches", action="store_true", help="also run the branch predictors")
     add("--corpus", type=Path, metavar="FILE", help="show each kernel's nearest neighbours there")
@@ -79,10 +87,12 @@ def _command(text: str | None) -> list[str]:
         raise UsageError(f"--run: {error}") from None
     if text is not None and not words:
         raise UsageError("--run needs a program")
+    if words != [text] and (operator := _SHELL_OPERATOR.search(_QUOTED.sub("", text or ""))):
+        raise UsageError(f"--run has no shell to read '{operator[0]}'. Redirect clangpass's own input, or quote it")
     return words
 
 
-def _check(options: argparse.Namespace, output: Path | None) -> None:
+def _check(options: argparse.Namespace, command: list[str], output: Path | None) -> None:
     """Before the long work."""
     Settings.from_environment()
     try:
@@ -92,7 +102,8 @@ def _check(options: argparse.Namespace, output: Path | None) -> None:
         raise UsageError(str(error)) from None
     if output and output.is_dir():
         raise UsageError(f"{output} is a folder; -o names the file to write")
-    inputs = (each for each in (*options.paths, options.corpus) if each)
+    named = (*options.paths, options.corpus, *command, *map(shutil.which, command[:1]))
+    inputs = (each for each in named if each and os.path.exists(each))
     if output and output.exists() and (output.suffix in _SOURCE_SUFFIXES or any(map(output.samefile, inputs))):
         raise UsageError(f"-o would overwrite {output}")
 

@@ -4,7 +4,7 @@ import ctypes
 import os
 import signal
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from types import FrameType
 from typing import NoReturn
@@ -81,3 +81,9 @@ def _children() -> list[int]:
             if int(status.read_bytes().rpartition(b")")[2].split()[1]) == os.getpid():
                 children.append(int(status.parent.name))
     return children
+
+
+def rewind_input_afterwards(stack: ExitStack) -> None:
+    """Where it is a file, so that the next run reads the same."""
+    with suppress(OSError):
+        stack.callback(os.lseek, 0, os.lseek(0, 0, os.SEEK_CUR), os.SEEK_SET)

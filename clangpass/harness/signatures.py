@@ -65,10 +65,11 @@ class Declarations:
 
     def declaration(self, entry: str) -> Cursor | None:
         name = split_name(entry)[0]
+        # An explicit specialisation is a function of its own.
+        found = [each for each in self.named(name, "FUNCTION_DECL") if demangle(each.mangled_name) == demangle(entry)]
         if _is_instance(entry):
-            return next(iter(self.named(name, "FUNCTION_TEMPLATE")), None)
-        found = self.named(name, "FUNCTION_DECL")
-        return next((each for each in found if demangle(each.mangled_name) == demangle(entry)), None)
+            found = [each for each in found if each.is_definition()] + self.named(name, "FUNCTION_TEMPLATE")
+        return next(iter(found), None)
 
     def signature(self, program: Program, entry: str) -> Signature:
         linked = program.entry(entry)

@@ -5,7 +5,10 @@ from dataclasses import dataclass, field
 from clangpass.corpus.neighbours import Neighbour
 
 FORMAT_VERSION = 1
-COUNTS = ("instructions", "global_loads", "global_stores", "sectors", "load_rounds", "shared_loads", "barriers")
+COUNTS = (
+    *("instructions", "global_loads", "global_stores", "sectors", "load_rounds"),
+    *("shared_loads", "shared_stores", "atomics", "barriers"),
+)
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,8 @@ class Dynamic:
     branches: list[BranchRow]
     traffic: list[Traffic]
     neighbours: list[Neighbour] = field(default_factory=list)
+    sampled: bool = False
+    """Sectors, traffic and divergence come from a sample of a long loop's turns."""
 
 
 @dataclass
@@ -109,6 +114,10 @@ class KernelReport:
     dynamic: Dynamic | None = None
     notes: list[str] = field(default_factory=list)
     signature: str = ""
+
+    @property
+    def lines(self) -> range:
+        return range(self.text_line, self.text_line + self.text.count("\n") + 1)
 
 
 @dataclass

@@ -34,7 +34,10 @@ def render(report: Report) -> str:
     environment.filters.update(highlighted=_highlighted, heat_map=_heat_map, percent=_percent, number="{:,}".format)
     total = sum(map(_instructions, report.kernels))
     from_run = any(each.dynamic and each.dynamic.origin == "run" for each in report.kernels)
-    kernels = [asdict(each) | {"share": _instructions(each) / total if from_run else None} for each in report.kernels]
+    kernels = [
+        asdict(each) | {"share": _instructions(each) / total if from_run else None, "share_elsewhere": _elsewhere(each)}
+        for each in report.kernels
+    ]
     colours = Markup("\n".join(HtmlFormatter(style="xcode").get_token_style_defs(".code")))
     template = environment.get_template("report.html")
     return template.render(kernels=kernels, problems=report.problems, from_run=from_run, colours=colours)
@@ -42,6 +45,11 @@ def render(report: Report) -> str:
 
 def _instructions(kernel: KernelReport) -> int:
     return kernel.dynamic.counts["original"]["instructions"] if kernel.dynamic else 0
+
+
+def _elsewhere(kernel: KernelReport) -> float:
+    shares = kernel.dynamic.line_shares if kernel.dynamic else {}
+    return 1 - sum(shares.get(line, 0) for line in kernel.lines)
 
 
 def _highlighted(text: str) -> list[Markup]:

@@ -131,7 +131,7 @@ def _trace(
     allow_shared(bench, signature.entry, launch)
     shape = launch.grid, launch.block, launch.shared_bytes
     tally.add(bench.trace(signature.entry, *shape, arguments, budget, request.tracing))
-    report.dynamic = tally.dynamic("inferred", report.file, folder, request.neighbours)
+    report.dynamic = tally.dynamic("inferred", report, folder, request.neighbours)
     for variant, twin in kernel.twins.items():
         try:
             report.dynamic.counts[variant] = _count_twin(bench, twin, Variant.parse(variant), launch, arguments, budget)

@@ -33,7 +33,7 @@ class Workload:
         with ExitStack() as stack:
             held = stack.enter_context(tempfile.TemporaryFile())
             stack.callback(processes.kill_descendants)
-            _rewind_input_afterwards(stack)
+            processes.rewind_input_afterwards(stack)
             process = self._start(stack, None if is_shown else held)
             stack.callback(_end, process)
             failure = self._wait(process, on_progress)
@@ -67,12 +67,6 @@ class Workload:
         if process.returncode < 0:
             return f"ended with: {signal.strsignal(-process.returncode)}"
         return f"exited with status {process.returncode}" if process.returncode else None
-
-
-def _rewind_input_afterwards(stack: ExitStack) -> None:
-    """Where it is a file, so that the next run reads the same."""
-    with suppress(OSError):
-        stack.callback(os.lseek, 0, os.lseek(0, 0, os.SEEK_CUR), os.SEEK_SET)
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:

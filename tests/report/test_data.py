@@ -139,6 +139,7 @@ def test_neighbours_come_from_the_corpus_with_their_winners(tmp_path):
         (["kernels.cu", "--gpu", "sm_1"], "sm_1"),
         (["--run", "./missing"], "missing"),
         (["--run", "'open"], "--run: No closing quotation"),
+        (["--run", "./app < input"], "--run has no shell to read '<'"),
     ],
 )
 def test_bad_input_is_named(arguments, message, project):
