@@ -135,7 +135,7 @@ def _ours(code: str) -> str:
         *(f'#pragma push_macro("{word}")\n#undef {word}' for word in words),
         code,
         *(f'#pragma pop_macro("{word}")' for word in words),
-        '# 1 "cudafe1.stub.c"\n',
+        '# 1 "cudafe1.stub.c" 3\n',  # GCC takes the stub's start for a system header, and does not warn there
     ]
     return "\n".join(parts)
 

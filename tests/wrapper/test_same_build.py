@@ -5,6 +5,16 @@ import pytest
 from tests.support import CLANGPASS, FLAGS, WRAPPER, emulate, run, variants_run
 from tests.wrapper.programs import KERNEL, MAIN, WARNINGS, as_plain
 
+DEPRECATED_TYPE = """\
+#pragma nv_diag_suppress 1215, 1444
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+template <class T> struct Chosen { typedef double4 Type; };
+template <class T> __global__ void k(typename Chosen<T>::Type* p) { p[blockIdx.x * blockDim.x + threadIdx.x].x += 1; }
+void launch(Chosen<int>::Type* p) { k<int><<<1, 256>>>(p); }
+#pragma GCC diagnostic pop
+"""
+
 
 @pytest.mark.parametrize(
     ("source", "arguments"),
@@ -12,6 +22,7 @@ from tests.wrapper.programs import KERNEL, MAIN, WARNINGS, as_plain
         (WARNINGS, "-c a.cu -MD -MF a.d -Xptxas -v -arch=sm_90"),
         (WARNINGS, "-c a.cu -Werror all-warnings"),
         (KERNEL, "-c a.cu -MMD -Werror all-warnings -Xcompiler -Wall,-Wextra,-Wshadow,-Wconversion,-Werror -std=c++11"),
+        (DEPRECATED_TYPE, "-c a.cu -Xcompiler -Werror"),
         (KERNEL, "-c a.cu --keep -lineinfo"),
         (KERNEL.replace("*= 2;", "*= 2"), "-c a.cu"),
         (KERNEL.replace("*= 2;", "*= 2;\n#ifdef __CUDA_ARCH__\nonly_on_device\n#endif\n"), "-c a.cu"),
