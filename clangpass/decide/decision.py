@@ -43,7 +43,7 @@ class Explanation:
 
 @dataclass
 class Decision:
-    """For a kernel as written. A template's instantiations share one."""
+    """For a kernel as written. A template's sums up those of its instantiations."""
 
     name: str
     file: str
@@ -81,6 +81,21 @@ class Decision:
     """By which a profile knows it, where one has a kernel of its name."""
     interleaved: list[Strategy] = field(default_factory=list)
     """The strategies whose copies run statement by statement. Only `analyze` finds out."""
+    instances: "dict[str, Decision]" = field(default_factory=dict)
+    """By their PTX entries, where there are several. Only a build with probes keeps them."""
+
+    def absorb(self, instance: "Decision") -> None:
+        """The scores are those of the first instantiation that gains, or else of the first."""
+        self.refusals |= instance.refusals
+        self.obstacle = self.obstacle or instance.obstacle
+        is_first_gain = any(instance.targets.values()) and not any(self.targets.values())
+        if is_first_gain or not self.scores:
+            self.scores, self.lows, self.margin = instance.scores, instance.lows, instance.margin
+            self.scored_launch, self.by_waves = instance.scored_launch, instance.by_waves
+            self.explanation = instance.explanation
+        self.labels = self.model_labels = self.model_labels or instance.model_labels
+        for sm, variant in instance.targets.items():
+            self.targets[sm] = self.targets.get(sm) or variant
 
     @property
     def key(self) -> KernelKey:

@@ -64,7 +64,9 @@ class Unit:
     def first_error(self, start: int, end: int) -> str | None:
         index = bisect.bisect_left(self._errors, start, key=lambda pair: pair[0])
         if index < len(self._errors) and self._errors[index][0] < end:
-            return self._errors[index][1]
+            offset, message = self._errors[index]
+            is_launch = "<<<" in self.source.text[max(offset - 2, 0) : offset + 3]
+            return "it launches a kernel from the device" if is_launch else message
         return None
 
     def is_intrinsic(self, declaration: Cursor) -> bool:

@@ -82,20 +82,32 @@ class _Settler:
             return {}
         entries = [entry.name for entry in self._builds[0].image.originals(kernel)]
         decision.is_instantiated = bool(entries)
-        dispatches = {entry: self._dispatch(kernel, entry) for entry in entries}
+        own = {entry: replace(decision, refusals=dict(decision.refusals), targets={}) for entry in entries}
+        dispatches = {entry: self._dispatch(kernel, entry, own[entry]) for entry in entries}
+        for entry, each in own.items():
+            self._conclude(each, {entry: dispatches[entry]}, namesakes)
+            decision.absorb(each)
+        self._conclude(decision, dispatches, namesakes)
+        if len(entries) > 1 and self._job.settings.probes:
+            decision.instances = {entry: replace(each, warning=decision.warning) for entry, each in own.items()}
+        return {
+            entry: each if each.twins else replace(each, why_no_twin=own[entry].cause)
+            for entry, each in dispatches.items()
+        }
+
+    def _conclude(self, decision: Decision, dispatches: dict[str, Dispatch], namesakes: set[str | None]) -> None:
         if self._plan.digest and decision.source != "tuning" and (guide := self._job.guide):
             followed = [each for dispatch in dispatches.values() for each in dispatch.profiled]
-            guide.explain(decision, [self._identity(each) for each in entries], followed, namesakes)
+            guide.explain(decision, [self._identity(each) for each in dispatches], followed, namesakes)
         used = {variant for dispatch in dispatches.values() for variant in dispatch.twins}
         decision.variants = [variant for variant in self._plan.wanted if variant in used]
         if not decision.legal and not decision.variants:
             decision.obstacle = decision.obstacle or decision.refusals["block"]
-        cause = decision.cause if not decision.variants else "this instantiation has no twin"
-        return {entry: replace(dispatch, why_no_twin=cause) for entry, dispatch in dispatches.items()}
 
-    def _dispatch(self, kernel: Kernel, entry: str) -> Dispatch:
+    def _dispatch(self, kernel: Kernel, entry: str, decision: Decision) -> Dispatch:
+        """Fills in `decision`, which is this entry's own."""
         self._job.progress()
-        decision, twins = self.decision, self._sound_twins(kernel, entry)
+        twins = self._sound_twins(kernel, entry, decision)
         rules: list[Rule] = []
         profiled = []
         if decision.source == "forced":
@@ -104,7 +116,7 @@ class _Settler:
             if self._plan.digest and (guide := self._job.guide):
                 found = guide.entries_for(self._identity(entry))
                 profiled = [each for each in found if each.twin is None or each.twin in twins]
-            rules = self._rules(kernel, entry, twins)
+            rules = self._rules(kernel, entry, twins, decision)
             used = {*(rule.variant for rule in rules), *(each.twin for each in profiled)}
             twins = {variant: twin for variant, twin in twins.items() if variant in used}
         return Dispatch(
@@ -131,8 +143,7 @@ class _Settler:
         guide = self._job.guide if self.decision.source != "tuning" else None
         return next((each for each in found if guide and guide.entries_for(each)), found[0])
 
-    def _sound_twins(self, kernel: Kernel, entry: str) -> dict[Variant, str]:
-        decision = self.decision
+    def _sound_twins(self, kernel: Kernel, entry: str, decision: Decision) -> dict[Variant, str]:
         for strategy in decision.legal if self._job.settings.probes else ():
             refusal = self._refusal(entry, PROBES[strategy])
             if refusal and not (kernel.template and refusal.code == "twin-unmatched"):
@@ -145,8 +156,8 @@ class _Settler:
                 twins[variant] = self._pairs[self._builds[0].image, variant][entry].name
         return twins
 
-    def _rules(self, kernel: Kernel, entry: str, sound: dict[Variant, str]) -> list[Rule]:
-        decision, twins = self.decision, {}
+    def _rules(self, kernel: Kernel, entry: str, sound: dict[Variant, str], decision: Decision) -> list[Rule]:
+        twins = {}
         for variant in (each for each in self._plan.modelled if each in sound):
             if refusal := self._doubt(entry, variant):
                 decision.obstacle = decision.obstacle or refusal
@@ -156,7 +167,7 @@ class _Settler:
             return []
         from clangpass.decide.advisor import rules_for  # onnxruntime is slow to import
 
-        return rules_for(self._ask_model(kernel, entry, twins))
+        return rules_for(self._ask_model(kernel, entry, twins, decision))
 
     def _refusal(self, entry: str, variant: Variant) -> Refusal | None:
         """The GPU picks the image at run time, so a twin must be sound in all of them."""
@@ -206,8 +217,10 @@ class _Settler:
             return 0
         return SECTOR_BYTES // narrowest_access(self._builds[0].image.module.functions[entry])
 
-    def _ask_model(self, kernel: Kernel, entry: str, twins: dict[Variant, str]) -> dict[Launch, Variant | None]:
-        advisor, decision = self._job.advisor, self.decision
+    def _ask_model(
+        self, kernel: Kernel, entry: str, twins: dict[Variant, str], decision: Decision
+    ) -> dict[Launch, Variant | None]:
+        advisor = self._job.advisor
         picks: dict[Launch, Variant | None] = {}
         decision.labels = decision.model_labels = advisor.model.labels
         for image, gpus in self._gpus_by_image().items():

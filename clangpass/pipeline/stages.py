@@ -56,4 +56,6 @@ def _listing(device_pass: DevicePass) -> str:
             twins = [twin for twin in plan.addition.twins if twin.variant in shown]
             additions.append(replace(plan.addition, twins=twins))
             plan.decision.twin_text = listing(additions[-1:], has_headers=False)
+            for instance in (each for each in plan.decision.instances.values() if each.variants):
+                instance.twin_text = plan.decision.twin_text
     return listing(additions)

@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter, defaultdict
+from pathlib import Path
 
 from clangpass.harness.signatures import split_name
 from clangpass.report.as_built import ORIGINAL, AsBuilt, Code, Launches
@@ -26,13 +27,34 @@ def add_run(reports: list[KernelReport], command: list[str], request: Request, s
     trouble = program.run(lambda each: tallies[Code.of(each)].add(each), request.tracing, has_twins=False)
     binaries = program.binaries()
     built_at = max((each.stat().st_mtime for each in binaries), default=float("inf"))
-    has_twins = any(each.variants for each in reports) or any(
-        NAME_MARK.encode() in each.read_bytes() for each in binaries
-    )
-    second = AsBuilt(tallies) if has_twins and not trouble else None
-    second_trouble = program.run(second.add, Tracing.ON, has_twins=True) if second else None
+    has_twins = any(each.variants for each in reports) or any(map(_holds_twins, binaries))
+
+    traced, in_doubt = _assign_traces(reports, tallies, request)
+    for report in traced.values():
+        _note_doubts_about_lines(report, built_at)
+    for report in (each for each in reports if not each.dynamic):
+        report.notes.append(_why_untraced(trouble, is_in_doubt=report.signature in in_doubt))
+    if trouble or not has_twins:
+        return trouble
+
+    second = AsBuilt(tallies)
+    if trouble := program.run(second.add, Tracing.ON, has_twins=True):
+        return f"in the second run, with twins, {trouble}"
+    for code, report in traced.items():
+        _add_as_built(report, tallies[code], second.launches[code])
+    return None
+
+
+def _holds_twins(binary: Path) -> bool:
+    return NAME_MARK.encode() in binary.read_bytes()
+
+
+def _assign_traces(
+    reports: list[KernelReport], tallies: dict[Code, Tally], request: Request
+) -> tuple[dict[Code, KernelReport], set[str]]:
+    """Each trace's report, and the names whose traces could belong to several."""
     named, rivals = list(reports), Counter(code.name for code in tallies)
-    in_doubt = set()
+    traced, in_doubt = {}, set()
     for code, tally in tallies.items():
         assert tally.trace
         places = tally.trace.places
@@ -43,18 +65,22 @@ def add_run(reports: list[KernelReport], command: list[str], request: Request, s
                 report.verdict = "several kernels have this name, and the trace has no lines to tell which it is"
                 in_doubt.add(code.name)
         report.dynamic = tally.dynamic("run", report, ".", request.neighbours)
-        if not report.dynamic.line_shares:
-            report.notes.append(f"The trace has none of its lines. {_NEEDS_LINES}")
-        elif os.path.exists(report.file) and os.path.getmtime(report.file) > built_at:
-            report.notes.append("Its file is newer than the program, so the trace may not fit the text. Build again.")
-        if second and not second_trouble:
-            _add_as_built(report, tally, second.launches[code])
-    for report in (each for each in reports if not each.dynamic):
-        if report.signature in in_doubt:
-            report.notes.append(f"Another kernel has its name, so the traces have rows of their own. {_NEEDS_LINES}")
-        else:
-            report.notes.append(f"It was not traced: {trouble}." if trouble else "The program did not launch it.")
-    return trouble or (second_trouble and f"in the second run, with twins, {second_trouble}")
+        traced[code] = report
+    return traced, in_doubt
+
+
+def _note_doubts_about_lines(report: KernelReport, built_at: float) -> None:
+    assert report.dynamic
+    if not report.dynamic.line_shares:
+        report.notes.append(f"The trace has none of its lines. {_NEEDS_LINES}")
+    elif os.path.exists(report.file) and os.path.getmtime(report.file) > built_at:
+        report.notes.append("Its file is newer than the program, so the trace may not fit the text. Build again.")
+
+
+def _why_untraced(trouble: str | None, *, is_in_doubt: bool) -> str:
+    if is_in_doubt:
+        return f"Another kernel has its name, so the traces have rows of their own. {_NEEDS_LINES}"
+    return f"It was not traced: {trouble}." if trouble else "The program did not launch it."
 
 
 def _matching(candidates: list[KernelReport], places: list[Place], *, is_alone: bool) -> KernelReport | None:

@@ -21,7 +21,7 @@ REMEDIES = {
     "function-name": "Use __func__",
     "friend": "Give the class an accessor",
     "clang-only": "Move that code to a file of its own; pass threadIdx.x by value",
-    "parse-error": "Spell the named construct another way",
+    "parse-error": "Spell the named construct another way; launch from the host",
     "too-large": "Move parts into helpers",
     "twin-failed": "Pass a copyable type; otherwise report it",
     "twin-unmatched": "Put the #if inside the body",

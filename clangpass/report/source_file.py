@@ -83,7 +83,8 @@ def _report_library(
         if not signatures:
             reports.append(static_report(decision.name.replace(ANONYMOUS, ""), "", decision, job.folder, profile))
         for signature in signatures:
-            report = static_report(signature.name, lasting_name(signature.entry), decision, job.folder, profile)
+            own = decision.instances.get(signature.entry, decision)
+            report = static_report(signature.name, lasting_name(signature.entry), own, job.folder, profile)
             paired = (twin for twin, original in code.originals.items() if original == signature.entry)
             twins = {variant: twin for twin in paired if (variant := variant_in(twin) or "") in report.variants}
             entries = {"original": signature.entry, **twins}.items()

@@ -174,7 +174,8 @@ class _Builder:
             errors = result.attempt.stderr.decode(errors="replace").rstrip()
             raise UsageError(f"nvcc cannot compile {self._job.source}:\n{errors}")
         for decision in result.attempt.outcome.decisions:
-            decision.file = os.path.normpath(os.path.join(self._job.folder, decision.file))
+            for each in (decision, *decision.instances.values()):
+                each.file = os.path.normpath(os.path.join(self._job.folder, each.file))
         return result.attempt.outcome.decisions
 
 

@@ -20,6 +20,8 @@ def find_program(name: str, environment: Mapping[str, str], directory: Path) -> 
     """As a shell would, except that a file in the working directory needs no `./`."""
     on_path = None if os.sep in name else shutil.which(name, path=environment.get("PATH", os.defpath))
     path = directory / (on_path or name)
+    if name in ("env", "/usr/bin/env") or (not path.is_file() and re.match(r"\w+=", name)):
+        raise CannotEmulate(f"{name}: name the program itself, and set its variables in front of `clangpass`")
     if not path.is_file():
         raise CannotEmulate(f"{name}: no such program")
     if not os.access(path, os.X_OK):
@@ -42,6 +44,8 @@ def ptx_targets(program: Path, environment: Mapping[str, str], directory: Path) 
     except (InvalidBinary, OSError) as error:
         raise CannotEmulate(f"{program.name}: {error}; name a CUDA program built with CLANGPASS_EMULATE=1") from error
     runtimes = {name for file in files for name in file.needed_libraries() if name.startswith("libcudart.so")}
+    if not runtimes and not any(sections):
+        raise CannotEmulate(f"{program.name} has no CUDA code; name a CUDA program built with CLANGPASS_EMULATE=1")
     if not runtimes:
         raise CannotEmulate(f"{program.name} does not use the shared CUDA runtime; {REBUILD}, or with -cudart shared")
     if others := runtimes - {RUNTIME_NAME}:

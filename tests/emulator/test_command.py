@@ -62,6 +62,9 @@ def test_bad_input_names_its_cause(program, tmp_path):
     for arguments, cause in [
         ([], "no program"),
         ([str(tmp_path / "absent")], "no such program"),
+        (["env", "A=1", built], "set its variables in front of `clangpass`"),
+        (["A=1", built], "set its variables in front of `clangpass`"),
+        (["nice", built], "nice has no CUDA code"),
         ([str(text)], "not executable"),
         ([str(script)], "not a 64-bit little-endian ELF.*CLANGPASS_EMULATE=1"),
         (["--gpu", "sm_12", built], "'sm_12' is not a GPU.*sm_90"),

@@ -7,6 +7,7 @@ import pytest
 from tests.database.corpora import CARD, corpus_command, made_up, select, write_profile
 from tests.support import CLANGPASS, run
 from tests.wrapper.programs import KERNEL, write
+from training.export import export_constant
 
 pytestmark = pytest.mark.xdist_group("report")
 
@@ -37,6 +38,30 @@ def test_a_refusal_is_at_its_line_with_a_remedy(inferred, built):
     assert (obstacle["code"], obstacle["line"]) == ("special-register", built.line("clock64"))
     assert obstacle["remedy"]
     assert inferred["timed"]["dynamic"]["counts"]["original"]["global_stores"] > 0
+
+
+@pytest.mark.parametrize("variables", [{}, {"force": "block:4"}])
+def test_each_instantiation_has_its_own_verdict(variables, project):
+    source = """struct Timed { static __device__ int get() { return clock(); } };
+struct Plain { static __device__ int get() { return 1; } };
+template <int N> struct Pick : Timed {};
+template <> struct Pick<2> : Plain {};
+template <int N> __global__ void k(int* p, const int* q) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  const int value = q[i];
+  p[i] = value + Pick<N>::get();
+}
+void* used[] = {(void*)k<1>, (void*)k<2>, (void*)k<3>};
+"""
+    export_constant(project.folder / "model.onnx", {"block:4": 2})
+    write(project.folder, {"a.cu": source})
+    found = project.kernels("a.cu", "--static", model="model.onnx", **variables)
+    assert {name: (each["variants"], each["reason"], bool(each["twin_text"])) for name, each in found.items()} == {
+        "k<1>": ([], "special-register", False),
+        "k<2>": (["block:4"], None, True),
+        "k<3>": ([], "special-register", False),
+    }
+    assert (found["k<2>"]["obstacles"], found["k<2>"]["legal"], found["k<1>"]["legal"]) == ([], ["thread", "block"], [])
 
 
 def test_a_kernel_that_the_emulator_cannot_run_keeps_its_static_part(inferred):

@@ -128,7 +128,7 @@ def test_other_formats_are_refused(tmp_path, text, message):
         (["wrong.cu", "--variant", "block:3"], "factors are"),
         (["wrong.cu", "--harness", "absent.toml"], "absent.toml: No such file"),
         (["wrong.cu", "--", "-G"], "left alone"),
-        (["/bin/sh"], "does not use the shared CUDA runtime"),
+        (["/bin/sh"], "sh has no CUDA code"),
         (["/bin/sh", "--variant", "block:2"], "for sources"),
     ],
 )
