@@ -34,6 +34,21 @@ struct Indices {
   __device__ __forceinline__ Count grid_num_threads() const { return grid_size(); }
 };
 
+// A lambda that captures the indices captures this too, since no other thread may call it. The comment, which disables
+// the twin, reaches the PTX if the lambda's bytes go to memory or to another lane, or come from there.
+struct ClosureMark {
+  unsigned unread, is_own;
+  __device__ __forceinline__ void expect_own() const {
+    if (is_own != 1) asm volatile("// clangpass: closure");
+  }
+};
+
+__device__ __forceinline__ ClosureMark mark_closure() {
+  unsigned unread;
+  asm("mov.u32 %0, 0; // clangpass: closure" : "=r"(unread));
+  return ClosureMark{unread, 1};
+}
+
 // Marks a cloned constructor. It is deduced there, so no argument of the user's can select the clone.
 struct Clone {
   typedef void clangpass_clone;

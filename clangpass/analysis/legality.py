@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from clangpass.analysis.assembly import stands_alone
+from clangpass.analysis.builtin_objects import builtin_as_object
 from clangpass.analysis.own_name import name_refusal
 from clangpass.analysis.refusals import Refusal, Refusals, refuse_all
 from clangpass.frontend import tree
@@ -22,6 +23,11 @@ STRATEGY_OF: dict[str, Strategy] = {
 
 _CLOCKS = ("clock", "clock64")
 _LAUNCH_ATTRIBUTES = ("cluster_dims", "block_size")
+_LASTING_PRAGMA = re.compile(
+    r"\s*#\s*pragma\s+(pack|align|options|ms_struct|scalar_storage_order|weak|redefine_extname|GCC\s+visibility"
+    r"|clang\s+section)\b"
+)
+_MAY_BE_UNUSUAL = re.compile(r"pragma|[\x80-\xff]|\\[uU]")
 
 
 def source_refusals(kernel: Kernel) -> Refusals:
@@ -60,26 +66,6 @@ def _in_text(kernel: Kernel) -> Iterator[Refusal]:
         yield refusal
 
 
-def _builtin_as_object(source: Source, function: Function) -> Node | None:
-    """clang's `threadIdx` is an empty class, whose `x` is no lvalue. Overloads and `sizeof` could tell a twin's."""
-    nodes = list(nodes_of(function))
-    members = {
-        node: node.base for node in nodes if isinstance(node, tree.Member) and isinstance(node.base, tree.Builtin)
-    }
-    bases = set(members.values())
-    for node in nodes:
-        if isinstance(node, tree.Builtin) and node not in bases:
-            return node
-        for callee in node.callees if isinstance(node, tree.Call) else ():
-            takes_reference = any(each.type.kind is tree.Kind.REFERENCE for each in callee.parameters)
-            is_given = any(
-                tree.unparenthesized(each) in members for each in node.children if isinstance(each, tree.Expr)
-            )
-            if takes_reference and is_given and not source.in_library(callee.offset):
-                return node
-    return None
-
-
 def _in_reach(kernel: Kernel) -> Iterator[Refusal]:
     for function in reachable(kernel.function):
         is_nested = kernel.body.start < function.offset < kernel.body.end
@@ -91,11 +77,23 @@ def _in_reach(kernel: Kernel) -> Iterator[Refusal]:
             yield Refusal("parse-error", f"{where}: {function.error}")
         if function.reads_call_site:
             yield Refusal("function-name", where)
-        if kernel.source.clang_headers and (use := _builtin_as_object(kernel.source, function)):
-            yield Refusal("clang-only", where, kernel.source.position(use.start))
-        for node in nodes_of(function):
+        nodes = list(nodes_of(function))
+        if kernel.source.clang_headers and (use := builtin_as_object(kernel.source, function, nodes)):
+            yield Refusal("clang-only", where, kernel.source.position(use))
+        if function.body and not kernel.source.in_library(function.offset):
+            start = kernel.start if is_kernel else function.offset
+            yield from _in_copied_text(kernel.source, start, function.body.end, where)
+        for node in nodes:
             if code := _hazard(kernel.source, node, is_kernel):
                 yield Refusal(code, where, kernel.source.position(node.start))
+
+
+def _in_copied_text(source: Source, start: int, end: int, where: str) -> Iterator[Refusal]:
+    for token in source.tokens(start, end) if _MAY_BE_UNUSUAL.search(source.text, start, end) else ():
+        if token.kind == "directive" and _LASTING_PRAGMA.match(token.text):
+            yield Refusal("lasting-pragma", where, source.position(token.start))
+        if token.kind == "word" and (not token.text.isascii() or "\\" in token.text):
+            yield Refusal("parse-error", "a name is not ASCII", source.position(token.start))
 
 
 def _assembly_text(source: Source, statement: Node) -> str:

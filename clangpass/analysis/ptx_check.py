@@ -20,6 +20,7 @@ from ir_features.ptx import Function, Instruction, Module
 TAG = "clangpass"
 """The comment on the twin's own reads of its physical indices."""
 _PARAMETER_MARK = "clangpass: non-trivial parameter"
+_CLOSURE_MARK = "clangpass: closure"
 CLASS_MARK = "clangpass: not for class types"
 
 # Instructions that concern no thread but their own.
@@ -64,6 +65,8 @@ def _findings(module: Module, original: Function, twin: Function, variant: Varia
         for instruction in instructions(function):
             yield from _instruction_findings(module, instruction)
     for function in twins:
+        if _CLOSURE_MARK in function.text:
+            yield Refusal("escaping-lambda")
         for instruction in instructions(function):
             if TAG not in instruction.comment:
                 yield from _register_findings(instruction, variant)

@@ -22,6 +22,8 @@ CAUSES = {
     "launch-attribute": "an attribute ties it to its launch",
     "non-trivial-parameter": "copying one of its parameters would run code",
     "function-name": "it reads its own signature or call site",
+    "lasting-pragma": "it has a pragma that would act on its twin and on the code after it",
+    "escaping-lambda": "a lambda that reads a thread or block index may be called by another thread",
     "friend": "a class names it as a friend",
     "clang-only": "clang would compile a part of it otherwise in a twin",
     "parse-error": "libclang could not parse it",

@@ -18,7 +18,8 @@ def doubt_about(source: Source) -> str | None:
     ):
         return f"its file has #pragma {pragma[1]}"
     for word in ("__builtin_COLUMN", "source_location", "cleanup", "__cleanup__"):
-        for offset in (each for each in source.occurrences(word) if not source.in_library(each)):
+        is_exempt = source.in_library if word == "source_location" else source.in_toolkit
+        for offset in (each for each in source.occurrences(word) if not is_exempt(each)):
             if "cleanup" not in word or _is_attribute(source.text, offset):
                 return f"its file uses {word}"
     return None

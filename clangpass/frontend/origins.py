@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
+from clangpass.frontend.heads import can_be_copied
 from clangpass.frontend.libclang import Cursor, Unit, kind_of, namespaces_of, span, template_of
 from clangpass.frontend.templates import template_parameters
 from clangpass.frontend.tree import Declarator, Function, Origin
@@ -62,7 +63,7 @@ class Origins:
                     yield from self._functions(cursor)
 
     def _declarator(self, cursor: Cursor) -> Declarator | None:
-        """None for a friend, and for one of several declarators in a statement."""
+        """None for a friend, for one of several declarators in a statement, and for a head that cannot be copied."""
         start, end = span(cursor)
         name_offset = cursor.location.offset
         if any(token.text == "friend" for token in self._source.tokens(start, name_offset)):
@@ -72,6 +73,12 @@ class Origins:
             if self._source.spelling(end, semicolon) or self._follows_comma(name_offset):
                 return None
             end = semicolon + 1
+        body = next((each for each in cursor.get_children() if kind_of(each) == "COMPOUND_STMT"), None)
+        # A leading `[[attribute]]` is outside the cursor's span.
+        before = max(self._source.text.rfind(separator, 0, start) for separator in ";{}")
+        head = self._source.tokens(before + 1, end if body is None else span(body)[0])
+        if not can_be_copied(head):
+            return None
         return Declarator(start, name_offset, end, namespaces_of(cursor.lexical_parent))
 
     def _follows_comma(self, offset: int) -> bool:

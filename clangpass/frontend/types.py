@@ -9,6 +9,7 @@ from clangpass.frontend.tree import Kind, Type
 _NUMBERS = re.compile(r"BOOL|CHAR.*|[US]CHAR|WCHAR|U?(SHORT|INT|LONG|LONGLONG|INT128)|FLOAT|(LONG)?DOUBLE|NULLPTR")
 _TYPE_PARAMETER = re.compile(r"(const |volatile )*type-parameter-0-[0-9]+")
 _DEDUCED = re.compile(r"(const |volatile )*(auto|<dependent type>)")
+_SUGAR = ("ELABORATED", "TYPEDEF", "AUTO", "UNEXPOSED")
 _GROUPS = ("thread_block", "grid_group")
 _ARRAYS = ("CONSTANTARRAY", "INCOMPLETEARRAY", "DEPENDENTSIZEDARRAY")
 
@@ -19,16 +20,22 @@ def convert_type(unit: Unit, clang_type: ClangType) -> Type:
     if kind == "INVALID":
         return Type(Kind.OPAQUE)
     base = Type(Kind.OPAQUE, canonical.is_const_qualified(), canonical.is_volatile_qualified())
+    if _is_underaligned(clang_type, canonical):
+        return base
     if kind == "VOID":
         return replace(base, kind=Kind.VOID)
     if kind == "ENUM" or _NUMBERS.fullmatch(kind):
         return replace(base, kind=Kind.ENUM if kind == "ENUM" else Kind.NUMBER, number="" if kind == "ENUM" else kind)
     if kind in ("POINTER", "LVALUEREFERENCE", "RVALUEREFERENCE"):
-        element = convert_type(unit, canonical.get_pointee())
+        element = convert_type(unit, _as_written(clang_type, canonical).get_pointee())
         base = replace(base, is_restrict=canonical.is_restrict_qualified())
         return replace(base, kind=Kind.POINTER if kind == "POINTER" else Kind.REFERENCE, element=element)
     if kind in _ARRAYS:
-        return replace(base, kind=Kind.ARRAY, element=convert_type(unit, canonical.get_array_element_type()))
+        return replace(
+            base,
+            kind=Kind.ARRAY,
+            element=convert_type(unit, canonical.get_array_element_type()),
+        )
     if kind == "RECORD":
         return _record(unit, canonical, base)
     if _TYPE_PARAMETER.fullmatch(canonical.spelling):
@@ -36,6 +43,20 @@ def convert_type(unit: Unit, clang_type: ClangType) -> Type:
     if _DEDUCED.fullmatch(canonical.spelling):
         return replace(base, kind=Kind.GENERIC, is_deduced=True)
     return base
+
+
+def _is_underaligned(written: ClangType, canonical: ClangType) -> bool:
+    """By a typedef's attribute, which our templates would lose."""
+    return type_kind_of(written) in (*_SUGAR, *_ARRAYS) and bool(0 < written.get_align() < canonical.get_align())
+
+
+def _as_written(written: ClangType, canonical: ClangType) -> ClangType:
+    """The pointer type, with the typedefs of what it points to."""
+    while (kind := type_kind_of(written)) in ("ELABORATED", "TYPEDEF"):
+        written = (
+            written.get_named_type() if kind == "ELABORATED" else written.get_declaration().underlying_typedef_type
+        )
+    return written if kind == type_kind_of(canonical) else canonical
 
 
 def _record(unit: Unit, record: ClangType, base: Type) -> Type:

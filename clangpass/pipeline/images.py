@@ -20,6 +20,7 @@ class Image:
     def __init__(self, preprocessed: Path) -> None:
         self.module = parse_module(ptx_of(preprocessed).read_text(encoding="latin-1"))
         self._cubins = [kernel_resources(each.read_bytes()) for each in cubins_of(preprocessed)]
+        self.has_twins = any(NAME_MARK in name for name in self.module.functions)
         self._by_name: dict[str, list[tuple[Function, str]]] = defaultdict(list)
         for function in self.module.functions.values():
             if function.is_entry and function.has_body:

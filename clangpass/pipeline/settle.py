@@ -31,6 +31,12 @@ class _Build:
     plan: KernelPlan
     image: Image
 
+    @property
+    def was_compiled_plain(self) -> bool:
+        """The driver for clang drops all of a file's twins where they might change its originals."""
+        kernel = self.plan.kernel
+        return bool(kernel and kernel.source.clang_headers and self.plan.addition and not self.image.has_twins)
+
     def twin(self, variant: Variant) -> Twin | None:
         twins = self.plan.addition.twins if self.plan.addition else []
         return next((twin for twin in twins if twin.variant == variant), None)
@@ -172,6 +178,8 @@ class _Settler:
     def _refusal(self, entry: str, variant: Variant) -> Refusal | None:
         """The GPU picks the image at run time, so a twin must be sound in all of them."""
         twins = [self._pairs.get((build.image, variant), {}).get(entry) for build in self._builds]
+        if any(each.was_compiled_plain for each in self._builds):
+            return Refusal("clang-only", "a symbol of its file is named after an unnamed type, or a pragma is unclear")
         if not self._is_everywhere or len({twin and twin.name for twin in twins}) > 1:
             return Refusal("twin-unmatched")
         for build, twin in zip(self._builds, twins, strict=True):

@@ -19,6 +19,8 @@ REMEDIES = {
     "launch-attribute": "Drop the attribute if it is not needed",
     "non-trivial-parameter": "Pass a plain struct",
     "function-name": "Use __func__",
+    "lasting-pragma": "Declare the type outside the function",
+    "escaping-lambda": "Pass the index as an argument of the lambda",
     "friend": "Give the class an accessor",
     "clang-only": "Move that code to a file of its own; pass threadIdx.x by value",
     "parse-error": "Spell the named construct another way; launch from the host",

@@ -6,7 +6,9 @@ the object's references to those are turned to the functions here, which then be
 
 from collections.abc import Sequence
 
+from clangpass.errors import UsageError
 from clangpass.stubs.hooked import Hooked, c_string, hook_code, hook_macros, table_name, twin_handle
+from ir_features.elf import ElfFile
 
 _REGISTER, _LAUNCH = "clangpass_register_function", "clangpass_launch_by_address"
 LOCALISATIONS = [f"--localize-symbol={name}" for name in (_REGISTER, _LAUNCH)]
@@ -15,6 +17,13 @@ _REGISTER_HEAD = """\
 (void** module, const void* handle, const char* entry, const char* name, int limit,
     void* thread, void* block, void* block_size, void* grid_size, void* warp_size)"""
 _REST = "limit, thread, block, block_size, grid_size, warp_size"
+
+
+def check_object(content: bytes) -> None:
+    """A definition would be renamed along with the references."""
+    for symbol in ElfFile(content).symbols(".symtab"):
+        if symbol.is_defined and symbol.name in ("__cudaRegisterFunction", "cudaLaunchKernel", "cudaLaunchKernel_ptsz"):
+            raise UsageError(f"cannot add the hook: the file defines {symbol.name}")
 
 
 def redirections(*, is_per_thread: bool) -> list[str]:

@@ -23,6 +23,7 @@ from clangpass.transform.text import Edits, Text
 
 _AT = "\0"
 _PARAMETER = "const ::clangpass::Indices"
+_MARK_CAPTURE = "clangpass_mark = ::clangpass::mark_closure()"
 _TAG = "::clangpass::Clone{}, "
 _TAG_TEMPLATE = "template <class ClangpassTag, class = typename ClangpassTag::clangpass_clone>"
 _CALLED_IMPLICITLY = ("begin", "end", "get")
@@ -106,11 +107,15 @@ class Cloner:
         return any(token.text == "constexpr" for token in self._source.tokens(start + 1, scope.start))
 
     def _capture(self, scope: tree.NestedScope, redirects: Redirects) -> None:
-        """By value, since the lambda may outlive its function."""
+        """By value, since the lambda may outlive its function. The mark shows in PTX if it leaves its thread."""
         tokens = self._source.tokens(scope.start, scope.end)
         closing = closing_index(tokens, 0)
-        if tokens[1].text != "=":
-            redirects.templates[tokens[closing].start] = (tokens[closing].end, f"{', ' * (closing > 1)}{_AT}]")
+        captures = [_MARK_CAPTURE] if tokens[1].text == "=" else [_AT, _MARK_CAPTURE]
+        text = f"{', ' * (closing > 1)}{', '.join(captures)}]"
+        redirects.templates[tokens[closing].start] = (tokens[closing].end, text)
+        braces = (index for index, token in enumerate(tokens) if token.text == "{")
+        body = next(tokens[index] for index in braces if closing_index(tokens, index) == len(tokens) - 1)
+        redirects.templates[body.start] = (body.end, "{ clangpass_mark.expect_own();")
 
     def _redirect(self, call: tree.Call, redirects: Redirects) -> bool:
         if len(call.callees) != 1:

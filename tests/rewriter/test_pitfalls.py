@@ -19,10 +19,15 @@ REFUSED = {
     "kernel_name_in_init_capture": {"captured": "function-name"},
     "kernel_name_seen_by_system_header": {"by_type": "function-name", "by_default_argument": "function-name"},
     "kernel_name_seen_by_helpers": {"tag_with_type": "function-name", "trace": "function-name"},
+    "lambda_called_by_another_thread": dict.fromkeys(["shuffled", "queued", "only_calls"], "escaping-lambda"),
     "lock_that_looks_like_cas_retry": {"versioned_lock": "may-wait"},
     "ordinary_loops_that_do_not_wait": {
         **dict.fromkeys(["bfs_expand", "scatter_rows", "streaming", "bubble"], "may-wait"),
         "constant_table": "static-local",
+    },
+    "pragmas_and_names_in_copied_text": {
+        **dict.fromkeys(["in_body", "in_helper"], "lasting-pragma"),
+        "greek": "parse-error",
     },
     "template_heads_and_pairing": {"same_type": "not-instantiated", "by_auto": "not-instantiated"},
     "text_that_breaks_when_copied": {"assign_only": "twin-failed"},

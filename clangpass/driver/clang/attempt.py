@@ -10,6 +10,7 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
+from clangpass.analysis.numbered_symbols import has_numbered_symbol
 from clangpass.decide.decision import KernelKey
 from clangpass.driver import processes
 from clangpass.driver.attempt import Attempt, output_in, run_plain, scratch
@@ -77,20 +78,21 @@ class _Runner:
         stem = self._stems[job.output] = f"{self._folder}/job{number}.compute_{job.value('-target-cpu')[3:]}"
         preprocessed = Path(f"{stem}.cpp1.ii")
         said = self._ask(job.preprocessing(str(preprocessed)))
-        has_twins = False
+        has_twins = is_faithful = False
         with self._watch.step():
             if job.source not in self._analyses:
                 self._analyses[job.source] = self._watch.analysis(job.source, self._command.standard)
-            expand_pragmas(preprocessed, job, self._ask)
+            is_faithful = expand_pragmas(preprocessed, job, lambda words: self._run(words).returncode == 0)
             is_default = not any("gpu-arch" in each or "offload-arch" in each for each in self._command.names)
             targets = sorted({_architecture(each) for each in all_of_kind})
             gpus = COMMON if is_default else tuple(filter(None, map(gpu_for, targets)))
             has_twins = self._analyses[job.source].add_twins(preprocessed, _architecture(job), gpus)
         self._stop_at_error()
-        if not has_twins:
+        if has_twins and is_faithful:
+            said += self._ask(job.reading(str(preprocessed)))
+        if not (has_twins and is_faithful) or has_numbered_symbol(Path(job.output).read_bytes()):
             self._call(job.words)
-            return
-        if said + self._ask(job.reading(str(preprocessed))):
+        elif said:
             # Diagnostics of preprocessed text have no macros, and repeat for each twin.
             self._call([f"{stem}.plain" if word == job.output else word for word in job.words])
 
@@ -104,6 +106,7 @@ class _Runner:
             analysis = self._analyses.pop(job.source)
             if settled := analysis.settle():
                 is_per_thread = "-fgpu-default-stream=per-thread" in job.words
+                for_clang.check_object(Path(job.output).read_bytes())
                 source, hook, joined = (str(self._folder / name) for name in ("hook.cpp", "hook.o", "joined.o"))
                 code = for_clang.hook_source(
                     settled.hooked, analysis.settings.times_folder, is_per_thread=is_per_thread

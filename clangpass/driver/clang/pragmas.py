@@ -7,21 +7,27 @@ from pathlib import Path
 from clangpass.driver.clang.jobs import Job
 
 _NAMES = rb"(?:GCC )?unroll(?:_and_jam)?|pack|align|options|ms_struct|weak|redefine_extname|clang (?:loop|section)"
-_PRAGMA = re.compile(rb"\n(#pragma (?:%s)\b)([^\n]*[A-Za-z_][^\n]*)" % _NAMES)
-_DEFINITION_OR_PRAGMA = re.compile(rb"\n#(?:define|undef) [^\n]*|" + _PRAGMA.pattern)
-_MARK = b"__clangpass_pragma__"
+_PRAGMA = re.compile(rb"\n#pragma (?:%s)\b[^\n]*[A-Za-z_][^\n]*" % _NAMES)
+_ANY_PRAGMA = re.compile(rb"(\n#pragma [^\n]*)")
+_PREDEFINED = re.compile(rb'\n# [0-9]+ "<built-in>"[^\n]*')
 
 
-def expand_pragmas(preprocessed: Path, job: Job, run: Callable[[Sequence[str]], object]) -> None:
-    """Their arguments are preprocessed in a file that has only them and, in their order, all definitions."""
+def expand_pragmas(preprocessed: Path, job: Job, succeeds: Callable[[Sequence[str]], bool]) -> bool:
+    """With Microsoft's extensions it does expand them. False where those would change anything else."""
     text = preprocessed.read_bytes()
     if not _PRAGMA.search(text):
-        return
-    defined, asked, answered = (preprocessed.with_suffix(each) for each in (".defined", ".asked", ".answered"))
-    words = job.preprocessing(str(defined))
-    run([*words[:2], "-dD", *words[2:]])
-    found = _DEFINITION_OR_PRAGMA.finditer(defined.read_bytes())
-    asked.write_bytes(b"".join(b"\n%s %s" % (_MARK, each[2]) if each[1] else each[0] for each in found) + b"\n")
-    run([*words[:2], "-E", "-P", "-w", "-undef", "-o", str(answered), "-x", "c++", str(asked)])
-    arguments = iter(b" ".join(each.split()) for each in answered.read_bytes().split(_MARK)[1:])
-    preprocessed.write_bytes(_PRAGMA.sub(lambda pragma: b"\n%s %s" % (pragma[1], next(arguments)), text))
+        return True
+    other = preprocessed.with_suffix(".expanded")
+    words = job.preprocessing(str(other))
+    if not succeeds([*words[:2], "-fms-extensions", *words[2:]]):
+        return False
+    plain, expanded = _ANY_PRAGMA.split(text), _ANY_PRAGMA.split(other.read_bytes())
+    if _between_pragmas(plain) != _between_pragmas(expanded):
+        return False
+    plain[1::2] = (new if _PRAGMA.match(old) else old for old, new in zip(plain[1::2], expanded[1::2], strict=True))
+    preprocessed.write_bytes(b"".join(plain))
+    return True
+
+
+def _between_pragmas(parts: list[bytes]) -> list[bytes]:
+    return [_PREDEFINED.sub(b"", part) for part in parts[::2]]
