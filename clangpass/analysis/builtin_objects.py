@@ -50,7 +50,8 @@ def _binds_reference(source: Source, function: Function, node: Node) -> bool:
     match node:
         case tree.Call():
             own = (each for each in node.callees if not source.in_library(each.offset))
-            return any(each.type.kind is Kind.REFERENCE for callee in own for each in callee.parameters)
+            parameters = (each for callee in own for each in callee.parameters)
+            return not node.callees or any(each.type.kind is Kind.REFERENCE for each in parameters)
         case tree.Variable():
             return node.type.kind is Kind.REFERENCE
         case tree.Return():

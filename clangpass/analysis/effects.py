@@ -147,9 +147,11 @@ class _Walker:
 
     def _read(self, place: Expr, certain: bool) -> None:
         kind = self._types.of(place).kind
+        # In a template, clang does not yet show the `operator bool` that a condition will call.
+        may_convert = kind is Kind.PLAIN_RECORD and place.type.kind is not kind
         if kind is Kind.ARRAY:
             self._escape(place, certain)
-        elif kind not in _VALUES or self._types.of(place).is_volatile:
+        elif kind not in _VALUES or self._types.of(place).is_volatile or may_convert:
             self.summary.effects.append(place)
             self._escape(place, False)
         elif self._place(place, certain) is _Storage.MEMORY:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from clangpass.analysis.effects import Effects
 from clangpass.analysis.index_reads import IndexReads
+from clangpass.analysis.initialisation import maybe_unset
 from clangpass.analysis.legality import nodes_of, reachable
 from clangpass.analysis.uniformity.source import Uniformity
 from clangpass.analysis.uniformity.values import Spread
@@ -39,6 +40,10 @@ class Facts:
     @cached_property
     def uniformity(self) -> Uniformity:
         return Uniformity(self.kernel, self.effects, self.reads, self._arguments)
+
+    @cached_property
+    def maybe_unset(self) -> set[Variable]:
+        return maybe_unset(self.kernel.body)
 
     @cached_property
     def shares_with_block(self) -> bool:

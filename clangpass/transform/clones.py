@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from clangpass.analysis.changed_types import asks_about_captures, may_deduce_class, may_return_local_type
 from clangpass.analysis.index_reads import IndexReads, omitted_defaults
 from clangpass.analysis.legality import has_own_storage, nodes_of
 from clangpass.analysis.own_name import sees_own_name
@@ -89,7 +90,7 @@ class Cloner:
                 redirects.templates[node.start] = (node.end, f"{_AT}.{node.name}()")
                 return
             case tree.NestedScope() if self.reads.within(node):
-                if not node.is_lambda or self._is_constant(node):
+                if not node.is_lambda or self._is_constant(node) or asks_about_captures(self._source):
                     redirects.stranded += [each for each in node.walk() if self.reads.of_node(each)]
                     builtins = (each for each in node.walk() if isinstance(each, tree.Builtin))
                     redirects.templates |= {each.start: (each.end, f" ::{each.name}") for each in builtins}
@@ -125,6 +126,8 @@ class Cloner:
             return self._construct_aggregate(call, callee, redirects)
         origin = callee.find_origin()
         if origin is None or callee.is_virtual or not (call.is_resolved or origin.is_only_one_of_its_name):
+            return False
+        if may_deduce_class(self._source, origin, call):
             return False
         found = Redirects()
         tokens = self._source.tokens(call.start, call.end)
@@ -212,6 +215,8 @@ class Cloner:
             is_named = function.name == "operator()" or not re.match(r"operator\b", function.name)
             if function.error or sees_own_name(self._source, function.body) or not is_named:
                 return False
+            if may_return_local_type(self._source, origin):
+                return False
             if not self._storage_stays_single(origin) or (
                 function.is_constructor and not _is_plain_constructor(origin)
             ):
@@ -263,7 +268,7 @@ class Cloner:
         last = opening if function.parameters else closing_index(tokens, opening) - 1
         leading = f"{'ClangpassTag, ' * function.is_constructor}{_PARAMETER} {indices}"
         edits[tokens[opening].start] = (tokens[last].end, f"({leading}{', ' * bool(function.parameters)}")
-        text = Text(self._source, declarator.start, declarator.end, function.name)
+        text = Text(self._source, declarator.start, declarator.end, function.name.partition("<")[0])
         lines = text.lines(declarator.start, declarator.end, edits)
         if function.is_constructor:
             # It keeps its name, so only inlining keeps the clones of two files apart.

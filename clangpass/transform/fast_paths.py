@@ -45,6 +45,7 @@ class FastPaths:
         self._copier, self._scope, self._affine, self._layout = copier, copier.scope, copier.affine, copier.layout
         self._effects = copier.facts.effects
         self._branches: list[_Branch] = []
+        self._maybe_unset = copier.facts.maybe_unset
         self.requirements: list[Requirement] = []
         self.are_allowed = not (copier.facts.needs_lanes_together or copier.facts.shares_with_block)
 
@@ -73,7 +74,7 @@ class FastPaths:
         """Whether it can be evaluated early, to the same value and with no risk."""
         summary = self._effects.of(node)
         variables = {each.variable for each in node.walk() if isinstance(each, tree.Name)}
-        is_fixed = changing.isdisjoint(variables) and all(map(self._scope.is_in_sight, variables))
+        is_fixed = variables.isdisjoint(changing | self._maybe_unset) and all(map(self._scope.is_in_sight, variables))
         return is_fixed and summary.is_pure and not summary.loads and all(map(_is_harmless, node.walk()))
 
     def require(self, premises: Premises, axis: str, length: int) -> None:

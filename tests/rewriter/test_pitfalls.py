@@ -6,7 +6,7 @@ import pytest
 
 from ir_features.ptx import parse_module
 from tests.catalog import ONLY_BUILT, PITFALLS, header
-from tests.support import CASES, FLAGS, WRAPPER, emulate, run, variants_run
+from tests.support import CASES, CLANGPASS, FLAGS, WRAPPER, emulate, run, variants_run
 
 FOLDER = CASES / "pitfalls"
 REFUSED = {
@@ -14,6 +14,7 @@ REFUSED = {
     "asm_scope_and_return": {"clamp_scoped": "inline-assembly", "leave_early": "inline-assembly"},
     "carry_flag_across_asm_statements": {"add_wide": "inline-assembly", "subtract_wide": "inline-assembly"},
     "child_kernel_on_local_lambda": {"parent": "parse-error", "direct": "parse-error"},
+    "copies_of_another_type": dict.fromkeys(["deduced", "stateless", "local_class"], "index-outside-body"),
     "extern_constant_declared_in_kernel": {"scaled": "static-local"},
     "kernel_body_for_each_architecture": {"hidden_in_one": "index-outside-body"},
     "kernel_name_in_init_capture": {"captured": "function-name"},
@@ -52,3 +53,23 @@ def test_a_twin_folds_no_approximate_instruction_that_its_original_runs(tmp_path
     functions = parse_module((tmp_path / "a.ptx").read_text()).functions.values()
     # The original; four interleaved copies and the sequential form.
     assert sorted(function.text.count("sin.approx") for function in functions) == [1, 5]
+
+
+@pytest.mark.parametrize(
+    ("setting", "is_tested_early"),
+    [
+        ("int off; if (w != 0) off = 4 * in[w];", False),
+        ("int off; off = 4 * in[w];", True),
+        ("int off = 4 * in[w];", True),
+    ],
+)
+def test_a_twin_reads_no_variable_before_it_has_a_value(setting, is_tested_early, tmp_path):
+    (tmp_path / "a.cu").write_text(f"""__global__ void k(const int* in, int* out, int n, int w) {{
+  {setting}
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) {{ int v = in[i]; if (w) v += in[i + off]; out[i] = v; }}
+}}""")
+    twin = run([CLANGPASS, "rewrite", "a.cu"], cwd=tmp_path, force="thread:4").stdout.partition("k_clangpass_thread4")[
+        2
+    ]
+    assert ("+ off" in twin.partition("if (w)")[0]) == is_tested_early

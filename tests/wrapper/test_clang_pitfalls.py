@@ -67,6 +67,19 @@ __global__ void k(int* p) { p[ID] = sizeof(Item); }""",
         ),
         {"k": "clang-only"},
     ),
+    "macro with a pragma's name": (
+        program(
+            """#define pack(x) ((x) & 0xff)
+#pragma pack(push)
+#pragma pack(1)
+#pragma pack(pop)
+struct Item { char tag; int value; };
+__global__ void k(int* p) { p[ID] = sizeof(Item); }""",
+            "k<<<4, 128>>>(p)",
+            "8",
+        ),
+        {"k": "clang-only"},
+    ),
     "unnamed types": (
         program(
             """enum { kAdd = 3 };
@@ -122,6 +135,18 @@ __global__ void plain(int* p) { decltype(threadIdx.x) t = threadIdx.x; p[ID] += 
             "4",
         ),
         {**dict.fromkeys(("chosen", "bound", "asked"), "clang-only"), "plain": "thread:4"},
+    ),
+    "index given to a template's functor": (
+        program(
+            """struct Kind {
+  __device__ int operator()(const unsigned&) const { return 1; }
+  __device__ int operator()(unsigned&&) const { return 2; }
+};
+template <class F> __global__ void k(int* p, F f) { p[ID] = f(threadIdx.x); }""",
+            "k<<<4, 128>>>(p, Kind{})",
+            "2",
+        ),
+        {"k": "clang-only"},
     ),
     "lambda that stays in its thread": (
         program("__global__ void k(int* p) { auto f = [&] { return ID; }; p[f()] = f(); }", "k<<<4, 128>>>(p)", "i"),

@@ -7,7 +7,7 @@ from pathlib import Path
 from clangpass.driver.clang.jobs import Job
 
 _NAMES = rb"(?:GCC )?unroll(?:_and_jam)?|pack|align|options|ms_struct|weak|redefine_extname|clang (?:loop|section)"
-_PRAGMA = re.compile(rb"\n#pragma (?:%s)\b[^\n]*[A-Za-z_][^\n]*" % _NAMES)
+_PRAGMA = re.compile(rb"(\n#pragma (?:%s)\b)[^\n]*[A-Za-z_][^\n]*" % _NAMES)
 _ANY_PRAGMA = re.compile(rb"(\n#pragma [^\n]*)")
 _PREDEFINED = re.compile(rb'\n# [0-9]+ "<built-in>"[^\n]*')
 
@@ -24,7 +24,11 @@ def expand_pragmas(preprocessed: Path, job: Job, succeeds: Callable[[Sequence[st
     plain, expanded = _ANY_PRAGMA.split(text), _ANY_PRAGMA.split(other.read_bytes())
     if _between_pragmas(plain) != _between_pragmas(expanded):
         return False
-    plain[1::2] = (new if _PRAGMA.match(old) else old for old, new in zip(plain[1::2], expanded[1::2], strict=True))
+    for index in range(1, len(plain), 2):
+        if pragma := _PRAGMA.match(plain[index]):
+            if not re.match(rb"%s\b" % pragma[1], expanded[index]):  # a macro has the pragma's name
+                return False
+            plain[index] = expanded[index]
     preprocessed.write_bytes(b"".join(plain))
     return True
 

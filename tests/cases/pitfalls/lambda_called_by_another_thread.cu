@@ -32,7 +32,8 @@ __global__ void queued(Slot* slots) {
 
 __global__ void only_calls(int* p, Slot* slots) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
-  p[i] = (*reinterpret_cast<decltype(make_task(0))*>(&slots[511 - i]))();
+  auto sample = make_task(0);
+  p[i] = (*reinterpret_cast<decltype(sample)*>(&slots[511 - i]))();
 }
 
 __global__ void stays(int* p) {
