@@ -47,7 +47,11 @@ def convert_type(unit: Unit, clang_type: ClangType) -> Type:
 
 def _is_underaligned(written: ClangType, canonical: ClangType) -> bool:
     """By a typedef's attribute, which our templates would lose."""
-    return type_kind_of(written) in (*_SUGAR, *_ARRAYS) and bool(0 < written.get_align() < canonical.get_align())
+    kind = type_kind_of(canonical)
+    # libclang crashes if asked about the type of a bound member or of an overload set.
+    is_object = kind in ("ENUM", "POINTER", "RECORD", "CONSTANTARRAY") or bool(_NUMBERS.fullmatch(kind))
+    may_differ = is_object and type_kind_of(written) in (*_SUGAR, "CONSTANTARRAY")
+    return may_differ and bool(0 < written.get_align() < canonical.get_align())
 
 
 def _as_written(written: ClangType, canonical: ClangType) -> ClangType:

@@ -142,7 +142,7 @@ def test_is_found_and_shrunk(name, tmp_path):
 
 @pytest.mark.full
 def test_a_failure_that_takes_two_kernels_is_reported(tmp_path):
-    planned = "    device_pass = DevicePass("
+    planned = "    return DevicePass("
     fault = Fault("clangpass/pipeline/plan.py", planned, f"    assert len(kernels) < 2\n{planned}", "block:2")
     cases = [replace(case, features=(), body=Node("", Kind.BLOCK)) for case in cases_of(0)]
     first, second = fault.plant(tmp_path).verdicts(cases)
