@@ -17,7 +17,7 @@ def builtin_as_object(source: Source, function: Function, nodes: list[Node]) -> 
 
 
 def _uses(source: Source, function: Function, nodes: list[Node]) -> Iterator[int]:
-    bases = {node.base for node in nodes if _is_member(node) and isinstance(node, tree.Member)}
+    bases = {node.base for node in nodes if isinstance(node, tree.Member)}
     for node in nodes:
         if isinstance(node, tree.Builtin) and node not in bases:
             yield node.start
@@ -31,10 +31,6 @@ def _uses(source: Source, function: Function, nodes: list[Node]) -> Iterator[int
                 yield tokens[index].start
 
 
-def _is_member(node: Node) -> bool:
-    return isinstance(node, tree.Member) and isinstance(node.base, tree.Builtin)
-
-
 def _is_lvalue_in_a_twin(node: Node) -> bool:
     match node:
         case tree.Parenthesized(operand=inner) | tree.Binary(operator=",", right=inner):
@@ -43,7 +39,7 @@ def _is_lvalue_in_a_twin(node: Node) -> bool:
             return any(map(_is_lvalue_in_a_twin, node.children[1:]))
         case tree.OtherExpr() | tree.InitializerList():
             return any(map(_is_lvalue_in_a_twin, node.children))
-    return _is_member(node)
+    return isinstance(node, tree.Member) and isinstance(node.base, tree.Builtin)
 
 
 def _binds_reference(source: Source, function: Function, node: Node) -> bool:

@@ -42,6 +42,6 @@ def may_deduce_class(source: Source, origin: Origin, call: tree.Call) -> bool:
     if not (origin.pattern.is_constructor and is_template):
         return False
     name = re.escape(name)
-    start = max(source.text.rfind(separator, 0, call.start) for separator in ";{}")
+    start = source.statement_start(call.start)
     is_bare = re.compile(rf"\b{name}\b(?!\s*<)").search(source.text, start, call.end)
     return bool(is_bare or re.search(rf"->\s*{name}\s*<[^;{{]*;", source.text))

@@ -43,7 +43,7 @@ class Explanation:
 
 @dataclass
 class Decision:
-    """For a kernel as written. A template's sums up those of its instantiations."""
+    """For a kernel as written. For a template, it sums up the instantiations' decisions."""
 
     name: str
     file: str

@@ -75,8 +75,7 @@ class Origins:
             end = semicolon + 1
         body = next((each for each in cursor.get_children() if kind_of(each) == "COMPOUND_STMT"), None)
         # A leading `[[attribute]]` is outside the cursor's span.
-        before = max(self._source.text.rfind(separator, 0, start) for separator in ";{}")
-        head = self._source.tokens(before + 1, end if body is None else span(body)[0])
+        head = self._source.tokens(self._source.statement_start(start), end if body is None else span(body)[0])
         if not can_be_copied(head):
             return None
         return Declarator(start, name_offset, end, namespaces_of(cursor.lexical_parent))

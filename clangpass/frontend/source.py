@@ -131,6 +131,10 @@ class Source:
     def column(self, offset: int) -> int:
         return offset - self.text.rfind("\n", 0, offset) - 1
 
+    def statement_start(self, offset: int) -> int:
+        """Just after the last `;` or brace before the offset."""
+        return max(self.text.rfind(separator, 0, offset) for separator in ";{}") + 1
+
     def tokens(self, start: int, end: int) -> list[Token]:
         return tokenize(self.text, start, end)
 

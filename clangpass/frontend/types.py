@@ -31,11 +31,7 @@ def convert_type(unit: Unit, clang_type: ClangType) -> Type:
         base = replace(base, is_restrict=canonical.is_restrict_qualified())
         return replace(base, kind=Kind.POINTER if kind == "POINTER" else Kind.REFERENCE, element=element)
     if kind in _ARRAYS:
-        return replace(
-            base,
-            kind=Kind.ARRAY,
-            element=convert_type(unit, canonical.get_array_element_type()),
-        )
+        return replace(base, kind=Kind.ARRAY, element=convert_type(unit, canonical.get_array_element_type()))
     if kind == "RECORD":
         return _record(unit, canonical, base)
     if _TYPE_PARAMETER.fullmatch(canonical.spelling):

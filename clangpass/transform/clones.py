@@ -104,8 +104,8 @@ class Cloner:
 
     def _is_constant(self, scope: tree.NestedScope) -> bool:
         """Whether it initialises a `constexpr` variable, and so can capture nothing."""
-        start = max(self._source.text.rfind(separator, 0, scope.start) for separator in ";{}")
-        return any(token.text == "constexpr" for token in self._source.tokens(start + 1, scope.start))
+        start = self._source.statement_start(scope.start)
+        return any(token.text == "constexpr" for token in self._source.tokens(start, scope.start))
 
     def _capture(self, scope: tree.NestedScope, redirects: Redirects) -> None:
         """By value, since the lambda may outlive its function. The mark shows in PTX if it leaves its thread."""

@@ -78,7 +78,7 @@ class _Runner:
         stem = self._stems[job.output] = f"{self._folder}/job{number}.compute_{job.value('-target-cpu')[3:]}"
         preprocessed = Path(f"{stem}.cpp1.ii")
         said = self._ask(job.preprocessing(str(preprocessed)))
-        has_twins = is_faithful = False
+        has_twins = False
         with self._watch.step():
             if job.source not in self._analyses:
                 self._analyses[job.source] = self._watch.analysis(job.source, self._command.standard)
@@ -86,11 +86,11 @@ class _Runner:
             is_default = not any("gpu-arch" in each or "offload-arch" in each for each in self._command.names)
             targets = sorted({_architecture(each) for each in all_of_kind})
             gpus = COMMON if is_default else tuple(filter(None, map(gpu_for, targets)))
-            has_twins = self._analyses[job.source].add_twins(preprocessed, _architecture(job), gpus)
+            has_twins = self._analyses[job.source].add_twins(preprocessed, _architecture(job), gpus) and is_faithful
         self._stop_at_error()
-        if has_twins and is_faithful:
+        if has_twins:
             said += self._ask(job.reading(str(preprocessed)))
-        if not (has_twins and is_faithful) or has_numbered_symbol(Path(job.output).read_bytes()):
+        if not has_twins or has_numbered_symbol(Path(job.output).read_bytes()):
             self._call(job.words)
         elif said:
             # Diagnostics of preprocessed text have no macros, and repeat for each twin.
