@@ -5,7 +5,7 @@ import signal
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
@@ -40,8 +40,8 @@ def run_plain(nvcc: str, command: Command) -> Attempt:
 
 
 def run_coarsening(nvcc: str, command: CommandLine, settings: Settings, failed: frozenset[KernelKey]) -> Attempt:
-    with scratch() as folder:
-        shim, watch = Shim(folder, command), Watch(folder, settings, failed)
+    with scratch() as folder, closing(Shim(folder, command)) as shim:
+        watch = Watch(folder, settings, failed)
         compiler = _start(nvcc, shim.words, folder, shim.environment)
         worker = watch.fork(lambda: Worker(nvcc, command, watch).serve(shim))
         ended = 0
@@ -69,10 +69,10 @@ def scratch() -> Iterator[Path]:
 
 
 def _start(nvcc: str, words: list[str], folder: Path, variables: dict[str, str]) -> subprocess.Popen[bytes]:
-    """nvcc's temporary files go into our folder, and make's jobserver stays open to it."""
+    """nvcc's temporary files go into our folder."""
     environment = {**environment_for(nvcc), **variables, "TMPDIR": str(folder)}
     with open(folder / "stdout", "wb") as stdout, open(folder / "stderr", "wb") as stderr:
-        return subprocess.Popen([nvcc, *words], stdout=stdout, stderr=stderr, env=environment, close_fds=False)
+        return processes.start_tied([nvcc, *words], environment, stdout, stderr)
 
 
 def output_in(folder: Path) -> tuple[bytes, bytes]:

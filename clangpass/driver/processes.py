@@ -3,15 +3,21 @@
 import ctypes
 import os
 import signal
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from subprocess import Popen
 from types import FrameType
-from typing import NoReturn
+from typing import BinaryIO, NoReturn
+
+Output = BinaryIO | int
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
+_prctl = ctypes.CDLL(None).prctl
+_forkers: list[int] = []
+os.register_at_fork(before=lambda: _forkers.append(os.getpid()), after_in_parent=_forkers.pop)
 
 
 class Interrupted(BaseException):
@@ -32,7 +38,7 @@ def _interrupt(number: int, _frame: FrameType | None) -> None:
 @contextmanager
 def supervising() -> Iterator[None]:
     """Turns signals into an exception, so that files are removed, and then ends this process by the same signal."""
-    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    _prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     previous = {number: signal.signal(number, _interrupt) for number in _handled()}
     try:
         yield
@@ -50,9 +56,16 @@ def end_by(number: int) -> NoReturn:
     os._exit(128 + number)
 
 
+def signal_when_orphaned(number: int = signal.SIGKILL) -> None:
+    """For a forked child, which may go on to run another program."""
+    _prctl(_PR_SET_PDEATHSIG, number, 0, 0, 0)
+    if _forkers and os.getppid() != _forkers[-1]:  # the parent has ended already
+        os.kill(os.getpid(), number)
+
+
 def become_helper() -> None:
     """For a forked child: it ends with its parent, and leaves signals to it."""
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+    signal_when_orphaned()
     for number in _SIGNALS:
         signal.signal(number, signal.SIG_IGN)
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
@@ -60,9 +73,14 @@ def become_helper() -> None:
 
 def end_with_parent() -> None:
     """For a forked child that has children of its own, and so must get the chance to clean up."""
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM, 0, 0, 0)
+    signal_when_orphaned(signal.SIGTERM)
     if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def start_tied(words: Sequence[str], environment: Mapping[str, str], stdout: Output, stderr: Output) -> Popen[bytes]:
+    """A compiler, which is killed if this process is. make's jobserver stays open to it."""
+    return Popen(words, stdout=stdout, stderr=stderr, env=environment, close_fds=False, preexec_fn=signal_when_orphaned)
 
 
 def kill_descendants() -> None:

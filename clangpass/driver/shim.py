@@ -2,6 +2,9 @@
 
 nvcc calls it to preprocess for each architecture and, last, to compile the host code. At those calls it waits for the
 worker to edit nvcc's files. It is a shell script because it runs many times.
+
+Nothing is ever written to the pipe `alive`. It ends when the wrapper and the worker have, and so must the shim's wait.
+Pipes are opened for reading and writing at once, which never blocks.
 """
 
 import os
@@ -30,8 +33,14 @@ done
 [ $stage = host ] || {compiler} "$@" || exit
 call={folder}/call.$$
 printf '%s\\0' $stage "$target" "$architectures" "$file" {compiler} "$@" > "$call" && mkfifo "$call.reply" || exit
-echo $$ > {folder}/calls
-read -r reply < "$call.reply" && [ "$reply" = done ] || exit 1
+reply=
+{{
+  {{ read -r reply <&8; echo failed >&9; }} &
+  echo $$ 1<> {folder}/calls && read -r reply <&9
+  kill -9 $!
+  wait $!
+}} 9<> {folder}/alive 8< {folder}/alive 9<> "$call.reply" 2> /dev/null
+[ "$reply" = done ] || exit 1
 [ $stage = preprocessed ] || exec {compiler} "$@"
 """
 _OPTION_IN_TEXT = re.compile(r'(?<!\S)(-ccbin|--compiler-bindir)(=|\s+)("[^"]*"|\S)+')
@@ -58,7 +67,7 @@ class Shim:
         self._folder, self._command = folder, command
         self._binaries = folder / "bin"
         self._binaries.mkdir()
-        os.mkfifo(folder / "calls")
+        self._calls, self._alive = (_open_pipe(folder / name) for name in ("calls", "alive"))
         host = command.host_compiler
         is_folder = host is None or os.path.isdir(host)
         self._real_folder = (host or "") if is_folder else os.path.dirname(host or "")
@@ -70,6 +79,10 @@ class Shim:
             script.chmod(0o700)
         self._ccbin = self._binaries if is_folder else self._binaries / names[0]
 
+    def close(self) -> None:
+        os.close(self._calls)
+        os.close(self._alive)
+
     @property
     def words(self) -> list[str]:
         return ["-ccbin", str(self._ccbin), *without(self._command.words, Role.HOST_COMPILER)]
@@ -79,8 +92,7 @@ class Shim:
         return {name: _OPTION_IN_TEXT.sub("", os.environ[name]) for name in FLAG_VARIABLES if name in os.environ}
 
     def calls(self) -> Iterator[Call]:
-        # Holding the pipe open for writing too keeps it from ending between calls.
-        with open(os.open(self._folder / "calls", os.O_RDWR)) as pipe:
+        with open(self._calls) as pipe:
             for line in pipe:
                 request = self._folder / f"call.{line.strip()}"
                 stage, target, architectures, file, *command = os.fsdecode(request.read_bytes()).split("\0")[:-1]
@@ -92,3 +104,9 @@ class Shim:
         """`nvcc -v` shows the host compiler, and CMake reads it there."""
         real = f'"{self._real_folder}"/' if self._real_folder else ""
         return output.replace(os.fsencode(f'"{self._binaries}"/'), os.fsencode(real))
+
+
+def _open_pipe(path: Path) -> int:
+    """For writing too, which keeps it from ending while this process or a fork of it lives."""
+    os.mkfifo(path)
+    return os.open(path, os.O_RDWR)

@@ -129,7 +129,9 @@ class _Runner:
             raise _JobFailed
 
     def _run(self, words: Sequence[str]) -> subprocess.CompletedProcess[bytes]:
-        return subprocess.run(words, capture_output=True, env=self._environment, close_fds=False, check=False)
+        job = processes.start_tied(words, self._environment, subprocess.PIPE, subprocess.PIPE)
+        stdout, stderr = job.communicate()
+        return subprocess.CompletedProcess(words, job.returncode, stdout, stderr)
 
     def _call(self, words: Sequence[str]) -> None:
         """What it says is for the user."""
