@@ -2,11 +2,11 @@
 
 from clangpass.analysis.legality import reachable
 from clangpass.analysis.ptx_loops import Graph
-from clangpass.analysis.ptx_operands import is_barrier, is_warp_operation
 from clangpass.analysis.refusals import Refusal
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Kernel
 from ir_features.ptx import Function, Instruction
+from ir_features.ptx.operands import is_barrier, is_warp_operation
 
 _ACCESSES = ("ld", "ldu", "st", "atom", "red", "tex", "tld4", "suld", "sust")
 

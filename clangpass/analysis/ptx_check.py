@@ -4,7 +4,11 @@ import re
 from collections.abc import Iterator
 
 from clangpass.analysis.assembly import blocks_in, stands_alone
-from clangpass.analysis.ptx_operands import (
+from clangpass.analysis.ptx_waits import may_wait
+from clangpass.analysis.refusals import Refusal
+from clangpass.variant import Variant
+from ir_features.ptx import Function, Instruction, Module
+from ir_features.ptx.operands import (
     call_tree,
     instructions,
     is_async_copy,
@@ -12,10 +16,6 @@ from clangpass.analysis.ptx_operands import (
     is_warp_operation,
     mentioned,
 )
-from clangpass.analysis.ptx_waits import may_wait
-from clangpass.analysis.refusals import Refusal
-from clangpass.variant import Variant
-from ir_features.ptx import Function, Instruction, Module
 
 TAG = "clangpass"
 """The comment on the twin's own reads of its physical indices."""

@@ -4,7 +4,12 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from clangpass.analysis.ptx_operands import (
+from clangpass.analysis.refusals import Refusal, Refused
+from clangpass.analysis.uniformity.ptx import PtxUniformity
+from clangpass.analysis.uniformity.values import Spread
+from clangpass.variant import Variant
+from ir_features.ptx import Function, Instruction, Module
+from ir_features.ptx.operands import (
     call_tree,
     callees,
     instructions,
@@ -13,11 +18,6 @@ from clangpass.analysis.ptx_operands import (
     is_warp_operation,
     mentioned,
 )
-from clangpass.analysis.refusals import Refusal, Refused
-from clangpass.analysis.uniformity.ptx import PtxUniformity
-from clangpass.analysis.uniformity.values import Spread
-from clangpass.variant import Variant
-from ir_features.ptx import Function, Instruction, Module
 
 BARRIER_MARK = "clangpass: barrier"
 """Stands before each barrier that the rewriter placed."""

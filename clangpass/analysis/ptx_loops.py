@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from clangpass.analysis.ptx_operands import with_unique_registers
 from ir_features.ptx import Function, Instruction, Label
+from ir_features.ptx.operands import with_unique_registers
 
 EXIT = -1
 Edge = tuple[int, int]

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from clangpass.analysis.ptx_loops import Graph, Loop
-from clangpass.analysis.ptx_operands import inputs, is_barrier, names_in, results
 from ir_features.ptx import Function, Instruction
+from ir_features.ptx.operands import inputs, is_barrier, names_in, results
 
 _FRESH_LOADS = {"volatile", "relaxed", "acquire", "mmio", "cv", "cg", "lu"}
 _LOADS = ("ld", "ldu", "suld")

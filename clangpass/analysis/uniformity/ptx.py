@@ -4,10 +4,10 @@ import re
 from collections import defaultdict
 
 from clangpass.analysis.ptx_loops import Graph
-from clangpass.analysis.ptx_operands import inputs, results
 from clangpass.analysis.uniformity import values
 from clangpass.analysis.uniformity.values import UNIFORM, VARYING, WARP_SIZE, Spread, Value, either, mix, operate
 from ir_features.ptx import Function, Instruction
+from ir_features.ptx.operands import inputs, results
 
 FULL_MASK = 0xFFFFFFFF
 _BUILTINS = {"%tid": "threadIdx", "%ntid": "blockDim", "%ctaid": "blockIdx", "%nctaid": "gridDim"}

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ir_features.ptx import Function, Instruction, Module
+from ir_features.ptx.module import Function, Module
+from ir_features.ptx.syntax import Instruction
 
 _NAME = re.compile(r"(?<![\w.$%])[%A-Za-z_$][\w$]*(?:\.[xyz]\b)?")
 _NO_RESULT = ("st", "sust", "red", "sured", "bra", "brx", "prefetch", "prefetchu")
