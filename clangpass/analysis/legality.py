@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from clangpass.analysis.assembly import stands_alone
 from clangpass.analysis.builtin_objects import builtin_as_object
 from clangpass.analysis.own_name import name_refusal
+from clangpass.analysis.parameter_space import parameter_refusal
 from clangpass.analysis.refusals import Refusal, Refusals, refuse_all
 from clangpass.frontend import tree
 from clangpass.frontend.lexer import attributes
@@ -62,7 +63,7 @@ def _in_text(kernel: Kernel) -> Iterator[Refusal]:
     for name, _ in attributes(source.tokens(kernel.start, kernel.body.start)):
         if name in _LAUNCH_ATTRIBUTES:
             yield Refusal("launch-attribute", f"__{name}__")
-    if refusal := name_refusal(kernel):
+    if refusal := name_refusal(kernel) or parameter_refusal(kernel.parameter_layouts):
         yield refusal
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from clangpass.analysis.assembly import blocks_in, stands_alone
+from clangpass.analysis.parameter_space import parameter_refusal
 from clangpass.analysis.ptx_waits import may_wait
 from clangpass.analysis.refusals import Refusal
 from clangpass.variant import Variant
@@ -39,7 +40,11 @@ _INDEX = re.compile(r"%n?(tid|ctaid)(?:\.([xyz]))?")
 
 
 def ptx_refusal(module: Module, original: Function, twin: Function, variant: Variant) -> Refusal | None:
-    return next(_findings(module, original, twin, variant), None)
+    return lack_of_room(original) or next(_findings(module, original, twin, variant), None)
+
+
+def lack_of_room(original: Function) -> Refusal | None:
+    return parameter_refusal([(each.size, each.alignment) for each in original.parameters])
 
 
 def unread_indices(module: Module, kernel: Function) -> list[bool]:

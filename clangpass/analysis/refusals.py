@@ -21,6 +21,7 @@ CAUSES = {
     "inline-assembly": "its inline assembly carries state or control from one statement to another",
     "launch-attribute": "an attribute ties it to its launch",
     "non-trivial-parameter": "copying one of its parameters would run code",
+    "large-parameters": "its parameters leave no room for the one that a twin adds",
     "function-name": "it reads its own signature or call site",
     "lasting-pragma": "it has a pragma that would act on its twin and on the code after it",
     "escaping-lambda": "a lambda that reads a thread or block index may be called by another thread",

@@ -125,9 +125,17 @@ def _read(program: Program, cursor: Cursor, friends: set[str]) -> Kernel | Unrea
         pack_parameters={each for each in function.parameters if is_pack(source, each.start, each.name_offset)},
         symbol=cursor.mangled_name if kind_of(cursor) == "FUNCTION_DECL" else None,
         is_friend=cursor.spelling in friends,
+        parameter_layouts=_parameter_layouts(cursor),
         digest=fingerprint.written,
         digest_of_arguments=fingerprint.of_arguments,
     )
+
+
+def _parameter_layouts(cursor: Cursor) -> tuple[tuple[int, int], ...]:
+    function = cursor.type.get_canonical()  # in which arrays have become pointers
+    if kind_of(cursor) != "FUNCTION_DECL" or libclang.type_kind_of(function) != "FUNCTIONPROTO":
+        return ()
+    return tuple((max(each.get_size(), 0), max(each.get_align(), 1)) for each in function.argument_types())
 
 
 def _friend_names(source: Source, marks: list[int]) -> set[str]:

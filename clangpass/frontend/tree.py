@@ -395,6 +395,8 @@ class Kernel:
     symbol: str | None
     """As clang mangles it. A template has none."""
     is_friend: bool
+    parameter_layouts: tuple[tuple[int, int], ...] = ()
+    """Each one's size and alignment. Empty for a template."""
     ordinal: int = 0
     """How many earlier kernels have the same name."""
     digest: Callable[[], str] = str

@@ -18,6 +18,7 @@ REMEDIES = {
     "unknown-callee": "Define the callee in a header",
     "launch-attribute": "Drop the attribute if it is not needed",
     "non-trivial-parameter": "Pass a plain struct",
+    "large-parameters": "Pass large data through a pointer",
     "function-name": "Use __func__",
     "lasting-pragma": "Declare the type outside the function",
     "escaping-lambda": "Pass the index as an argument of the lambda",
