@@ -110,9 +110,10 @@ struct Copies {
   Shape shape;
   uint3 first_thread, first_block;
   uint2 threads, blocks;
+  unsigned first_number;
 
   // The comments in the assembly tell these reads from any that the rewriter did not see.
-  __device__ __forceinline__ explicit Copies(Shape logical) : shape(logical), threads(), blocks() {
+  __device__ __forceinline__ explicit Copies(Shape logical) : shape(logical), threads(), blocks(), first_number() {
     if (Threads::x == 1) first_thread.x = threadIdx.x;
     else asm("mov.u32 %0, %%tid.x; // clangpass" : "=r"(first_thread.x));
     if (Threads::y == 1) first_thread.y = threadIdx.y;
@@ -149,10 +150,13 @@ struct Copies {
 
   __device__ __forceinline__ Indices indices(unsigned k) const { return Indices{thread(k), block(k), block_dim(), grid_dim()}; }
 
+  __device__ __forceinline__ unsigned number(unsigned k) const { return first_number + k; }
+
   // The threads' copies within the block's copy b.
   __device__ __forceinline__ Copies at_block(unsigned b) const {
     Copies moved = *this;
     moved.first_block = block(b * Threads::count);
+    moved.first_number = b * Threads::count;
     return moved;
   }
 
@@ -191,6 +195,28 @@ template <class... T> struct AreNumbers<long long, T...> : AreNumbers<T...> {};
 template <class... T> struct AreNumbers<unsigned long long, T...> : AreNumbers<T...> {};
 template <class... T> struct AreNumbers<float, T...> : AreNumbers<T...> {};
 template <class... T> struct AreNumbers<double, T...> : AreNumbers<T...> {};
+
+// The same value, though the compiler cannot tell that it equals another copy's. A product of it is not shared then.
+__device__ __forceinline__ float own(float value, unsigned copy) { asm("" : "+f"(value) : "r"(copy)); return value; }
+__device__ __forceinline__ double own(double value, unsigned copy) { asm("" : "+d"(value) : "r"(copy)); return value; }
+
+template <class T, bool = AreNumbers<T>::value> struct Owned { typedef void other; };
+template <class T> struct Owned<T, true> { typedef T number; };
+template <class T, bool Is> struct Owned<const T, Is> : Owned<T> {};
+template <class T, bool Is> struct Owned<T&, Is> : Owned<T> {};
+
+template <class T>
+__device__ __forceinline__ typename Owned<T>::number own(T value, unsigned copy) {
+  unsigned narrow = unsigned(value);
+  unsigned long long wide = (unsigned long long)value;
+  if (sizeof(T) <= sizeof narrow) asm("" : "+r"(narrow) : "r"(copy));
+  else asm("" : "+l"(wide) : "r"(copy));
+  return sizeof(T) <= sizeof narrow ? T(narrow) : T(wide);
+}
+
+// A template may have a class where it seemed to have a number.
+template <class T, class = typename Owned<T>::other>
+__device__ __forceinline__ T&& own(T&& value, unsigned) { return static_cast<T&&>(value); }
 
 // The toolkit's operators on these only compute.
 template <class T> struct AsNumber { typedef T type; };

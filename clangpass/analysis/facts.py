@@ -3,10 +3,12 @@
 import re
 from functools import cached_property
 
+from clangpass.analysis.common_products import CommonProducts, Inputs
 from clangpass.analysis.effects import Effects
 from clangpass.analysis.index_reads import IndexReads
 from clangpass.analysis.initialisation import maybe_unset
 from clangpass.analysis.legality import nodes_of, reachable
+from clangpass.analysis.sources import Sources
 from clangpass.analysis.uniformity.source import Uniformity
 from clangpass.analysis.uniformity.values import Spread
 from clangpass.frontend import tree
@@ -40,6 +42,16 @@ class Facts:
     @cached_property
     def uniformity(self) -> Uniformity:
         return Uniformity(self.kernel, self.effects, self.reads, self._arguments)
+
+    @cached_property
+    def own_inputs(self) -> Inputs:
+        """Those of which each copy needs its own."""
+        parts = (self.kernel, self.effects, self.reads, self.sources)
+        return CommonProducts(*parts, is_helper=bool(self.caller)).inputs()
+
+    @cached_property
+    def sources(self) -> Sources:
+        return Sources(self.kernel.body)
 
     @cached_property
     def maybe_unset(self) -> set[Variable]:

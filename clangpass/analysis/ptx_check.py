@@ -53,6 +53,11 @@ def unread_indices(module: Module, kernel: Function) -> list[bool]:
     return [not {index, f"{index}.{axis}"} & names for index in ("%tid", "%ctaid") for axis in "xyz"]
 
 
+def has_assertion(module: Module, kernel: Function) -> bool:
+    """The driver writes a failed one's message, with the physical indices."""
+    return any(each.name == "__assertfail" for each in call_tree(module, kernel))
+
+
 def _findings(module: Module, original: Function, twin: Function, variant: Variant) -> Iterator[Refusal]:
     for directive in _LAUNCH_DIRECTIVES:
         if any(each.split()[0] == directive for each in original.directives):

@@ -60,6 +60,8 @@ class Decision:
     warning: str | None = None
     obstacle: Refusal | None = None
     """What kept a wanted twin from running."""
+    dropped: dict[Variant, Refusal] = field(default_factory=dict)
+    """The twins that did not pass the check."""
     is_instantiated: bool = True
     text: str = ""
     """What the model is shown of it. Only a build with probes keeps it, for the corpus."""
@@ -77,6 +79,7 @@ class Decision:
     def absorb(self, instance: "Decision") -> None:
         """The scores are those of the first instantiation that gains, or else of the first."""
         self.refusals |= instance.refusals
+        self.dropped |= instance.dropped
         self.obstacle = self.obstacle or instance.obstacle
         is_first_gain = bool(instance.variants) and not self.variants
         self.variants = self.variants or instance.variants
@@ -95,6 +98,12 @@ class Decision:
     @property
     def legal(self) -> list[Strategy]:
         return [strategy for strategy in STRATEGIES if strategy not in self.refusals]
+
+    @property
+    def faults(self) -> list[Refusal]:
+        """What only a fault in clangpass leads to."""
+        found = (*self.dropped.values(), *self.refusals.values())
+        return [each for each in found if each.code in ("twin-differs", "twin-failed")]
 
     @property
     def preferred(self) -> Variant | None:
@@ -126,6 +135,15 @@ class Decision:
         return f"{self.subject} {self.verdict()}"
 
     def verdict(self) -> str:
+        told = None if self.preferred else self.obstacle
+        dropped = (
+            f"; not as {variant}, since {why}"
+            for variant, why in self.dropped.items()
+            if not told or why.code != told.code
+        )
+        return "".join([self._outcome(), *dropped])
+
+    def _outcome(self) -> str:
         variants = " and ".join(map(str, self.variants))
         if not self.preferred:
             elsewhere = f"; at launches that were not tuned, the model may run {variants}" if variants else ""

@@ -1,10 +1,12 @@
 """Serves the shim's calls."""
 
 import os
+from functools import partial
 from pathlib import Path
 
 from clangpass.decide.targets import Targets
 from clangpass.driver.command_line import CommandLine
+from clangpass.driver.plain_device import plain_ptx
 from clangpass.driver.shim import Call, Shim
 from clangpass.driver.toolkit import which
 from clangpass.driver.watch import Watch
@@ -32,7 +34,8 @@ class Worker:
             sources = self._command.sources
             source = next((each for each in sources if Path(each).stem == stem), sources[0])
             self._analyses[stem] = self._watch.analysis(source, self._command.standard)
-        self._analyses[stem].add_twins(call.file, call.target, self._targets(call.architectures))
+        compile_plain = partial(plain_ptx, self._nvcc, self._command, call.file)
+        self._analyses[stem].add_twins(call.file, call.target, self._targets(call.architectures), compile_plain)
 
     def _before_host_compile(self, call: Call) -> None:
         analysis = self._analyses.pop(stem_of(call.file), None)

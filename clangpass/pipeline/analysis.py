@@ -7,7 +7,7 @@ flags, headers and the toolchain count by what they do. Nothing heavy is importe
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,10 +16,12 @@ from clangpass.cache.records import recall, remember
 from clangpass.decide.decision import KernelKey
 from clangpass.decide.targets import Targets
 from clangpass.driver.outcome import Outcome
+from clangpass.errors import UsageError
 from clangpass.frontend.source import Source
 from clangpass.pipeline.files import cubins_of, ptx_of
 from clangpass.pipeline.results import Planned, Settled, with_insertions
 from clangpass.settings import Settings
+from clangpass.switches import is_set
 from predictor.gpus import GPUS
 
 if TYPE_CHECKING:
@@ -33,6 +35,7 @@ class _Pass:
     architecture: int
     targets: Targets
     key: str
+    compile_plain: Callable[[], str]
     planned: Planned = field(default_factory=Planned)
     analysed: "DevicePass | None" = None
 
@@ -53,14 +56,19 @@ class Analysis:
         self._context = self._context_key()
         self._passes: list[_Pass] = []
 
-    def add_twins(self, file: Path, architecture: int, targets: Targets) -> bool:
-        """Edits one architecture's preprocessed file, and says whether it did."""
+    def add_twins(self, file: Path, architecture: int, targets: Targets, compile_plain: Callable[[bytes], str]) -> bool:
+        """Edits one architecture's preprocessed file, and says whether it did.
+
+        `compile_plain` gives the PTX of the text as it was.
+        """
         named = {gpu.sm: gpu for name in reversed(self.settings.gpus) for gpu in GPUS if gpu.name == name}
         if named:
             targets = targets._replace(gpus=tuple(named[sm] for sm in sorted(named)), named=len(named))
         content = file.read_bytes()
         key = key_of(self._context, architecture, [gpu.name for gpu in targets.gpus], targets[1:], content)
-        self._passes.append(current := _Pass(file, content, architecture, targets, key))
+        self._passes.append(
+            current := _Pass(file, content, architecture, targets, key, partial(compile_plain, content))
+        )
         planned = current.planned = recall(key, Planned) or self._plan(current)
         if planned.insertions:
             file.write_bytes(with_insertions(content.decode("latin-1"), planned.insertions).encode("latin-1"))
@@ -80,6 +88,9 @@ class Analysis:
         known = recall(key, Settled)
         self._outcome.lookups.append("hit" if known and not any(each.analysed for each in passes) else "miss")
         settled = known or self._settle(passes, key)
+        faults = [f"{each.subject}: {fault}" for each in settled.decisions for fault in each.faults]
+        if faults and is_set("CLANGPASS_STRICT"):
+            raise UsageError(faults[0])
         self._outcome.decisions += settled.decisions
         self._outcome.listings += settled.listings
         self._outcome.remarks += settled.decisions if self.settings.verbosity == "remarks" else []
@@ -107,7 +118,8 @@ class Analysis:
         for each in passes:
             if not each.analysed and self._plan(each).insertions != each.planned.insertions:
                 raise RuntimeError("the cached twins differ from those of a new analysis")
-        settled = run_settle(self._job, [each.analysed or DevicePass(each.file, each.targets, []) for each in passes])
+        analysed = [each.analysed or DevicePass(each.file, each.targets, []) for each in passes]
+        settled = run_settle(self._job, analysed, [each.compile_plain for each in passes])
         self._remember(key, settled)
         return settled
 

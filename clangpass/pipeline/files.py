@@ -19,6 +19,16 @@ def stem_of(path: Path) -> str:
     return _parts(path)["stem"]
 
 
+def base_of(path: Path) -> str:
+    """The same for all files of one source and architecture."""
+    return _parts(path)["base"]
+
+
+def module_id_of(preprocessed: Path) -> Path | None:
+    pattern = re.compile(_PREFIX + re.escape(stem_of(preprocessed)) + r"\.module_id")
+    return next((each for each in preprocessed.parent.iterdir() if pattern.fullmatch(each.name)), None)
+
+
 def ptx_of(preprocessed: Path) -> Path:
     (ptx,) = _siblings(preprocessed, r"\.ptx")
     return ptx
@@ -30,7 +40,7 @@ def cubins_of(preprocessed: Path) -> list[Path]:
 
 def _siblings(preprocessed: Path, suffix: str) -> list[Path]:
     """The files made from a preprocessed one. With --keep, older builds may have left others."""
-    pattern = re.compile(_PREFIX + re.escape(_parts(preprocessed)["base"]) + suffix)
+    pattern = re.compile(_PREFIX + re.escape(base_of(preprocessed)) + suffix)
     since = preprocessed.stat().st_mtime
     return sorted(
         each for each in preprocessed.parent.iterdir() if pattern.fullmatch(each.name) and each.stat().st_mtime >= since

@@ -2,7 +2,9 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from clangpass.analysis.exchange import updates_in_place
@@ -13,6 +15,7 @@ from clangpass.analysis.refusals import Refusal, Refused
 from clangpass.decide.chart import Chart
 from clangpass.decide.decision import Decision
 from clangpass.frontend.tree import Kernel
+from clangpass.pipeline.checking import Checker, check_originals
 from clangpass.pipeline.images import Image, loads_globally, narrowest_access
 from clangpass.pipeline.plan import PROBES, DevicePass, Job, KernelPlan
 from clangpass.pipeline.resources import harmless_local_bytes, resource_refusal
@@ -41,16 +44,25 @@ class _Build:
         kernel = self.plan.kernel
         return bool(kernel and kernel.source.clang_headers and self.plan.addition and not self.image.has_twins)
 
+    @cached_property
+    def checker(self) -> Checker:
+        assert self.plan.kernel
+        return Checker(self.plan.kernel, self.image)
+
     def twin(self, variant: Variant) -> Twin | None:
         twins = self.plan.addition.twins if self.plan.addition else []
         return next((twin for twin in twins if twin.variant == variant), None)
 
 
-def settle(job: Job, passes: list[DevicePass]) -> tuple[list[Decision], dict[str, Dispatch]]:
+def settle(
+    job: Job, passes: list[DevicePass], plain_compilers: list[Callable[[], str]]
+) -> tuple[list[Decision], dict[str, Dispatch]]:
     """Each kernel's decision, and how to launch each of its entries."""
     builds: dict[tuple[str, int], list[_Build]] = defaultdict(list)
-    for device_pass in passes:
+    for device_pass, compile_plain in zip(passes, plain_compilers, strict=True):
         image = Image(device_pass.preprocessed, device_pass.targets.assembler)
+        job.progress()
+        check_originals(image, [plan.addition.kernel for plan in device_pass.plans if plan.addition], compile_plain)
         for plan in device_pass.plans:
             builds[plan.decision.name, plan.kernel.ordinal if plan.kernel else -plan.decision.line].append(
                 _Build(plan, image)
@@ -92,7 +104,7 @@ class _Settler:
             return {}
         entries = [entry.name for entry in self._builds[0].image.originals(kernel)]
         decision.is_instantiated = bool(entries)
-        own = {entry: replace(decision, refusals=dict(decision.refusals), targets={}) for entry in entries}
+        own = {entry: replace(decision, refusals=dict(decision.refusals), targets={}, dropped={}) for entry in entries}
         dispatches = {entry: self._dispatch(kernel, entry, own[entry]) for entry in entries}
         for entry, each in own.items():
             self._conclude(each, {entry: dispatches[entry]}, namesakes)
@@ -118,15 +130,20 @@ class _Settler:
         """Fills in `decision`, which is this entry's own."""
         self._job.progress()
         twins = self._sound_twins(kernel, entry, decision)
-        chart = Chart()
-        profiled = []
+        guide = self._job.guide if self._plan.digest and decision.source != "tuning" else None
+        measured = guide.entries_for(self._identity(entry)) if guide else []
+        doubts = {each: doubt for each in self._plan.modelled if each in twins and (doubt := self._doubt(entry, each))}
+        useless = doubts.keys() - {each.twin for each in measured}
+        twins = {
+            each: name for each, name in twins.items() if each not in useless and self._passes(entry, each, decision)
+        }
+        decision.obstacle = decision.obstacle or next(iter(doubts.values()), None)
+        chart, profiled = Chart(), [each for each in measured if each.twin is None or each.twin in twins]
         if decision.source == "forced":
             decision.targets = dict.fromkeys((gpu.sm for gpu in self._gpus), next(iter(twins), None))
         elif decision.source != "tuning":
-            if self._plan.digest and (guide := self._job.guide):
-                found = guide.entries_for(self._identity(entry))
-                profiled = [each for each in found if each.twin is None or each.twin in twins]
-            chart = self._chart(kernel, entry, twins, decision)
+            promising = {each: twins[each] for each in self._plan.modelled if each in twins and each not in doubts}
+            chart = self._chart(kernel, entry, promising, decision)
             used = {*chart.twins, *(each.twin for each in profiled)}
             twins = {variant: twin for variant, twin in twins.items() if variant in used}
         return Dispatch(
@@ -166,13 +183,17 @@ class _Settler:
                 twins[variant] = self._pairs[self._builds[0].image, variant][entry].name
         return twins
 
-    def _chart(self, kernel: Kernel, entry: str, sound: dict[Variant, str], decision: Decision) -> Chart:
-        twins = {}
-        for variant in (each for each in self._plan.modelled if each in sound):
-            if refusal := self._doubt(entry, variant):
-                decision.obstacle = decision.obstacle or refusal
-            else:
-                twins[variant] = sound[variant]
+    def _passes(self, entry: str, variant: Variant, decision: Decision) -> bool:
+        """The check. Force overrides only what is in doubt."""
+        for build in self._builds:
+            self._job.progress()
+            twin, needs = self._pairs[build.image, variant][entry], self._needs[entry][variant]
+            if refusal := build.checker.refusal(entry, twin, variant, needs, is_forced=decision.source == "forced"):
+                decision.dropped[variant], decision.obstacle = refusal, decision.obstacle or refusal
+                return False
+        return True
+
+    def _chart(self, kernel: Kernel, entry: str, twins: dict[Variant, str], decision: Decision) -> Chart:
         if not decision.legal or not self._plan.facts:
             return Chart()
         from clangpass.analysis.workload.estimate import workload_of

@@ -1,7 +1,7 @@
 """Runs the two stages, and turns what they find into plain results."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,8 +26,8 @@ def run_plan(job: Job, source: Source, preprocessed: Path, targets: Targets) -> 
     return device_pass, Planned(True, spliced.insertions, edited, tuple(spliced.split_lines))
 
 
-def run_settle(job: Job, passes: list[DevicePass]) -> Settled:
-    decisions, dispatches = settle(job, passes)
+def run_settle(job: Job, passes: list[DevicePass], plain_compilers: list[Callable[[], str]]) -> Settled:
+    decisions, dispatches = settle(job, passes, plain_compilers)
     additions = [plan.addition for each in passes for plan in each.plans if plan.addition]
     return Settled(
         decisions,

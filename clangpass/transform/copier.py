@@ -5,6 +5,7 @@ import itertools
 import re
 from collections import ChainMap
 from copy import deepcopy
+from functools import partial
 
 from clangpass.analysis.addresses.affine import Affine
 from clangpass.analysis.addresses.scope import Scope
@@ -15,6 +16,7 @@ from clangpass.frontend.tree import BUILTINS, Node, Variable
 from clangpass.transform.clones import Redirects
 from clangpass.transform.code import Line
 from clangpass.transform.layout import Layout
+from clangpass.transform.own_inputs import OwnInputs
 from clangpass.transform.signature import Signature
 from clangpass.transform.text import Edits
 
@@ -58,6 +60,15 @@ class Copier:
         """The stem of what each copy hands to clones and lambdas."""
         for copy, edits in enumerate(self._edits):
             edits.update(redirects.edits(f"{self.indices}_{copy}"))
+        own, numbers = (
+            OwnInputs(facts.own_inputs, kernel.source, names),
+            [f"{names.copies}.number({k})" for k in range(count)],
+        )
+        self._wraps = [own.wraps(number) for number in numbers]
+        self.own_declarations: list[str] = []
+        for copy, edits in enumerate(self._edits):
+            self.own_declarations += own.declarations(copy, numbers[copy], partial(self.inline, copy=copy))
+            edits.update(own.edits(copy))
         self._accounted.sort()
         self._body_start = kernel.body.start
 
@@ -91,7 +102,9 @@ class Copier:
         return next((word for word in words if re.fullmatch(r"[A-Za-z]\w*", word)), "loaded")
 
     def inline(self, node: Node, copy: int, edits: Edits | None = None) -> str:
-        return self._text.inline(node.start, node.end, ChainMap(dict(edits or {}), self._edits[copy]))
+        return self._text.inline(
+            node.start, node.end, ChainMap(dict(edits or {}), self._edits[copy]), self._wraps[copy]
+        )
 
     def operand(self, value: Node, copy: int, edits: Edits | None = None) -> str:
         """As one argument, whatever commas it has."""
@@ -99,4 +112,4 @@ class Copier:
         return text if text.startswith("{") else f"({text})"
 
     def lines(self, start: int, end: int, copy: int, edits: Edits | None = None) -> list[Line]:
-        return self._text.lines(start, end, ChainMap(dict(edits or {}), self._edits[copy]))
+        return self._text.lines(start, end, ChainMap(dict(edits or {}), self._edits[copy]), self._wraps[copy])

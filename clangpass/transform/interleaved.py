@@ -49,7 +49,7 @@ def interleave(
     kernel = facts.kernel
     if variant.copies > MAX_COPIES or kernel.pack_parameters or not _is_supported(facts, has_results):
         return None
-    sharing = Sharing(kernel, variant, facts.effects, facts.reads)
+    sharing = Sharing(kernel, variant, facts.effects, facts.reads, facts.own_inputs)
     while True:
         assumed = set(sharing.per_copy)
         try:
@@ -133,6 +133,8 @@ class Interleaver:
         for parameter in (each for each in kernel.function.parameters if each in stems and not self._facts.caller):
             for copy in self._copies:
                 self._code.add(f"decltype({parameter.name}) {stems[parameter]}_{copy} = {parameter.name};")
+        for declaration in self._copier.own_declarations:
+            self._code.add(declaration)
 
     def _body(self) -> None:
         self._until_return(self._facts.kernel.body.statements)

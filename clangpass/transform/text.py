@@ -8,6 +8,8 @@ from clangpass.transform.code import Line
 
 Edits = Mapping[int, tuple[int, str]]
 """For the offset of a token: where the replaced text ends, and what replaces it."""
+Wraps = Mapping[int, tuple[int, str, str]]
+"""For the offset of an operand: where it ends, and what goes before and after it where it is a part of more."""
 _OWN_NAME = ("__func__", "__FUNCTION__", "__PRETTY_FUNCTION__")
 
 
@@ -18,16 +20,17 @@ class Text:
         self._starts = [token.start for token in self.tokens]
         self._own_name = {token.start: (token.end, f'"{name}"') for token in self.tokens if token.text in _OWN_NAME}
 
-    def inline(self, start: int, end: int, edits: Edits) -> str:
-        lines = self.lines(start, end, edits)
+    def inline(self, start: int, end: int, edits: Edits, wraps: Wraps | None = None) -> str:
+        lines = self.lines(start, end, edits, wraps)
         return " ".join(line.text.strip() for line in lines if not line.text.lstrip().startswith("#"))
 
-    def lines(self, start: int, end: int, edits: Edits) -> list[Line]:
+    def lines(self, start: int, end: int, edits: Edits, wraps: Wraps | None = None) -> list[Line]:
         """Broken and indented as the user wrote them."""
         source = self._source
         lines: list[Line] = []
         text, position, margin = "", source.position(start), self._indentation(start)
         done, after_directive = start, False
+        closings: list[tuple[int, str]] = []
         for token in self.tokens[bisect.bisect_left(self._starts, start) : bisect.bisect_left(self._starts, end)]:
             if token.start < done:
                 continue
@@ -38,6 +41,16 @@ class Text:
                     lines.append(Line(text, position))
                     text, position, gap = " " * max(source.column(token.start) - margin, 0), here, ""
             done, replacement = edits.get(token.start) or self._own_name.get(token.start) or (token.end, token.text)
+            if (
+                wraps
+                and (wrap := wraps.get(token.start))
+                and done <= wrap[0] <= end
+                and wrap[0] - token.start < end - start
+            ):
+                replacement = f" {wrap[1]}{replacement}" if text.endswith(":") and not gap else wrap[1] + replacement
+                closings.append((wrap[0], wrap[2]))
+            while closings and closings[-1][0] <= done:
+                replacement += closings.pop()[1]
             would_merge = text[-1:].isalnum() and (replacement[:1].isalpha() or replacement[:1] == "_")
             text += (" " if gap or would_merge else "") + replacement
             after_directive = token.kind == "directive"

@@ -27,6 +27,7 @@ from clangpass.transform.form import Interleaved
 from clangpass.transform.interleaved import Interleaver, interleave
 from clangpass.transform.joined_helpers import JoinedHelpers
 from clangpass.transform.layout import Layout
+from clangpass.transform.own_inputs import OwnInputs
 from clangpass.transform.phased import MARK, PhasedWriter
 from clangpass.transform.phased_helpers import PhasedHelpers
 from clangpass.transform.signature import INLINED, Signature
@@ -78,10 +79,14 @@ class TwinWriter:
         first = [self._signature.restricted_again(each) for each in pointers]
         if self._redirects.templates:
             first.append(f"const ::clangpass::Indices {self._names.indices}{{{', '.join(builtins.values())}}};")
+        own, counter = OwnInputs(self.facts.own_inputs, kernel.source, self._names), self._names.counter
+        first += own.declarations(0, counter, lambda node: self._text.inline(node.start, node.end, edits))
+        edits |= own.edits(0)
+        indices += [f"const unsigned {counter}"] if self.facts.own_inputs else []
         if first:
             edits[kernel.body.start] = (kernel.body.start + 1, " ".join(["{", *first]))
         head = self._signature.head(INLINED, self._name("body"), indices, pointers)
-        return [*head, *self._text.lines(kernel.body.start, kernel.body.end, edits)]
+        return [*head, *self._text.lines(kernel.body.start, kernel.body.end, edits, own.wraps(counter))]
 
     def given_names(self) -> list[tuple[int, str]]:
         """The original needs names for its unnamed template parameters, to mention its twins."""
@@ -106,6 +111,8 @@ class TwinWriter:
 
     def _write(self, variant: Variant) -> Twin:
         kernel, names, facts = self._kernel, self._names, self.facts
+        if race := shared_race(facts, variant):
+            raise Refused(race)
         name = self._name(variant.identifier)
         specifiers = " ".join(["static __global__ void", *self._kept_attributes()])
         head = self._signature.head(specifiers, name, [f"const ::clangpass::Shape {names.shape}"])
@@ -196,8 +203,6 @@ class TwinWriter:
     def _phased(self, variant: Variant, helpers: PhasedHelpers) -> Interleaved | None:
         """None where the body can run as it is."""
         merges_threads = "thread" in variant.strategies
-        if merges_threads and (race := shared_race(self.facts)):
-            raise Refused(race)
         leaving = [each for each in Spread if each > Spread.BLOCK and leaves_before_barrier(self.facts, each)]
         if not merges_threads and not leaving:
             return None
@@ -269,6 +274,6 @@ class TwinWriter:
 
     def _call_body(self, copy: str) -> str:
         calls = (f"thread({copy})", f"block({copy})", "block_dim()", "grid_dim()")
-        indices = [f"{self._names.copies}.{call}" for call in calls]
+        indices = [f"{self._names.copies}.{call}" for call in calls] + [copy] * bool(self.facts.own_inputs)
         arguments = ", ".join([*indices, *self._signature.arguments()])
         return f"{self._name('body')}{self._signature.template_arguments}({arguments});"

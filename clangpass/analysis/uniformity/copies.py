@@ -1,5 +1,6 @@
 """Which variables and statements are the same in all copies of a thread, so that one will do."""
 
+from clangpass.analysis.common_products import Inputs
 from clangpass.analysis.effects import Effects
 from clangpass.analysis.index_reads import IndexReads
 from clangpass.frontend import tree
@@ -10,7 +11,8 @@ from clangpass.variant import Variant
 class Sharing:
     """Starts by assuming that every plain local is shared. The interleaver takes that back where it cannot hold."""
 
-    def __init__(self, kernel: Kernel, variant: Variant, effects: Effects, reads: IndexReads) -> None:
+    def __init__(self, kernel: Kernel, variant: Variant, effects: Effects, reads: IndexReads, own: Inputs) -> None:
+        self._own = {*own.parameters, *own.others}
         self._effects, self._reads = effects, reads
         self.variant = variant
         self._factors = {"threadIdx": variant.thread, "blockIdx": variant.block}
@@ -36,6 +38,8 @@ class Sharing:
 
     def _differs(self, node: Node) -> bool:
         match node:
+            case _ if node in self._own:
+                return True
             case tree.Member(base=tree.Builtin(name=builtin)):
                 return self.varies(builtin, node.name)
             case tree.Builtin():

@@ -86,7 +86,10 @@ class _Runner:
             is_default = not any("gpu-arch" in each or "offload-arch" in each for each in self._command.names)
             # Whether it embeds PTX depends on clang's version, and a decision too many does no harm.
             targets = Targets.of([] if is_default else [f"compute_{_architecture(each)}" for each in all_of_kind])
-            has_twins = self._analyses[job.source].add_twins(preprocessed, _architecture(job), targets) and is_faithful
+            analysis, architecture = self._analyses[job.source], _architecture(job)
+            has_twins = (
+                analysis.add_twins(preprocessed, architecture, targets, lambda _: self._plain_ptx(job)) and is_faithful
+            )
         self._stop_at_error()
         if has_twins:
             said += self._ask(job.reading(str(preprocessed)))
@@ -95,6 +98,12 @@ class _Runner:
         elif said:
             # Diagnostics of preprocessed text have no macros, and repeat for each twin.
             self._call([f"{stem}.plain" if word == job.output else word for word in job.words])
+
+    def _plain_ptx(self, job: Job) -> str:
+        plain = Path(f"{self._stems[job.output]}.plain")
+        if not plain.exists():
+            self._ask([str(plain) if word == job.output else word for word in job.words])
+        return plain.read_text(encoding="latin-1")
 
     def _publish(self, job: Job, stem: str) -> None:
         """Under nvcc's names, where the pipeline looks."""

@@ -97,7 +97,9 @@ def _build(job: Compile, kernels: Mapping[str, Wanted], sm: int, scratch: Path) 
     for_nvcc.symlink_to(preprocessed)
     if errors := _nvcc(command, "-ptx", for_nvcc, "-o", ptx):
         raise Ended(errors)
-    dispatches = {lasting_name(entry): (entry, each) for entry, each in settle(pipeline, [device_pass])[1].items()}
+    # The original that is timed is the one beside its twins.
+    _, settled = settle(pipeline, [device_pass], [partial(ptx.read_text, encoding="latin-1")])
+    dispatches = {lasting_name(entry): (entry, each) for entry, each in settled.items()}
     slicer = Slicer(ptx.read_text(encoding="latin-1"))
     absent = LeftOut("not-found", "the file's PTX no longer has it")
     found = {key: dispatches.get(lasting_name(each.entry)) for key, each in kernels.items()}

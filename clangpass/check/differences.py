@@ -1,0 +1,38 @@
+"""Compares what the original and a twin did in one launch."""
+
+from clangpass.check.inputs import Inputs
+from clangpass.check.machine.memory import Memory, Sum, Trace
+from clangpass.check.machine.places import ARRAY_BITS, parameter_at
+
+
+def rounds_otherwise(original: Trace, twin: Trace) -> bool:
+    """Either may work out a sum that it then has no use for, so only those that both have count."""
+    pairs = ((original.sums - twin.sums, twin.sums), (twin.sums - original.sums, original.sums))
+    return any(own and not _terms(own).isdisjoint(_terms(other)) for own, other in pairs)
+
+
+def difference(original: Trace, twin: Trace, memory: Memory, inputs: Inputs) -> str | None:
+    if original.stored != twin.stored:
+        for cell in sorted(original.stored.keys() | twin.stored.keys()):
+            untouched = set() if cell in original.stored and cell in twin.stored else {memory.initial(cell)}
+            if not twin.stored.get(cell, untouched) <= original.stored.get(cell, untouched):
+                return f"it leaves another value {_place(cell, inputs)}"
+    if original.events != twin.events:
+        return "its atomic updates or its output differ"
+    if twin.contested.anywhere - memory.hidden.anywhere:
+        return "its threads race where the original's do not"
+    # A comparison or a conversion can hide from memory that a sum was reordered.
+    if original.sums - twin.sums and twin.sums - original.sums:
+        return "it adds other terms"
+    return None
+
+
+def _terms(sums: set[Sum]) -> set[tuple[int, int]]:
+    return {each[:2] for each in sums}
+
+
+def _place(cell: int, inputs: Inputs) -> str:
+    for place, pointer in inputs.pointers.items():
+        if pointer >> ARRAY_BITS == cell >> ARRAY_BITS:
+            return f"at byte {cell - pointer} of argument {parameter_at(place) + 1}"
+    return "in memory"

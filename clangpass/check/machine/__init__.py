@@ -1,0 +1,1 @@
+"""Runs small launches of PTX, with no compiler and with results that do not depend on the order of threads."""

@@ -1,0 +1,153 @@
+"""The instructions that touch memory."""
+
+from collections.abc import Callable
+
+from clangpass.check.machine.memory import check_alignment
+from clangpass.check.machine.numbers import Operation, reader_of, scrambled, width_of
+from clangpass.check.machine.operations import operation_of
+from clangpass.check.machine.program import THREAD, Op, Program, Registers, Step
+from clangpass.check.machine.stops import Unsupported
+
+WRITES = frozenset(("st", "atom", "red", "sust", "sured"))
+_WITHOUT_EFFECT = ("fence", "membar", "prefetch", "prefetchu", "nanosleep")
+_WIDEST_CELL = 4
+
+
+def access_step(op: Op) -> Step | None:
+    if op.opcode in _WITHOUT_EFFECT or (op.opcode == "cp" and not op.offsets):
+        return lambda _: None
+    make = _MAKERS.get(op.opcode)
+    return make(op) if make else None
+
+
+def cell_bytes(program: Program) -> int:
+    """No access touches a part of a cell."""
+    accesses = (op for op in program.ops() if op.opcode in ("ld", "ldu", "st", "atom", "red"))
+    return min((_WIDEST_CELL, *(element_bytes(op) for op in accesses if "param" not in op.modifiers)))
+
+
+def element_bytes(op: Op) -> int:
+    return width_of(op.modifiers[-1]) // 8
+
+
+def lanes_of(op: Op) -> int:
+    return next((int(each[1]) for each in op.modifiers if each in ("v2", "v4", "v8")), 1)
+
+
+def _address_mask(op: Op) -> int:
+    is_short = any(each.startswith(("shared", "local")) for each in op.modifiers)
+    return (1 << (32 if is_short else 64)) - 1
+
+
+def _load(op: Op) -> Step:
+    size, base, offset, mask = element_bytes(op), op.ins[0], op.offsets[0], _address_mask(op)
+    lanes, read = list(enumerate(op.outs)), reader_of(op.modifiers[-1])
+
+    def from_register(r: Registers) -> None:
+        for lane, out in lanes:
+            r[out] = read(r[base] >> 8 * (offset + lane * size))
+
+    def from_memory(r: Registers) -> None:
+        thread, address = r[THREAD], r[base] + offset & mask
+        check_alignment(address, size * len(lanes))
+        thread.addresses[op] = address
+        for lane, out in lanes:
+            r[out] = read(thread.load(address + lane * size, size, op, lane))
+
+    def argument(r: Registers) -> None:
+        known, address = r[THREAD].arguments, r[base] + offset
+        if (op, address) not in known:
+            known[op, address] = [read(r[THREAD].load(address + lane * size, size, op, lane)) for lane, _ in lanes]
+        for out, value in zip(op.outs, known[op, address], strict=True):
+            r[out] = value
+
+    return from_register if op.is_in_register else argument if "param" in op.modifiers else from_memory
+
+
+def _store(op: Op) -> Step:
+    size, base, offset, mask = element_bytes(op), op.ins[0], op.offsets[0], _address_mask(op)
+    lanes, ones = list(enumerate(op.ins[1 : 1 + lanes_of(op)])), (1 << 8 * size) - 1
+
+    def to_register(r: Registers) -> None:
+        for lane, source in lanes:
+            shift = 8 * (offset + lane * size)
+            r[base] = r[base] & ~(ones << shift) | (r[source] & ones) << shift
+
+    def to_memory(r: Registers) -> None:
+        thread, address = r[THREAD], r[base] + offset & mask
+        check_alignment(address, size * len(lanes))
+        thread.addresses[op] = address
+        for lane, source in lanes:
+            thread.store(address + lane * size, size, r[source])
+
+    return to_register if op.is_in_register else to_memory
+
+
+def _atomic(op: Op) -> Step:
+    if lanes_of(op) > 1:
+        raise Unsupported(op.source.mnemonic)
+    size, update, mask = element_bytes(op), _update_of(op), _address_mask(op)
+    ones = (1 << 8 * size) - 1
+
+    def step(r: Registers) -> None:
+        address = r[op.ins[0]] + op.offsets[0] & mask
+        check_alignment(address, size)
+        r[THREAD].addresses[op] = address
+        old = r[THREAD].update(address, size, op, tuple(r[each] & ones for each in op.ins[1:]), update)
+        for out in op.outs:
+            r[out] = old
+
+    return step
+
+
+def _update_of(op: Op) -> Operation:
+    special: dict[str, Operation] = {
+        "exch": lambda _, new: new,
+        "cas": lambda old, expected, new: new if old == expected else old,
+        "inc": lambda old, limit: 0 if old >= limit else old + 1,
+        "dec": lambda old, limit: limit if old == 0 or old > limit else old - 1,
+    }
+    word = next(each for each in op.modifiers if each in (*special, "add", "min", "max", "and", "or", "xor"))
+    return special.get(word) or operation_of(word, op.modifiers[-1:])
+
+
+def _copy(op: Op) -> Step:
+    """`cp.async`, done at once. What it is not told to read becomes zero."""
+
+    def step(r: Registers) -> None:
+        thread, size = r[THREAD], r[op.ins[2]]
+        to, source = r[op.ins[0]] + op.offsets[0] & (1 << 32) - 1, r[op.ins[1]] + op.offsets[1] & (1 << 64) - 1
+        kept = min(r[op.ins[3]], size) if len(op.ins) > 3 else size
+        thread.store(to, size, thread.load(source, size, op, 0) % (1 << 8 * kept) if kept else 0)
+
+    return step
+
+
+def _image_load(op: Op) -> Step:
+    name = next((each for each in op.modifiers if width_of(each)), "b32")
+    texel = scrambled(op.source.mnemonic, name)
+
+    def step(r: Registers) -> None:
+        place = [r[each] & (1 << 32) - 1 for each in op.ins]
+        for lane, out in enumerate(op.outs):
+            r[out] = texel(lane, *place)
+
+    return step
+
+
+def _image_store(op: Op) -> Step:
+    def step(r: Registers) -> None:
+        r[THREAD].addresses[op] = 0
+        r[THREAD].memory.trace.events[op.modifiers, tuple(r[each] & (1 << 32) - 1 for each in op.ins)] += 1
+
+    return step
+
+
+_MAKERS: dict[str, Callable[[Op], Step]] = {
+    **dict.fromkeys(("ld", "ldu"), _load),
+    "st": _store,
+    **dict.fromkeys(("atom", "red"), _atomic),
+    "cp": _copy,
+    **dict.fromkeys(("tex", "tld4", "suld"), _image_load),
+    **dict.fromkeys(("sust", "sured"), _image_store),
+}

@@ -1,0 +1,28 @@
+"""Shows that adding twins left a file's originals as they were: a helper with more callers may be inlined less."""
+
+import re
+
+from clangpass.check.twins import Original
+from clangpass.check.verdict import Terms
+from clangpass.variant import Variant
+from ir_features.ptx import Function, Module
+from ir_features.ptx.operands import call_tree
+
+_NUMBERED = re.compile(r"(?<=\$L__BB)\d+|(?<=__local_depot)\d+|(?<=\$str)\$\d+|(?<=prototype_)\d+|//.*|\.loc\s.*")
+_MAY_FUSE = re.compile(r"\b(fma|mul|div|rcp)\.[\w.]*f(16|32|64)")
+
+
+def changed_original(plain: Module, built: Module) -> str | None:
+    """The first kernel that may now round otherwise."""
+    for entry in (each for each in plain.functions.values() if each.is_entry and each.name in built.functions):
+        before, after = _code(plain, entry), _code(built, built.functions[entry.name])
+        if before != after and _MAY_FUSE.search(before + after):
+            verdict = Original(plain, entry).check(built, built.functions[entry.name], Terms(Variant()))
+            if verdict.finding != "same":
+                return entry.name
+    return None
+
+
+def _code(module: Module, entry: Function) -> str:
+    texts = [each.text for each in call_tree(module, entry)] if "call" in entry.text else [entry.text]
+    return " ".join(_NUMBERED.sub("", " ".join(texts)).split())

@@ -1,0 +1,101 @@
+"""The small launches on which a twin is tried."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import count
+from typing import get_args
+
+from clangpass.check.inputs import Data, Inputs, Sample, Sizes
+from clangpass.check.kernel import Compiled
+from clangpass.check.machine.accesses import element_bytes, lanes_of
+from clangpass.check.machine.launch import Size
+from clangpass.check.machine.meetings import WARP_SIZE
+from clangpass.check.machine.memory import Trace
+from clangpass.check.machine.places import ARRAY_BITS, parameter_at
+from clangpass.check.verdict import Terms
+from clangpass.variant import Variant
+
+_PLANNED: tuple[tuple[Sizes, Data, bool, int], ...] = (
+    ("beyond", "rising", False, 1),
+    ("edge", "any", True, 1),
+    ("edge", "small", False, 1),
+    ("even edge", "any", False, 2),
+    ("edge", "rising", False, 2),
+    ("edge", "rising", True, 6),
+    ("beyond", "any", False, 5),
+)
+"""Sizes, data, whether the launch is ragged, and turns. Random ones follow."""
+OPENING = 3
+"""So many are always run: the fast path, the fallback, and an edge within the fast path."""
+_MOST_THREADS = 1024
+_LONG_LAUNCH_STEPS = 4_000
+
+
+class Sampler:
+    def __init__(self, original: Compiled, terms: Terms) -> None:
+        self._terms, self._specials = terms, original.specials
+        self._doubled_axes = 2
+        """The twin gets two threads or blocks along so many axes. It falls where launches take long."""
+
+    def samples(self) -> Iterator[Sample]:
+        for seed in count():
+            draws = random.Random(seed)
+            later = ("any", draws.choice(get_args(Data)), draws.random() < 0.3, draws.choice((1, 1, 1, 2, 5)))
+            sizes, data, is_ragged, turns = _PLANNED[seed] if seed < len(_PLANNED) else later
+            grid, block = self._shape(self._terms.variant, seed, draws, is_ragged=is_ragged)
+            yield Sample(grid, block, sizes, data, seed, turns if self._doubled_axes == 2 else min(turns, 2))
+
+    def adapt_to(self, steps: int) -> None:
+        """After a launch in which the original took so many."""
+        self._doubled_axes = max(
+            self._doubled_axes - (steps > _LONG_LAUNCH_STEPS) - (steps > 5 * _LONG_LAUNCH_STEPS), 0
+        )
+
+    def _shape(self, variant: Variant, seed: int, draws: random.Random, *, is_ragged: bool) -> tuple[Size, Size]:
+        terms, axes = self._terms, [f"%{index}.{axis}" for index in ("tid", "ctaid") for axis in "xyz"]
+        factors = dict(zip(axes, (*variant.thread, 1, *variant.block, 1), strict=True))
+        read = [axis for axis in axes if axis in self._specials]
+        counts = dict.fromkeys(axes, 1)
+        turn = seed % max(len(read), 1)
+        for axis in (read[turn:] + read[:turn])[:: 1 if len(read) < 4 else 3][
+            : self._doubled_axes if seed < OPENING else min(self._doubled_axes, 1)
+        ]:
+            counts[axis] = 2
+        if read and seed >= len(_PLANNED) and self._doubled_axes:
+            counts[draws.choice(read)] = draws.choice((1, 3, 4, 8))
+        if terms.whole_warps:
+            counts["%tid.x"] = WARP_SIZE * (2 if seed % 4 == 3 and variant.thread == (1, 1) else 1)
+        sizes = {axis: counts[axis] * factors[axis] for axis in axes}
+        for axis in (each for each in axes if factors[each] > 1):
+            may_be_ragged = axis.startswith("%ctaid") or not (terms.even_split or terms.whole_warps)
+            if is_ragged and may_be_ragged:
+                sizes[axis] = sizes[axis] - 1 if axis in read else 1
+        x, y, z, *grid = sizes.values()
+        return (grid[0], grid[1], grid[2]), (min(x, _MOST_THREADS), y, z)
+
+    def with_pointers_moved(self, sample: Sample, trace: Trace, inputs: Inputs) -> Iterator[Sample]:
+        """Misaligned by an element; all of a type alike; and so that a thread loads what it has just stored."""
+        widths: dict[int, int] = defaultdict(int)
+        for op, address in trace.addresses.items():
+            widths[address >> ARRAY_BITS] = max(widths[address >> ARRAY_BITS], element_bytes(op) * lanes_of(op))
+        pointers = {place: value for place, value in inputs.pointers.items() if widths[value >> ARRAY_BITS] and value}
+        if not pointers:
+            return
+        moved = {place: value + widths[value >> ARRAY_BITS] for place, value in pointers.items()}
+        yield replace(sample, pointers=tuple(moved.items()))
+        classes = dict(enumerate(self._terms.alias_classes))
+        read_only = {address >> ARRAY_BITS for op, address in trace.addresses.items() if "nc" in op.modifiers}
+        free = (place for place, value in pointers.items() if value >> ARRAY_BITS not in read_only)
+        kinds = {place: kind for place in free if (kind := classes.get(parameter_at(place)))}
+        firsts = {kind: pointers[place] for place, kind in kinds.items()}
+        if len(firsts) < len(kinds):
+            yield replace(sample, pointers=tuple((place, firsts[kind]) for place, kind in kinds.items()))
+        by_array = {pointers[place] >> ARRAY_BITS: place for place in kinds}
+        store, load = trace.store_and_load or (0, 0)
+        written, read = by_array.get(store >> ARRAY_BITS), by_array.get(load >> ARRAY_BITS)
+        if written and read and written != read and kinds[written] == kinds[read]:
+            shifted = pointers[read] + store - load
+            if shifted != pointers[written] and shifted % widths[load >> ARRAY_BITS] == 0:
+                yield replace(sample, pointers=((read, shifted),))

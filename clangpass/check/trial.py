@@ -1,0 +1,126 @@
+"""Runs one launch of an original and of a twin, and compares them."""
+
+import struct
+from dataclasses import dataclass
+
+from clangpass.check.differences import difference, rounds_otherwise
+from clangpass.check.inputs import Inputs, Sample
+from clangpass.check.kernel import Compiled
+from clangpass.check.machine.launch import Launch, Size
+from clangpass.check.machine.memory import Contested, Memory, Trace
+from clangpass.check.machine.places import parameter_address
+from clangpass.check.machine.program import Op
+from clangpass.check.machine.stops import Fault, OutOfSteps
+from clangpass.check.uses import Uses
+from clangpass.check.verdict import Finding, Verdict
+from clangpass.variant import Variant
+
+MAX_STEPS = 250_000
+"""No launch begins after so many. Instructions are counted, not time, so that every machine gives the same verdict."""
+_LAUNCH_STEPS = 50_000
+
+
+class Failed(Exception):
+    def __init__(self, verdict: Verdict) -> None:
+        self.verdict = verdict
+
+
+@dataclass(frozen=True)
+class Reference:
+    inputs: Inputs
+    trace: Trace
+    hidden: Contested
+
+
+class Trial:
+    def __init__(self, original: Compiled, uses: Uses, twin: Compiled, variant: Variant) -> None:
+        self._original, self._uses, self._twin, self._variant = original, uses, twin, variant
+        self._cell_bytes = min(original.cell_bytes, twin.cell_bytes)
+        self.steps = self.agreed = 0
+        self.last_steps = 0
+        """Of the original, in the last launch."""
+        self.reached: set[Op] = set()
+        """The accesses of both, and the twin's sums, in the launches that agreed."""
+        self.doubt = ""
+        """Why a launch showed nothing."""
+
+    @property
+    def is_spent(self) -> bool:
+        return self.steps > MAX_STEPS
+
+    def compare(self, sample: Sample) -> Reference | None:
+        """None unless the two agree. Raises `Failed` where no race of the original's can be the cause."""
+        if self.is_spent:
+            return None
+        try:
+            reference = self._run_original(sample)
+            found = self._run_twin(sample, reference)
+        except Fault as fault:
+            self.doubt = self.doubt or f"the launches that were tried end in {fault}"
+        except OutOfSteps:
+            self.doubt = self.doubt or "it runs too long"
+        else:
+            if not found:
+                return reference
+            if not reference.trace.is_racy:
+                finding: Finding = "races" if reference.trace.has_clashing_stores else "differs"
+                raise Failed(Verdict(finding, f"{found}, {_describe(sample)}"))
+            self.doubt = "its threads race in the launches that were tried"
+        return None
+
+    def _run_original(self, sample: Sample) -> Reference:
+        inputs, before = Inputs(sample, self._uses, self._original.program.places), self.steps
+
+        def run(hidden: Contested) -> Trace:
+            memory = Memory(inputs, self._cell_bytes, hidden)
+            return self._run(self._original, memory, sample.grid, sample.block, _LAUNCH_STEPS)
+
+        try:
+            first = run(Contested())
+        finally:
+            self.last_steps = self.steps - before
+        trace = run(first.contested) if first.reads_contested else first
+        trace.is_racy |= first.is_racy
+        return Reference(inputs, trace, first.contested)
+
+    def _run_twin(self, sample: Sample, reference: Reference) -> str | None:
+        """How it differs."""
+        shape = struct.pack("<4I", *sample.grid[:2], *sample.block[:2])
+        reference.inputs.arguments.update(enumerate(shape, parameter_address(-1)))
+        memory = Memory(reference.inputs, self._cell_bytes, reference.hidden)
+        grid, block = _physical(sample.grid, self._variant.block), _physical(sample.block, self._variant.thread)
+        try:
+            trace = self._run(self._twin, memory, grid, block, 3 * _LAUNCH_STEPS)
+        except Fault as fault:
+            return f"it ends in {fault}"
+        except OutOfSteps:
+            if self.last_steps > _LAUNCH_STEPS // 10:
+                raise
+            return "it runs on long after the original has ended"
+        if rounds_otherwise(reference.trace, trace):
+            raise Failed(Verdict("rounds", _describe(sample)))
+        if not (found := difference(reference.trace, trace, memory, reference.inputs)):
+            self.agreed += 1
+            self.reached.update(reference.trace.addresses, trace.addresses)
+            self.reached.update(op for each in trace.reached for op in each.ops if op in self._twin.fusing)
+        return found
+
+    def _run(self, kernel: Compiled, memory: Memory, grid: Size, block: Size, steps: int) -> Trace:
+        launch = Launch(kernel.program, kernel.step_of, memory, steps)
+        try:
+            return launch.run(grid, block)
+        finally:
+            self.steps += steps - launch.steps_left
+
+
+def _physical(size: Size, factors: tuple[int, int]) -> Size:
+    return -(-size[0] // factors[0]), -(-size[1] // factors[1]), size[2]
+
+
+def _describe(sample: Sample) -> str:
+    grid, block = (
+        "x".join(map(str, each)).removesuffix("x1").removesuffix("x1") for each in (sample.grid, sample.block)
+    )
+    return (
+        f"with a grid of {grid} and blocks of {block}{', and misaligned or overlapping arrays' * bool(sample.pointers)}"
+    )

@@ -1,0 +1,80 @@
+"""Runs a twin and its original on small launches until the twin's paths are reached, and gives the verdict."""
+
+from functools import cached_property
+from itertools import islice
+
+from clangpass.check.kernel import Compiled
+from clangpass.check.machine.places import Places
+from clangpass.check.machine.program import Op
+from clangpass.check.machine.stops import Unsupported
+from clangpass.check.samples import OPENING, Sampler
+from clangpass.check.trial import Failed, Trial
+from clangpass.check.uses import Uses
+from clangpass.check.verdict import Terms, Verdict
+from ir_features.ptx import Function, Module
+
+_MAX_SAMPLES = 40
+_SEARCH_STEPS = 50_000
+_PATIENCE = 5
+"""Once most stores are reached, the search ends after so many instructions, or so many launches that reach no more."""
+_LEAST_SHARE = 0.25
+"""Of a twin's stores. Unrolled loops and the remainders of each copy hold many that no launch can reach."""
+
+
+class Original:
+    def __init__(self, module: Module, entry: Function) -> None:
+        self._module, self._entry, self._places = module, entry, Places()
+
+    @cached_property
+    def compiled(self) -> Compiled:
+        return Compiled(self._module, self._entry, self._places, extra_parameters=0)
+
+    @cached_property
+    def _uses(self) -> Uses:
+        return Uses(self.compiled.program)
+
+    def compile(self, module: Module, twin: Function) -> Compiled:
+        extra = len(twin.parameters) - len(self._entry.parameters)
+        return Compiled(module, twin, self._places, extra_parameters=extra)
+
+    def check(self, module: Module, twin: Function, terms: Terms) -> Verdict:
+        try:
+            return self.check_compiled(self.compile(module, twin), terms)
+        except Unsupported as error:
+            return Verdict("unknown", f"the check cannot run {error}")
+
+    def check_compiled(self, twin: Compiled, terms: Terms) -> Verdict:
+        """Raises `Unsupported`."""
+        trial = Trial(self.compiled, self._uses, twin, terms.variant)
+        try:
+            _search(trial, Sampler(self.compiled, terms), self.compiled, twin)
+        except Failed as failed:
+            return failed.verdict
+        share = _share(twin.writes, trial.reached)
+        if not trial.agreed or share < _LEAST_SHARE:
+            return Verdict("unknown", trial.doubt or "the launches that were tried reach few of its stores")
+        known = set(map(frozenset, self.compiled.fusing.values()))
+        if any(frozenset(how) not in known for op, how in twin.fusing.items() if op not in trial.reached):
+            return Verdict("rounds", "in a sum that no launch reached")
+        return Verdict("same", "", trial.agreed, share)
+
+
+def _search(trial: Trial, sampler: Sampler, original: Compiled, twin: Compiled) -> None:
+    wanted, idle, has_moved = {*original.writes, *twin.writes, *twin.fusing}, 0, False
+    for sample in islice(sampler.samples(), _MAX_SAMPLES):
+        missing = len(wanted - trial.reached)
+        is_tired = idle >= _PATIENCE or trial.steps > _SEARCH_STEPS
+        is_enough = not missing or (is_tired and _share(twin.writes, trial.reached) > 0.5)
+        if trial.is_spent or (sample.seed >= OPENING and is_enough):
+            return
+        reference = trial.compare(sample)
+        sampler.adapt_to(trial.last_steps)
+        if reference and not has_moved and not original.writes.isdisjoint(trial.reached):
+            has_moved = True
+            for moved in sampler.with_pointers_moved(sample, reference.trace, reference.inputs):
+                trial.compare(moved)
+        idle = idle + 1 if len(wanted - trial.reached) == missing else 0
+
+
+def _share(wanted: set[Op], reached: set[Op]) -> float:
+    return len(wanted & reached) / len(wanted) if wanted else 1

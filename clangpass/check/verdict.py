@@ -1,0 +1,30 @@
+"""What the check is told, and what it answers."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from clangpass.variant import Variant
+
+Finding = Literal["same", "differs", "races", "rounds", "unknown"]
+"""With "races", it differs in a launch in which the original's threads store different values to one place."""
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The launches that the hook may give to a twin."""
+
+    variant: Variant
+    even_split: bool = False
+    whole_warps: bool = False
+    alias_classes: tuple[str | None, ...] = ()
+    """For each parameter. Pointers of one class may overlap. None is for one that may overlap no other."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    finding: Finding
+    detail: str = ""
+    launches: int = 0
+    """How many agreed."""
+    reached: float = 0
+    """The share of the twin's stores that those reached."""

@@ -1,0 +1,42 @@
+"""Gives each copy its own inputs to the products that copies would share, so that it rounds as the original does.
+
+    out[i] = s * t + x[i];        auto&& s_0 = own(s, 0);  auto&& t_0 = own(t, 0);  out[i_0] = s_0 * t_0 + x[i_0];
+                                  auto&& s_1 = own(s, 1);  auto&& t_1 = own(t, 1);  out[i_1] = s_1 * t_1 + x[i_1];
+
+`own` costs no machine instruction. A parameter passes through it first of all, and a load where the original has it.
+"""
+
+import re
+from collections.abc import Callable
+
+from clangpass.analysis.common_products import Inputs
+from clangpass.frontend.source import Source
+from clangpass.frontend.tree import Expr
+from clangpass.transform.names import Names
+from clangpass.transform.text import Edits, Wraps
+
+_OWN = "::clangpass::own("
+
+
+class OwnInputs:
+    def __init__(self, inputs: Inputs, source: Source, names: Names) -> None:
+        self._others = inputs.others
+        spellings = {each: source.spelling(each.start, each.end) for each in inputs.parameters}
+        self._firsts = {spelling: each for each, spelling in reversed(spellings.items())}
+        self._stems = {
+            spelling: names.fresh_stem("own_" + re.sub(r"\W+", "_", spelling).strip("_"))
+            for spelling in dict.fromkeys(spellings.values())
+        }
+        self._spellings = spellings
+
+    def declarations(self, copy: int, number: str, text_of: Callable[[Expr], str]) -> list[str]:
+        return [
+            f"auto&& {stem}_{copy} = {_OWN}{text_of(self._firsts[spelling])}, {number});"
+            for spelling, stem in self._stems.items()
+        ]
+
+    def edits(self, copy: int) -> Edits:
+        return {each.start: (each.end, f"{self._stems[spelling]}_{copy}") for each, spelling in self._spellings.items()}
+
+    def wraps(self, number: str) -> Wraps:
+        return {each.start: (each.end, _OWN, f", {number})") for each in self._others}
