@@ -6,7 +6,8 @@ _FOLDER = Path(__file__).parent
 DEVICE_HEADER = _FOLDER / "copies.cuh"
 WIDE_HEADER = _FOLDER / "wide.cuh"
 LAUNCH_HEADERS = [
-    _FOLDER / name for name in ("tables.h", "devices.h", "attributes.h", "chart.h", "choice.h", "launch.h")
+    _FOLDER / f"{name}.h"
+    for name in ("tables", "errors", "devices", "driver", "attributes", "chart", "loading", "choice", "launch")
 ]
 TUNING_HEADERS = [_FOLDER / "tuning" / name for name in ("record.h", "stopwatch.h", "rota.h")]
 

@@ -46,7 +46,7 @@ CLANGPASS_INLINE bool is_aligned(const Twin& twin, void* const* given) {
 CLANGPASS_INLINE const Measured* measured_for(const Kernel& kernel, const Launch& launch, const Device& device) {
   if (!kernel.measured_count) return nullptr;
   const unsigned long long shape = launch.shape();
-  const unsigned gpu = gpu_key(device.sm, device.sm_count, device.bus_bits);
+  const unsigned gpu = device.key();
   for (const Measured* each = kernel.measured; each != kernel.measured + kernel.measured_count; ++each)
     if (each->shape == shape && each->gpu == gpu) return each;
   return nullptr;
@@ -56,8 +56,9 @@ CLANGPASS_INLINE const Measured* measured_for(const Kernel& kernel, const Launch
 CLANGPASS_INLINE int check_soundness(const Kernel& kernel, const Launch& launch, int index, int ordinal) {
   if (repeats_updates(kernel, launch)) return kRace;
   if (const int reason = check_shape(launch, kernel.twins[index])) return reason;
-  const unsigned max_threads = read_cached(kernel.states[index].limits[ordinal]).max_threads;
-  return coarsen(launch, kernel.twins[index]).threads() > max_threads ? int(kDoesNotFit) : 0;
+  const TwinState::Limits limits = limits_of(kernel, index, ordinal);
+  if (limits.obstacle) return limits.obstacle;
+  return coarsen(launch, kernel.twins[index]).threads() > limits.max_threads ? int(kDoesNotFit) : 0;
 }
 
 // The model was asked about typical launches, and knew nothing of what the driver compiles. This holds it to the real one.
@@ -72,7 +73,7 @@ CLANGPASS_FAST int check_pick(const Kernel& kernel, const Launch& launch, void* 
   // Blocks at a ragged edge of the grid run their copies in sequence, so they must be few.
   if ((!divides(twin.block_x, launch.grid.x) && coarse.grid.x < 8) || (!divides(twin.block_y, launch.grid.y) && coarse.grid.y < 8))
     return kTooSmall;
-  if (read_cached(kernel.states[index].limits[ordinal]).spills) return kSpills;
+  if (limits_of(kernel, index, ordinal).spills) return kSpills;
   return is_aligned(twin, given) ? 0 : int(kMisaligned);
 }
 
@@ -90,7 +91,7 @@ CLANGPASS_INLINE int follow_chart(const Kernel& kernel, const Launch& launch, vo
   return second >= 0 && !check_pick(kernel, launch, given, second, block_class, ordinal) ? second : reason;
 }
 
-// Makes no call of the runtime. The twins must be loaded on the device.
+// Makes no call of the runtime. The kernel must be settled on the device.
 CLANGPASS_FAST int choose(const Kernel& kernel, const Launch& launch, void* const* given, int ordinal) {
   const Device device = describe(ordinal);
   const Measured* measured = measured_for(kernel, launch, device);
@@ -104,37 +105,27 @@ CLANGPASS_FAST int choose(const Kernel& kernel, const Launch& launch, void* cons
 
 struct Choice {
   int outcome;
-  int ordinal;  // of the current device, or of one like it
+  Place place;
 };
 
-CLANGPASS_INLINE bool has_one_twin(const Kernel& kernel, int ordinal) {
-  if (kernel.measured_count) return kernel.twin_count == 1;
-  return kernel.is_forced || target_for(kernel.chart, describe(ordinal)).has_one_twin;
-}
+CLANGPASS_INLINE Choice keep_original(int reason) { return Choice{reason, {0, kUnknownContext}}; }
 
-// Among devices that are alike, it matters which is current only while one of them may still have to load the twins.
-// A sole twin loads by being launched.
+// Among devices that are alike and have all had the kernel's first launch, keeping the original takes no call.
 CLANGPASS_INLINE Choice choose_for_current_device(Kernel& kernel, const void* original, const Launch& launch, void* const* given) {
-  const Machine machine = this_machine();
-  if (!machine.device_count) return Choice{kNoDevice, 0};
-  const unsigned long long loaded = __atomic_load_n(&kernel.loaded, __ATOMIC_ACQUIRE);
-  const bool is_chosen = machine.are_alike && loaded;
-  Choice choice = {kNoDevice, 0};
-  if (is_chosen) {
-    choice.ordinal = __builtin_ctzll(loaded);
-    choice.outcome = choose(kernel, launch, given, choice.ordinal);
-    const bool is_loaded_everywhere = loaded == ~0ull >> (kMaxDevices - machine.device_count);
-    if (is_loaded_everywhere || (choice.outcome >= 0 && has_one_twin(kernel, choice.ordinal))) return choice;
-  }
-  int ordinal = 0;
-  if (machine.device_count > 1 && (kFailsWithOriginal.failed(::cudaGetDevice(&ordinal)) || ordinal >= kMaxDevices))
-    return Choice{kNoDevice, 0};
-  if (loaded >> ordinal & 1) {
-    if (is_chosen) return choice;
-  } else if (const int reason = load_twins(kernel, original, launch.stream, ordinal)) {
-    return Choice{reason, ordinal};
-  }
-  return Choice{choose(kernel, launch, given, ordinal), ordinal};
+  const Machine machine = read_cached(known_machine());
+  const Word settled = __atomic_load_n(&kernel.settled, __ATOMIC_ACQUIRE);
+  const bool is_chosen_for_first = machine.are_alike && settled == ~0ull >> (kMaxDevices - machine.device_count);
+  int outcome = is_chosen_for_first ? choose(kernel, launch, given, 0) : 0, ordinal;
+  if (outcome < 0) return keep_original(outcome);
+  if (const int reason = find_device(ordinal)) return keep_original(reason);
+  const bool was_settled = settled >> ordinal & 1;
+  if (was_settled && (ordinal || !is_chosen_for_first)) outcome = choose(kernel, launch, given, ordinal);
+  if (outcome < 0) return keep_original(outcome);
+  const Place place = {ordinal, current_context()};
+  if (was_settled && is_settled(kernel, place)) return Choice{outcome, place};
+  if (const int reason = clangpass_hook::check_capture(launch.stream)) return keep_original(reason);
+  if (const int reason = load_twins(kernel, original, place)) return keep_original(reason);
+  return Choice{choose(kernel, launch, given, ordinal), place};
 }
 
 }  // namespace clangpass_hook

@@ -1,4 +1,4 @@
-// What the hook learns once and keeps: its settings, the devices, and the loaded twins. Written as tables.h is.
+// What the hook learns once and keeps: its settings and the devices. Written as tables.h is.
 namespace {
 namespace clangpass_hook {
 
@@ -41,20 +41,6 @@ CLANGPASS_INLINE Settings settings() {
   return known.is_read ? known : write_cached(cache, read_settings());
 }
 
-// Keeps our own failed calls out of cudaGetLastError, where an error of the program's must stay.
-struct ErrorGuard {
-  bool clears;
-  CLANGPASS_INLINE bool failed(::cudaError_t status) const {
-    if (status != ::cudaSuccess && clears) (void)::cudaGetLastError();
-    return status != ::cudaSuccess;
-  }
-};
-
-inline ErrorGuard peek_at_errors() { return ErrorGuard{::cudaPeekAtLastError() == ::cudaSuccess}; }
-
-// Needs no peek: it is for calls that fail only where the original's launch will, which replaces any earlier error.
-constexpr ErrorGuard kFailsWithOriginal = {true};
-
 // Exact for a number under 2048 and a divisor from 1 to 32. A division is slow.
 CLANGPASS_INLINE unsigned divide_small(unsigned number, unsigned divisor) {
 #define CLANGPASS_FOUR(n) 65536 / (n) + 1, 65536 / (n + 1) + 1, 65536 / (n + 2) + 1, 65536 / (n + 3) + 1
@@ -68,6 +54,8 @@ struct alignas(8) Device {
   unsigned short sm_count, bus_bits;
   unsigned char sm, max_warps, max_blocks, l2_mib;
 
+  CLANGPASS_INLINE unsigned key() const { return gpu_key(sm, sm_count, bus_bits); }
+
   // The blocks that run at once, if registers and shared memory allow.
   CLANGPASS_INLINE unsigned wave(const Launch& launch) const {
     const unsigned blocks = divide_small(max_warps, (launch.threads() + kWarp - 1) / kWarp);
@@ -80,10 +68,9 @@ inline Device query_device(int ordinal) {
                                      ::cudaDevAttrMultiProcessorCount,         ::cudaDevAttrMaxThreadsPerMultiProcessor,
                                      ::cudaDevAttrMaxBlocksPerMultiprocessor, ::cudaDevAttrL2CacheSize,
                                      ::cudaDevAttrGlobalMemoryBusWidth};
-  const ErrorGuard guard = peek_at_errors();
   int value[7];
   for (int i = 0; i < 7; ++i)
-    if (guard.failed(::cudaDeviceGetAttribute(&value[i], wanted[i], ordinal))) return Device{0, 0, 0, 0, 0, 0};
+    if (failed(::cudaDeviceGetAttribute(&value[i], wanted[i], ordinal))) return Device{0, 0, 0, 0, 0, 0};
   typedef unsigned short Short;
   typedef unsigned char Byte;
   return Device{Short(value[2]),        Short(value[6]), Byte(10 * value[0] + value[1]),
@@ -104,7 +91,7 @@ struct alignas(4) Machine {
 
 inline Machine query_machine() {
   int count = 0;
-  if (kFailsWithOriginal.failed(::cudaGetDeviceCount(&count))) return Machine{0, false};
+  if (failed(::cudaGetDeviceCount(&count))) return Machine{0, false};
   const Device first = describe(0);
   bool are_alike = first.sm && count <= kMaxDevices;
   for (int ordinal = 1; ordinal < count && are_alike; ++ordinal) {
@@ -114,15 +101,25 @@ inline Machine query_machine() {
   return Machine{static_cast<unsigned short>(count), are_alike};
 }
 
-CLANGPASS_INLINE Machine this_machine() {
+// It has no devices until find_device has asked.
+CLANGPASS_INLINE Machine& known_machine() {
   static Machine cache;
-  const Machine known = read_cached(cache);
-  return known.device_count ? known : write_cached(cache, query_machine());
+  return cache;
+}
+
+// Comes before any other call of the runtime, since none may be made while there is an error.
+CLANGPASS_INLINE int find_device(int& ordinal) {
+  if (has_unchecked_error()) return kEarlierError;
+  Machine machine = read_cached(known_machine());
+  if (!machine.device_count) machine = write_cached(known_machine(), query_machine());
+  ordinal = 0;
+  if (machine.device_count == 1) return 0;
+  return !machine.device_count || failed(::cudaGetDevice(&ordinal)) || ordinal >= kMaxDevices ? int(kNoDevice) : 0;
 }
 
 inline int check_capture_status(::cudaStream_t stream) {
   ::cudaStreamCaptureStatus status = ::cudaStreamCaptureStatusNone;
-  if (kFailsWithOriginal.failed(library::clangpass_is_capturing(stream, &status))) return kInvalid;
+  if (failed(library::clangpass_is_capturing(stream, &status))) return kInvalid;
   return status == ::cudaStreamCaptureStatusNone ? 0 : int(kCapturing);
 }
 
@@ -131,26 +128,6 @@ CLANGPASS_INLINE int check_capture(::cudaStream_t stream) { return settings().co
 // The legacy stream cannot be captured. While another stream's capture bars its use, a twin fails as the original does.
 CLANGPASS_INLINE bool can_be_captured(::cudaStream_t stream) {
   return stream ? reinterpret_cast<::size_t>(stream) != kLegacyStream : !kDefaultStreamIsLegacy;
-}
-
-// Loading a kernel can synchronise, so the twins load when the original does: at its first launch on the device.
-inline int load_twins(Kernel& kernel, const void* original, ::cudaStream_t stream, int ordinal) {
-  if (!describe(ordinal).sm) return kNoDevice;
-  if (const int reason = clangpass_hook::check_capture(stream)) return reason;
-  const ErrorGuard guard = peek_at_errors();
-  ::cudaFuncAttributes plain, twin;
-  if (guard.failed(::cudaFuncGetAttributes(&plain, original))) return kInvalid;
-  for (int i = 0; i < kernel.twin_count; ++i) {
-    TwinState::Limits limits = {0, false, false};
-    if (!guard.failed(::cudaFuncGetAttributes(&twin, static_cast<const void*>(&kernel.states[i])))) {
-      limits.max_threads = static_cast<unsigned short>(twin.maxThreadsPerBlock);
-      limits.spills = twin.localSizeBytes > plain.localSizeBytes && twin.localSizeBytes > kernel.twins[i].harmless_local_bytes;
-      limits.needs_more_memory = twin.localSizeBytes > plain.localSizeBytes || twin.sharedSizeBytes > plain.sharedSizeBytes;
-    }
-    write_cached(kernel.states[i].limits[ordinal], limits);
-  }
-  __atomic_fetch_or(&kernel.loaded, 1ull << ordinal, __ATOMIC_RELEASE);
-  return 0;
 }
 
 }  // namespace clangpass_hook

@@ -16,14 +16,6 @@ CLANGPASS_FAST ::cudaError_t launch_with_carveout(const void* handle, Launch lau
   return launch_kernel(handle, launch, arguments);
 }
 
-// After these errors nothing has run, so the original can still be launched.
-CLANGPASS_INLINE bool was_refused(::cudaError_t status) {
-  return status == ::cudaErrorInvalidValue || status == ::cudaErrorInvalidConfiguration ||
-         status == ::cudaErrorLaunchOutOfResources || status == ::cudaErrorMemoryAllocation ||
-         status == ::cudaErrorInvalidDeviceFunction || status == ::cudaErrorInvalidResourceHandle ||
-         status == ::cudaErrorSymbolNotFound;
-}
-
 struct NoStopwatch {
   CLANGPASS_INLINE void start() const {}
 };
@@ -33,21 +25,20 @@ struct NoStopwatch {
 template <class Stopwatch>
 CLANGPASS_INLINE int run_twin(const Kernel& kernel, Choice choice, const void* original, const Launch& launch, void** arguments,
                               ::cudaError_t& status, Stopwatch&& stopwatch) {
+  if (!is_loaded(kernel, choice.outcome, choice.place)) return kNotLoaded;
   if (const int reason = check_attributes(launch)) return reason;
   if (clangpass_hook::can_be_captured(launch.stream))
     if (const int reason = clangpass_hook::check_capture(launch.stream)) return reason;
   ::cudaFuncAttributes attributes;
-  if (kFailsWithOriginal.failed(::cudaFuncGetAttributes(&attributes, original)) ||
+  if (failed(library::clangpass_get_attributes(&attributes, original)) ||
       launch.threads() > static_cast<unsigned>(attributes.maxThreadsPerBlock) ||
       launch.shared > static_cast<::size_t>(attributes.maxDynamicSharedSizeBytes))
     return kInvalid;
   if (attributes.clusterDimMustBeSet || attributes.requiredClusterWidth) return kClusters;
 
-  TwinState& state = kernel.states[choice.outcome];
-  const void* handle = &state;
-  const ErrorGuard guard = read_cached(state.limits[choice.ordinal]).needs_more_memory ? peek_at_errors() : kFailsWithOriginal;
+  const void* handle = &kernel.states[choice.outcome];
   if (launch.shared + attributes.sharedSizeBytes > kDefaultSharedLimit &&
-      guard.failed(::cudaFuncSetAttribute(handle, ::cudaFuncAttributeMaxDynamicSharedMemorySize, attributes.maxDynamicSharedSizeBytes)))
+      failed(library::clangpass_set_attribute(handle, ::cudaFuncAttributeMaxDynamicSharedMemorySize, attributes.maxDynamicSharedSizeBytes)))
     return kDoesNotFit;
 
   unsigned shape[] = {launch.grid.x, launch.grid.y, launch.block.x, launch.block.y};
@@ -56,7 +47,7 @@ CLANGPASS_INLINE int run_twin(const Kernel& kernel, Choice choice, const void* o
   const int carveout = attributes.preferredShmemCarveout;
   stopwatch.start();
   status = carveout < 0 ? launch_kernel(handle, coarse, arguments) : launch_with_carveout(handle, coarse, arguments, carveout);
-  return clangpass_hook::was_refused(status) && guard.failed(status) ? int(kDoesNotFit) : choice.outcome;
+  return clangpass_hook::was_refused(status) ? int(kRefused) : choice.outcome;
 }
 
 #ifdef CLANGPASS_TUNING
@@ -65,16 +56,16 @@ inline int run_timed(Kernel& kernel, const void* original, const Launch& launch,
 
 CLANGPASS_INLINE Choice try_twin(Kernel& kernel, const void* original, const Launch& launch, void* const* given, int count,
                                  void** arguments, ::cudaError_t& status) {
-  if (!kernel.twin_count) return Choice{kNoTwin, 0};
-  if (settings().is_disabled) return Choice{kDisabled, 0};
-  if (!is_valid(launch)) return Choice{kInvalid, 0};
+  if (!kernel.twin_count) return keep_original(kNoTwin);
+  if (settings().is_disabled) return keep_original(kDisabled);
+  if (!is_valid(launch)) return keep_original(kInvalid);
   for (int i = 0; i < count; ++i) arguments[i + 1] = given[i];
 #ifdef CLANGPASS_TUNING
-  if (kernel.tuned_as) return Choice{run_timed(kernel, original, launch, arguments, status), 0};
+  if (kernel.tuned_as) return Choice{run_timed(kernel, original, launch, arguments, status), {0, kUnknownContext}};
 #endif
   const Choice choice = choose_for_current_device(kernel, original, launch, given);
   if (choice.outcome < 0) return choice;
-  return Choice{run_twin(kernel, choice, original, launch, arguments, status, NoStopwatch()), choice.ordinal};
+  return Choice{run_twin(kernel, choice, original, launch, arguments, status, NoStopwatch()), choice.place};
 }
 
 inline const char* why_twin(const Kernel& kernel, const Launch& launch, int ordinal) {
@@ -88,7 +79,7 @@ inline void log(Kernel& kernel, const Launch& launch, Choice choice) {
   const int outcome = choice.outcome;
   const unsigned long long bit = 1ull << ((outcome + 32) % 64);
   if (__atomic_fetch_or(&kernel.logged, bit, __ATOMIC_RELAXED) & bit) return;
-  const char* why = outcome < 0 ? explain(kernel, outcome) : why_twin(kernel, launch, choice.ordinal);
+  const char* why = outcome < 0 ? explain(kernel, outcome) : why_twin(kernel, launch, choice.place.ordinal);
   library::clangpass_dprintf(2, "clangpass: %s<<<(%u, %u, %u), (%u, %u, %u)>>> ran %s: %s\n", kernel.name, launch.grid.x,
                              launch.grid.y, launch.grid.z, launch.block.x, launch.block.y, launch.block.z,
                              outcome < 0 ? "the original" : kernel.twins[outcome].variant, why);
@@ -150,16 +141,6 @@ inline ::cudaError_t launch_configured(Kernel& kernel, const ::cudaLaunchConfig_
     if (took_launch(kernel, original, launch, given, N, arguments, status)) return status;
   }
   return library::clangpass_launch_with(config, original, given);
-}
-
-// Stands in for cudaFuncSetCacheConfig. No call reads the preference back, so the twins get it when the original does.
-// The runtime then keeps theirs as it keeps the original's: for the current device, until that is reset.
-inline ::cudaError_t set_cache_config(const Kernel& kernel, const void* original, ::cudaFuncCache preference) {
-  const ::cudaError_t status = library::clangpass_set_cache_config(original, preference);
-  if (status != ::cudaSuccess || !kernel.twin_count || settings().is_disabled) return status;
-  const ErrorGuard guard = peek_at_errors();
-  for (int i = 0; i < kernel.twin_count; ++i) guard.failed(library::clangpass_set_cache_config(&kernel.states[i], preference));
-  return status;
 }
 
 }  // namespace clangpass_hook

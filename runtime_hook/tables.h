@@ -26,10 +26,18 @@ int clangpass_dprintf(int, const char*, ...) __asm__("dprintf");
 ::cudaError_t clangpass_launch_with(const ::cudaLaunchConfig_t*, const void*, void**)
     __asm__("cudaLaunchKernelExC" CLANGPASS_STREAM_SUFFIX);
 ::cudaError_t clangpass_set_cache_config(const void*, ::cudaFuncCache) __asm__("cudaFuncSetCacheConfig");
+::cudaError_t clangpass_get_attributes(::cudaFuncAttributes*, const void*) __asm__("cudaFuncGetAttributes");
+::cudaError_t clangpass_set_attribute(const void*, ::cudaFuncAttribute, int) __asm__("cudaFuncSetAttribute");
+::cudaError_t clangpass_occupancy(int*, const void*, int, ::size_t) __asm__("cudaOccupancyMaxActiveBlocksPerMultiprocessor");
+::cudaError_t clangpass_occupancy_with(int*, const void*, int, ::size_t, unsigned)
+    __asm__("cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags");
+::cudaError_t clangpass_spare_shared(::size_t*, const void*, int, int) __asm__("cudaOccupancyAvailableDynamicSMemPerBlock");
 ::cudaError_t clangpass_is_capturing(::cudaStream_t, ::cudaStreamCaptureStatus*)
     __asm__("cudaStreamIsCapturing" CLANGPASS_STREAM_SUFFIX);
 }
 }  // namespace library
+
+typedef unsigned long long Word;
 
 const int kMaxDevices = 64;
 const unsigned kWarp = 32;
@@ -56,7 +64,8 @@ struct TwinState {
   struct alignas(8) Limits {
     unsigned short max_threads;
     bool spills;
-    bool needs_more_memory;  // than the original, so it may be refused where the original is not
+    signed char obstacle;  // the reason, if it is not loaded
+    unsigned context;      // in which this holds
   } limits[kMaxDevices];
 };
 
@@ -85,7 +94,7 @@ const char kFirstTwinLetter = 'A', kNoGainLetter = '-';
 
 struct Target {
   unsigned sm;
-  bool is_usual, has_one_twin;
+  bool is_usual;
   const char *first, *second;
 };
 
@@ -127,7 +136,7 @@ struct Kernel {
   int measured_count;
   const char* tuned_as;  // in a build for tuning: the JSON fields that name it and its twins
   unsigned long long logged;
-  unsigned long long loaded;  // a bit for each device on which the twins are loaded
+  unsigned long long settled;  // a bit for each device on which the twins are loaded, or will not be
 };
 
 // Unlike dim3, it has no constructor to call.
@@ -154,7 +163,8 @@ enum Reason {
   kNoTwin = -1, kDisabled = -2, kInvalid = -3, kNoDevice = -4, kCapturing = -5, kUndecided = -6, kTooSmall = -7,
   kNoGain = -8, kPoorShape = -9, kSpills = -10, kDoesNotFit = -11, kClusters = -12,
   kRace = -13, kUneven = -14, kSplitsWarps = -15, kMisaligned = -16, kProfiled = -17, kTimed = -18, kUntimed = -19,
-  kCooperative = -20, kOverlaps = -21, kUpdatableNode = -22, kUnknownAttribute = -23
+  kCooperative = -20, kOverlaps = -21, kUpdatableNode = -22, kUnknownAttribute = -23, kEarlierError = -24, kRefused = -25,
+  kNotLoaded = -26, kLoadsUnseen = -27
 };
 
 inline const char* explain(const Kernel& kernel, int reason) {
@@ -181,6 +191,10 @@ inline const char* explain(const Kernel& kernel, int reason) {
     case kProfiled: return "the profile keeps it for this launch";
     case kTimed: return "it is being timed";
     case kUntimed: return "this launch is not timed";
+    case kEarlierError: return "cudaGetLastError has an error to report";
+    case kRefused: return "the runtime refused the twin";
+    case kNotLoaded: return "it was loaded without its twins, and loading them now could deadlock; set CUDA_MODULE_LOADING=EAGER";
+    case kLoadsUnseen: return "this driver or toolkit cannot tell whether loading a twin is safe; set CUDA_MODULE_LOADING=EAGER";
     default: return "the twin does not fit this launch";
   }
 }

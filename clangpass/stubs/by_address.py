@@ -28,8 +28,8 @@ def _declaration_to_replace(host: str, stand_in: StandIn) -> re.Match[str] | Non
     if not declaration:
         return None
     toolkit = _file_at(host, declaration.start()).removesuffix("cuda_runtime_api.h")
-    stem = stand_in.replaces.removesuffix("C")  # the template cudaLaunchKernelEx calls cudaLaunchKernelExC
-    names = re.finditer(rf"{stem}(?<!\w{stem})C?(?:_ptsz)?\b", host)
+    patterns = (rf"{name}(?<!\w{name})(?:_ptsz)?\b" for name in (stand_in.replaces, *stand_in.callers))
+    names = (each for pattern in patterns for each in re.finditer(pattern, host))
     mentions = [each.start() for each in names if not _file_at(host, each.start()).startswith(toolkit)]
     if not mentions or any(_RESULT_TYPE.search(host, max(offset - 200, 0), offset) for offset in mentions):
         return None

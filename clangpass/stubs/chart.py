@@ -19,9 +19,8 @@ def chart_fields(chart: Chart, variants: Sequence[Variant], name: str, array: De
     targets = []
     for sm, picks in sorted(chart.by_architecture.items()) if variants else ():
         is_usual = any(each.sm == sm for each in COMMON)
-        has_one_twin = len({*picks.first, *picks.second} & {*variants}) == 1
         letters = (f'"{_letters(each, variants, chart.wave_levels)}"' for each in (picks.first, picks.second))
-        targets.append(c_row(sm, is_usual, has_one_twin, *letters))
+        targets.append(c_row(sm, is_usual, *letters))
     formulas = (
         c_row(array("Term", f"{kind}_{name}", _terms(formula, chart.parameter_bytes) if targets else []))
         for kind, formula in (("turns", chart.turns), ("bytes", chart.bytes))

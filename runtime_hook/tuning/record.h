@@ -25,8 +25,6 @@ int* clangpass_errno() __asm__("__errno_location");
 }
 }  // namespace library
 
-typedef unsigned long long Word;
-
 // Linux's values, on x86-64 and Arm alike.
 const int kWorkingFolder = -100, kWritable = 2, kMaxPath = 4096;
 const int kDirentNameOffset = 19;

@@ -40,7 +40,7 @@ inline bool is_worth_timing(const Twin& twin, const Launch& launch) {
 
 inline void declare(const Series& series, const Launch& launch, Record& record) {
   ::cudaDeviceProp gpu;
-  if (peek_at_errors().failed(::CLANGPASS_DEVICE_PROPERTIES(&gpu, series.ordinal))) return record.stop("the GPU has no name");
+  if (failed(::CLANGPASS_DEVICE_PROPERTIES(&gpu, series.ordinal))) return record.stop("the GPU has no name");
   for (char* letter = gpu.name; *letter; ++letter)
     if (*letter < ' ' || *letter > '~' || *letter == '"' || *letter == '\\') *letter = '?';
   Word twins = 0;
@@ -89,10 +89,12 @@ struct ErrnoGuard {
 inline int run_timed(Kernel& kernel, const void* original, const Launch& launch, void** arguments, ::cudaError_t& status) {
   const ErrnoGuard errno_guard;
   int ordinal;
-  if (kFailsWithOriginal.failed(::cudaGetDevice(&ordinal)) || ordinal >= kMaxDevices) return kNoDevice;
+  if (const int reason = find_device(ordinal)) return reason;
   if (const int reason = clangpass_hook::can_be_captured(launch.stream) ? clangpass_hook::check_capture_status(launch.stream) : 0) return reason;
-  if (!(__atomic_load_n(&kernel.loaded, __ATOMIC_ACQUIRE) >> ordinal & 1))
-    if (const int reason = load_twins(kernel, original, launch.stream, ordinal)) return reason;
+  const Place place = {ordinal, current_context()};
+  if (const int reason = is_settled(kernel, place) ? 0 : load_twins(kernel, original, place)) return reason;
+  const int obstacle = limits_of(kernel, 0, ordinal).obstacle;
+  if (obstacle == kNotLoaded || obstacle == kLoadsUnseen) return obstacle;
   if (const int reason = check_attributes(launch)) return reason;
   static Record record;
   Series* series = record.is_open() ? series_of(kernel, launch, ordinal, record) : nullptr;
@@ -105,8 +107,9 @@ inline int run_timed(Kernel& kernel, const void* original, const Launch& launch,
   if (variant < 0) {
     stopwatch.start();
     status = launch_kernel(original, launch, arguments + 1);
+    if (clangpass_hook::was_refused(status)) return kUntimed;  // it fails again, after the stopwatch's last calls
   } else {
-    const int outcome = run_twin(kernel, Choice{variant, ordinal}, original, launch, arguments, status, stopwatch);
+    const int outcome = run_twin(kernel, Choice{variant, place}, original, launch, arguments, status, stopwatch);
     if (outcome < 0) return outcome;
   }
   const long long nanoseconds = status == ::cudaSuccess ? stopwatch.stop() : kNoTime;

@@ -18,38 +18,39 @@ class Stopwatch {
  public:
   // In its usual mode, asking about an event would spoil a capture that is under way in another stream.
   explicit Stopwatch(::cudaStream_t stream)
-      : guard_(peek_at_errors()), stream_(stream), mode_(::cudaStreamCaptureModeRelaxed), events_(), has_started_(false) {
-    (void)::cudaThreadExchangeStreamCaptureMode(&mode_);
+      : stream_(stream), mode_(::cudaStreamCaptureModeRelaxed), events_(), has_started_(false) {
+    failed(::cudaThreadExchangeStreamCaptureMode(&mode_));
     for (::cudaEvent_t& event : events_)
-      if (guard_.failed(::cudaEventCreateWithFlags(&event, 0))) event = nullptr;
+      if (failed(::cudaEventCreateWithFlags(&event, 0))) event = nullptr;
   }
 
   Stopwatch(const Stopwatch&) = delete;
 
   ~Stopwatch() {
+    const bool has_launch_failed = has_unchecked_error();
     for (::cudaEvent_t event : events_)
       if (event) (void)::cudaEventDestroy(event);
     (void)::cudaThreadExchangeStreamCaptureMode(&mode_);
+    if (!has_launch_failed) (void)::cudaGetLastError();
   }
 
-  void start() { has_started_ = events_[0] && events_[1] && !guard_.failed(library::clangpass_record_event(events_[0], stream_)); }
+  void start() { has_started_ = events_[0] && events_[1] && !failed(library::clangpass_record_event(events_[0], stream_)); }
 
   // In nanoseconds. Earlier work in the stream may be waiting for something that the program does next, so it gives up.
   long long stop() {
-    if (!has_started_ || guard_.failed(library::clangpass_record_event(events_[1], stream_))) return kNoTime;
+    if (!has_started_ || failed(library::clangpass_record_event(events_[1], stream_))) return kNoTime;
     ::cudaError_t status;
     for (unsigned polls = 0; (status = ::cudaEventQuery(events_[1])) == ::cudaErrorNotReady; ++polls) {
-      guard_.failed(status);
+      failed(status);
       if (polls == kEagerPolls + kMostPauses) return kStuck;
       if (polls >= kEagerPolls) library::clangpass_usleep(kPauseMicroseconds);
     }
     float milliseconds;
-    if (guard_.failed(status) || guard_.failed(::cudaEventElapsedTime(&milliseconds, events_[0], events_[1]))) return kNoTime;
+    if (failed(status) || failed(::cudaEventElapsedTime(&milliseconds, events_[0], events_[1]))) return kNoTime;
     return static_cast<long long>(milliseconds * 1e6);
   }
 
  private:
-  const ErrorGuard guard_;
   ::cudaStream_t stream_;
   ::cudaStreamCaptureMode mode_;
   ::cudaEvent_t events_[2];

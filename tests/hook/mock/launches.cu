@@ -28,6 +28,20 @@ static void launch(int blocks) {
   else saxpy<<<blocks, 256, shared, stream>>>(n, a, data, data);
 }
 
+static void preload(int way) {
+  cudaFuncAttributes read;
+  int blocks, threads;
+  size_t bytes;
+  if (way == 0) mock::preload((const void*)saxpy);
+  if (way == 1) cudaFuncGetAttributes(&read, saxpy);
+  if (way == 2) cudaFuncSetAttribute(saxpy, cudaFuncAttributePreferredSharedMemoryCarveout, 50);
+  if (way == 3) cudaFuncSetCacheConfig(saxpy, cudaFuncCachePreferL1);
+  if (way == 4) cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, saxpy, 256, 0);
+  if (way == 5) cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, (const void*)saxpy, 256, 0);
+  if (way == 6) cudaOccupancyAvailableDynamicSMemPerBlock(&bytes, saxpy, 1, 256);
+  if (way == 7) cudaOccupancyMaxPotentialBlockSize(&blocks, &threads, saxpy);
+}
+
 // The fastest of many short rounds, since others may use the processor too.
 static double nanoseconds_per_launch(int blocks) {
   const int rounds = 300, launches = 2000;
@@ -68,7 +82,11 @@ int main(int count, char** words) {
     else if (step == "carveout") cudaFuncSetAttribute(saxpy, cudaFuncAttributePreferredSharedMemoryCarveout, value);
     else if (step == "cluster") cudaFuncSetAttribute(saxpy, cudaFuncAttributeRequiredClusterWidth, value);
     else if (step == "twin_local") mock::twin_local_bytes = value;
-    else if (step == "refuse_twins") mock::refuses_twins = true;
+    else if (step == "twin_error") mock::twin_error = value;
+    else if (step == "fail") mock::failing_call = word.substr(word.find('=') + 1);
+    else if (step == "preload") preload(value), std::puts(mock::take_calls().c_str());
+    else if (step == "wait") mock::has_waiting_kernel = true;
+    else if (step == "new_thread") mock::has_context = false;
     else return std::fprintf(stderr, "unknown step '%s'\n", words[i]), 2;
   }
 }

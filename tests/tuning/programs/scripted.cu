@@ -19,6 +19,7 @@ __global__ void scale(float* x, int n) {
 // Names that the hook, or POSIX, has too.
 long size_of(const dim3& size) { return size.x; }
 bool was_refused(cudaError_t) { return true; }
+bool failed(cudaError_t) { return true; }
 bool can_be_captured(cudaStream_t) { return false; }
 int mkdir = 3;
 
@@ -47,7 +48,7 @@ int main(int count, char** words) {
   const auto stream = reinterpret_cast<cudaStream_t>(size_t(settings["stream"]));
   if (settings["capture"]) cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
   mock::is_stuck = settings["stuck"];
-  mock::refuses_twins = settings["refused"];
+  mock::twin_error = settings["refused"];
   for (int launch = 0; launch < settings["launches"]; ++launch) {
     const double size = std::exp(settings["variation"] * std::normal_distribution<double>()(work));
     const double drift = 1 + 0.002 * launch + 0.1 * std::sin(phase + launch / 40.0);
