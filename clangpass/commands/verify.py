@@ -57,7 +57,7 @@ def _parser() -> argparse.ArgumentParser:
         description="Compares twins with their originals on the emulator, bit for bit, in every order of threads. "
         "A source's kernels run on inferred inputs; a program built with CLANGPASS_EMULATE=1 runs on its own.",
         epilog="Exit status: 0 if every twin is verified, 1 if a twin differs, 2 for bad input, "
-        "3 if a twin could not be judged or there was none.",
+        "3 if a twin could not be judged, the build dropped it, or there was none.",
         allow_abbrev=False,
     )
     paths = "a source, folder or compile_commands.json; or one built program"

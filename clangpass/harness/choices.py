@@ -16,7 +16,7 @@ _LEAPS = 500
 
 class Choices:
     def __init__(self, guesses: Guesses, given: Harness, sizes: Sequence[int | str]) -> None:
-        self._given = given
+        self._given, self._last_resorts = given, guesses.last_resorts
         self.options: dict[Key, Sequence[Any]] = {
             SHARED: guesses.shared_bytes if given.shared_bytes is None else [given.shared_bytes],
             BLOCK: given.blocks[:1] or guesses.blocks,
@@ -42,6 +42,10 @@ class Choices:
         }
         x, y, z = (state["grid", axis] for axis in AXES)
         return Harness((), (state[BLOCK],), (x, y, z), state[SHARED], values, buffers)
+
+    def last_resorts(self, state: State) -> int:
+        """How many of its guesses are such."""
+        return sum(state[kind, path] in self._last_resorts[path] for kind, path in self.open_keys if kind == "value")
 
     def around(self, best: Callable[[], State], hunches: Callable[[], Iterator[State]]) -> Iterator[State]:
         """One change at a time from the best so far, likelier ones first. Then several at once, to leave a plateau."""

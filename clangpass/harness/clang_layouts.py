@@ -70,10 +70,14 @@ def _members(record: ClangType, path: str, pointed_to: tuple[str, ...]) -> Itera
             start = -(-end // layout.alignment) * layout.alignment
             yield from (replace(slot, offset=start + slot.offset) for slot in layout.slots)
             end = start + layout.size
-    fields = [each for each in record.get_fields() if not each.is_bitfield()]
+    fields = list(record.get_fields())
     if kind_of(declaration) == "UNION_DECL":
-        fields = sorted(fields, key=lambda each: -each.type.get_size())[:1]
+        fields = sorted(fields, key=lambda each: (each.is_bitfield(), -each.type.get_size()))[:1]
     for member in fields:
         inner = f"{path}.{member.spelling}" if member.spelling.isidentifier() else path
-        for slot in _slots(member.type, inner, pointed_to):
-            yield replace(slot, offset=slot.offset + member.get_field_offsetof() // 8)
+        bit = member.get_field_offsetof()
+        if not member.is_bitfield():
+            yield from (replace(each, offset=each.offset + bit // 8) for each in _slots(member.type, inner, pointed_to))
+        elif inner != path and (own := range(-(-bit // 8), -(-(bit + member.get_bitfield_width()) // 8))):
+            # Each byte goes by the bit-field that has its first bit.
+            yield Slot(f"{inner}[]", "uint8", own.start, ((len(own), 1),))

@@ -18,6 +18,9 @@ _MAX_THREADS = 1024
 _DEFAULT_SHARED_LIMIT = 48 * 1024
 _SMALL_FACTOR = 3
 _MOST_CONSTANTS = 4
+_ARITHMETIC = {Role.USED, Role.STRIDE, Role.DIVISOR}
+_FRACTION = 0.37
+_EXACT_BITS = 53
 _BLOCKS: dict[int, list[tuple[int, ...]]] = {
     1: [(width,) for width in (128, 256, 64, 32, 512, 1024, 16, 8, 4, 2)],
     2: [(16, 16), (32, 8), (8, 8), (32, 32), (32, 4), (4, 4), (2, 2), (128, 1), (64, 2), (32, 1)],
@@ -36,6 +39,8 @@ class Guesses:
     shared_bytes: list[Formula]
     values: dict[str, list[Value]]
     strides: dict[str, list[Formula]]
+    last_resorts: dict[str, list[Value]]
+    """Of `values`, those that may make threads compute alike, and so hide a race or a twin's mistake."""
 
 
 def guess(signature: Signature, roles: Roles) -> Guesses:
@@ -44,8 +49,12 @@ def guess(signature: Signature, roles: Roles) -> Guesses:
     # Of `width * height`, one factor grows with the size.
     alone = {path for guard in guards if not guard.is_product or len(guard.scalars) == 1 for path in guard.scalars}
     small = {path for guard in guards if guard.is_product for path in guard.scalars[1:]} - alone
+    # These steer no branch and no address, so any value is valid.
+    plain = {path for path in slots if roles.of[path] and roles.of[path] <= _ARITHMETIC and roles.is_one_function}
     values = {
-        path: _scalar(slot, roles.of[path], is_small=path in small) if slot.is_scalar else _data(slot, roles.of[path])
+        path: _scalar(slot, roles.of[path], is_small=path in small)
+        if slot.is_scalar
+        else _data(slot, roles.of[path], is_plain=path in plain)
         for path, slot in slots.items()
         if slot.type != POINTER
     }
@@ -61,7 +70,16 @@ def guess(signature: Signature, roles: Roles) -> Guesses:
     }
     shared: list[Formula] = ["8 * threads", "32 * threads", _DEFAULT_SHARED_LIMIT - roles.static_shared_bytes]
     grids = [_grid(axis, roles, guards, small) for axis in AXES]
-    return Guesses(_blocks(roles), grids, shared if roles.has_dynamic_shared else [0], values, strides)
+    last_resorts = {path: _last_resorts(slots[path], each, is_plain=path in plain) for path, each in values.items()}
+    return Guesses(_blocks(roles), grids, shared if roles.has_dynamic_shared else [0], values, strides, last_resorts)
+
+
+def _last_resorts(slot: Slot, options: list[Value], *, is_plain: bool) -> list[Value]:
+    if is_plain and not (slot.is_real or slot.image):
+        return options[1:]
+    if slot.is_scalar and not slot.image:
+        return [each for each in options if slot.is_real and isinstance(each, int)]
+    return [each for each in options if not isinstance(each, Fill)]
 
 
 def _distinct(options: list[T]) -> list[T]:
@@ -121,7 +139,7 @@ def _scalar(slot: Slot, roles: set[Role], *, is_small: bool) -> list[Value]:
         return [1, 0] if roles else [1]
     if slot.is_real:
         usual = round(0.3 + variety % 97 / 101, 3)
-        reals: list[Value] = [usual, "size", -usual, 0.01, 3.7, 0, 1]
+        reals: list[Value] = [usual, f"size + {_FRACTION}", -usual, 0.01, 3.7, 0, 1]
         return _distinct(["size", *reals]) if Role.BOUND in roles else reals if roles else [usual]
     first: Value
     if not roles:
@@ -139,10 +157,11 @@ def _scalar(slot: Slot, roles: set[Role], *, is_small: bool) -> list[Value]:
     return _distinct([first, *_INTEGERS])
 
 
-def _data(slot: Slot, roles: set[Role]) -> list[Value]:
+def _data(slot: Slot, roles: set[Role], *, is_plain: bool = False) -> list[Value]:
     if slot.type == "bool":
         return [Fill(high=2), 1, 0] if roles else [Fill(high=2)]
-    indices: list[Value] = [Fill("shuffle"), Fill("ramp", step=3), Fill(low=1, high=8), Fill(high="size")]
+    low = _FRACTION if slot.is_real else 0  # a cast to an index drops it
+    indices: list[Value] = [Fill("shuffle", low), Fill("ramp", low, step=3), Fill(low=1, high=8), Fill(high="size")]
     options: list[Value]
     if slot.is_real:
         options = [Fill(low=-2, high=2), Fill(low=0.05, high=1), Fill(low=1, high=9), Fill(high=300), 0, 1]
@@ -152,4 +171,12 @@ def _data(slot: Slot, roles: set[Role]) -> list[Value]:
     else:
         small: list[Value] = [Fill(high=4), Fill(high=256 if slot.size == 1 else 1000)]
         options = [*(small if roles & {Role.TESTED, Role.LIMIT} else small[::-1]), Fill(low=-1, high=2), *indices, 0, 1]
+        options = _distinct([_in_every_byte(slot), *options]) if is_plain else options
     return options if roles else options[:1]
+
+
+def _in_every_byte(slot: Slot) -> Fill:
+    """A word may hold four pixels. Signed ones vary there by their sign alone, since their overflow is undefined."""
+    if slot.type.startswith("int") and slot.size > 1:
+        return Fill(low=-1000, high=1000)
+    return Fill(high=2 ** min(8 * slot.size, _EXACT_BITS))

@@ -65,6 +65,8 @@ class Roles:
     required_block: tuple[int, ...] | None = None
     has_calls: bool = False
     """Of functions that were not inlined and touch global memory. Origins are not followed into them."""
+    is_one_function: bool = True
+    """Only then are all uses of a number seen."""
 
 
 def find_roles(program: Program, signature: Signature) -> Roles:
@@ -79,6 +81,7 @@ def find_roles(program: Program, signature: Signature) -> Roles:
     roles.has_dynamic_shared = any(map(is_dynamic_shared, variables))
     roles.specials = {name for function in functions for name in _SPECIAL.findall(function.text)}
     roles.has_calls = any(_GLOBAL_ACCESS.search(each.text) for each in functions if each is not entry.function)
+    roles.is_one_function = all(each is entry.function or not each.has_body for each in functions)
     _Flow(signature, roles).run([each for each in entry.function.body if isinstance(each, Instruction)])
     return roles
 

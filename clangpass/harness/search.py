@@ -32,23 +32,26 @@ class Candidate:
     """It has one size and one block shape."""
     probe: Probe
     state: State
+    last_resorts: int
 
-
-def quality(probe: Probe) -> tuple[int, ...]:
-    """Many threads rank above the absence of races, or a race would be hidden by running one thread."""
-    survey = probe.survey
-    if not probe.does_work:
-        return 0, not survey.fault, survey.reached_sites
-    return (
-        1,
-        survey.several_blocks + (survey.active_threads >= 4),
-        probe.is_defined,
-        len(probe.store_lines),
-        2 * survey.non_finite_words < max(survey.changed_words, 1),
-        not any(each.before for each in probe.launch.buffers.values()),
-        3 * survey.active_threads >= probe.launch.threads,
-        survey.reached_sites,
-    )
+    @property
+    def quality(self) -> tuple[int, ...]:
+        """Many threads and varied inputs rank above the absence of races, or one thread or zeros would hide a race."""
+        probe, survey = self.probe, self.probe.survey
+        if not probe.does_work:
+            return 0, not survey.fault, survey.reached_sites
+        return (
+            1,
+            survey.several_blocks + (survey.active_threads >= 4),
+            -self.last_resorts,
+            probe.is_defined,
+            len(probe.store_lines),
+            2 * survey.non_finite_words < max(survey.changed_words, 1),
+            not survey.threads_alike,
+            not any(each.before for each in probe.launch.buffers.values()),
+            3 * survey.active_threads >= probe.launch.threads,
+            survey.reached_sites,
+        )
 
 
 class Search:
@@ -71,7 +74,7 @@ class Search:
             if self._is_ideal() or len(self._tried) >= deadline[0] or self._prober.spent_steps >= deadline[1]:
                 break
             candidate = self._try(state)
-            if quality(candidate.probe) > quality(self._best.probe):
+            if candidate.quality > self._best.quality:
                 self._state, self._best = state, candidate
         return self._best
 
@@ -80,7 +83,7 @@ class Search:
         if not self.best().probe.does_work:
             self._try_patiently()
         chosen, reached = [self._best], self._best.probe.store_lines
-        for candidate in sorted(self._tried.values(), key=lambda each: quality(each.probe), reverse=True):
+        for candidate in sorted(self._tried.values(), key=lambda each: each.quality, reverse=True):
             if candidate.probe.is_defined and candidate.probe.store_lines - reached and len(chosen) < _MOST_HARNESSES:
                 chosen.append(candidate)
                 reached |= candidate.probe.store_lines
@@ -100,8 +103,8 @@ class Search:
     def _is_ideal(self) -> bool:
         probe = self._best.probe
         spread = (probe.launch.grid != (1, 1, 1)) + (probe.launch.threads >= 4)
-        ideal = (1, spread, True, self._store_lines, True, True, True)
-        return all(have >= want for have, want in zip(quality(probe), ideal, strict=False))
+        ideal = (1, spread, 0, True, self._store_lines, True, True, True, True)
+        return all(have >= want for have, want in zip(self._best.quality, ideal, strict=False))
 
     def _cheaper(self) -> Iterator[State]:
         """Where the first guess ran too long, a smaller problem keeps more of it than other arguments would."""
@@ -124,7 +127,7 @@ class Search:
         if key not in self._tried:
             harness = self._harness(state)
             probe = self._prober.probe_at(harness, *harness.shapes()[0], self._limit())
-            self._tried[key] = Candidate(harness, probe, state)
+            self._tried[key] = Candidate(harness, probe, state, self._choices.last_resorts(state))
         return self._tried[key]
 
     def _limit(self) -> int:

@@ -53,14 +53,14 @@ class Library:
 def build_library(job: Compile, variants: tuple[Variant, ...], overrides: list[Override], scratch: Path) -> Library:
     builder = _Builder(job, scratch)
     own = [] if variants else builder.own_decisions()
-    made = (variant for decision in own for variant in decision.variants)
+    made = (variant for decision in own for variant in (*decision.variants, *decision.dropped))
     forced = variants or tuple(dict.fromkeys([*ONE_OF_EACH_STRATEGY, *made]))[:MAX_FORCED]
-    library = _with_templates(builder, partial(builder.library, Settings(forced), is_unfused=True), overrides)
+    library = _with_templates(builder, partial(builder.library, Settings(forced)), overrides)
     return replace(library, everywhere=variants or ONE_OF_EACH_STRATEGY, own_decisions=own)
 
 
 def build_probed(job: Compile, overrides: list[Override], scratch: Path, *, links: bool) -> Library:
-    """With the user's own arithmetic, and no twins but those that show what is legal. Unless it `links`, an object."""
+    """With no twins but those that show what is legal. Unless it `links`, an object."""
     builder = _Builder(job, scratch)
     settings = Settings((Variant(),), probes=True)
     return _with_templates(builder, partial(builder.library, settings, links=links), overrides)
@@ -73,7 +73,7 @@ def build_as_decided(job: Compile, overrides: list[Override], scratch: Path) -> 
 
 
 def build_forced(job: Compile, variants: tuple[Variant, ...], overrides: list[Override], scratch: Path) -> Library:
-    """With the user's own arithmetic, and these twins wherever they are legal."""
+    """With these twins wherever they are legal."""
     builder = _Builder(job, scratch)
     return _with_templates(builder, partial(builder.library, Settings(variants)), overrides)
 
@@ -101,16 +101,13 @@ class _Builder:
         command = self._command([*self._flags, "-c", "-o", str(self._scratch / "own.o")], self._source)
         return self._build(command, Settings.from_environment())
 
-    def library(
-        self, settings: Settings, instances: list[str], *, is_unfused: bool = False, links: bool = True
-    ) -> Library:
+    def library(self, settings: Settings, instances: list[str], *, links: bool = True) -> Library:
         folder = Path(tempfile.mkdtemp(dir=self._scratch))
-        replaced = (*_REPLACED, "--fmad") if is_unfused else _REPLACED
-        kept = (each for each in split_arguments(self._flags) if not each.option or each.option.long not in replaced)
+        kept = (each for each in split_arguments(self._flags) if not each.option or each.option.long not in _REPLACED)
         flags = [word for each in kept for word in each.words]
         source = self._with_instances(instances, folder)
         flags = list(settings_only(without(for_emulator(self._command(flags, source)), Role.RUNTIME)))
-        flags += [*_LIBRARY_FLAGS, "-shared" if links else "-c", *(["-fmad=false"] if is_unfused else [])]
+        flags += [*_LIBRARY_FLAGS, "-shared" if links else "-c"]
         path = folder / ("k.so" if links else "k.o")
         command = self._command([*flags, "--keep", f"--keep-dir={folder}", "-o", str(path)], source)
         decisions = self._build(command, settings)

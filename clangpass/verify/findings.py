@@ -25,7 +25,6 @@ _VERDICTS = {
     "race": Verdict.RACE,
     "unset": Verdict.UNINITIALISED,
     "fault": Verdict.FAULTS,
-    "contraction": Verdict.CONTRACTION,
     "differs": Verdict.DIFFERS,
 }
 _WINDOW_BYTES = 8
@@ -61,6 +60,7 @@ def finding_of(record: Record, launch: str, namer: Namer) -> Finding:
         _difference(record["difference"], namer) if "difference" in record else None,
         race_of(record["race"], namer) if "race" in record else None,
         is_reordered=record["verdict"] == "reordered",
+        threads_alike=record["threads_alike"],
     )
 
 

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from clangpass.harness.calling import arrived_intact, host_arguments
-from clangpass.harness.harness import Harness, Launch
+from clangpass.harness.harness import Fill, Harness, Launch
 from clangpass.harness.infer import STEPS_PER_GIVEN_LAUNCH, infer, store_lines
 from clangpass.harness.layout import Layout, Signature
 from clangpass.harness.placement import place
@@ -45,19 +45,22 @@ class KernelVerifier:
 
     def verify(self, given: list[Harness], report: KernelReport) -> KernelReport:
         # Only a block with all its copies takes a twin's interleaved path, so there should be two such, and a rest.
-        factors = [Variant.parse(twin.variant).block for twin in report.twins] or [(1, 1)]
+        twins = [twin for twin in report.twins if not twin.is_dropped]
+        factors = [Variant.parse(twin.variant).block for twin in twins] or [(1, 1)]
         least_grid = (2 * max(x for x, _ in factors) + 1, max(y for _, y in factors) + 1, 2)
         proven = [each for own in given for each in infer(self.bench, self.program, self.signature, own, least_grid)]
         report.harnesses = [as_table(self.signature.name, each.harness) for each in proven if each.probes[0].does_work]
         probes = [probe for each in proven for probe in each.probes]
         working = [probe for probe in probes if probe.does_work]
         if not working:
-            report.reason = report.reason or f"no harness was found; the closest was {_failure(probes[0])}"
+            report.give_up(f"no harness was found; the closest was {_failure(probes[0])}")
             return report
-        for twin in report.twins:
+        for twin in twins:
             for finding in isolated(partial(self._compare_all, working, twin.variant)):
                 twin.add(finding)
-        report.notes = list(_notes(probes, store_lines(self.program, self.signature.entry), report))
+        if twins:
+            report.notes += _notes(probes, store_lines(self.program, self.signature.entry), report)
+            report.notes += _input_notes(self.signature, working)
         return report
 
     def _compare_all(self, probes: list[Probe], variant: str) -> list[Finding]:
@@ -93,9 +96,7 @@ class KernelVerifier:
         def namer(spot: Record, access: Record | None) -> tuple[int, Layout]:
             return placed.regions.get(spot["start"]) or untyped_buffer(record, spot, access)
 
-        finding = finding_of(record, _describe(launch), namer)
-        # These builds fuse nothing, so a twin's multiply-adds must be the original's.
-        return replace(finding, verdict=Verdict.DIFFERS) if finding.verdict is Verdict.CONTRACTION else finding
+        return finding_of(record, _describe(launch), namer)
 
     def _check_source(self, probe: Probe, variant: str, finding: Finding) -> Finding:
         """nvcc drops loads from the original that a twin may keep, so only its source can show that it is sound."""
@@ -148,3 +149,9 @@ def _notes(probes: list[Probe], lines: set[tuple[str, int]], report: KernelRepor
         yield "its threads race on this harness, though every order gave the same result"
     if any(each.before for probe in probes for each in probe.launch.buffers.values()):
         yield "it uses negative indices, so the harness left room before a buffer"
+
+
+def _input_notes(signature: Signature, probes: list[Probe]) -> Iterator[str]:
+    arrays = [path for path, slot in signature.slots.items() if not slot.is_scalar and path in probes[0].launch.values]
+    if flat := [path for path in arrays if not any(isinstance(each.launch.values[path], Fill) for each in probes)]:
+        yield f"all elements of {' and of '.join(flat)} were equal, so a twin that read the wrong one would pass"

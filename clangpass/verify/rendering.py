@@ -13,12 +13,18 @@ _HEADLINES = {
     Verdict.UNINITIALISED: "uses shared memory or a local that it never set, so its twins cannot be judged",
     Verdict.FAULTS: "faults by itself, so its twins cannot be judged",
     Verdict.ORDER_DEPENDENT: "gives results that depend on the order of its threads, so its twins cannot be judged",
-    Verdict.CONTRACTION: "differs only in which multiply-adds nvcc fused; build with -fmad=false to compare bits",
     Verdict.PARTLY_VERIFIED: "partly verified",
     Verdict.VERIFIED: "verified",
     Verdict.NOT_EXERCISED: "not exercised",
+    Verdict.DROPPED: "lost its twins to the build's check",
     Verdict.NO_TWIN: "has no twin",
 }
+_CHECKS = {
+    "passed": "the build's check passed {}",
+    "unchecked": "{} ran unchecked, which takes force: {}",
+    "dropped": "the build's check dropped {}: {}",
+}
+_ALIKE = "though all threads wrote the same values, so a twin that mixed them up would pass"
 _VERBS = {"load": "loads", "store": "stores", "atomic": "updates"}
 
 
@@ -26,19 +32,17 @@ def as_text(report: KernelReport) -> str:
     place = f"{report.file}:{report.line}: " if report.file else ""
     passed = [twin for twin in report.twins if twin.finding.verdict is Verdict.VERIFIED]
     is_passed = report.verdict in (Verdict.VERIFIED, Verdict.PARTLY_VERIFIED)
-    detail = report.reason or (_agreement(passed) if is_passed else "")
+    detail = _agreement(passed) if is_passed else "" if report.verdict is Verdict.DIFFERS else report.reason or ""
     lines = [f"{place}kernel '{report.name}' {_HEADLINES[report.verdict]}{detail and ': '}{detail} [{report.verdict}]"]
-    others = sorted((twin for twin in report.twins if twin not in passed), key=lambda twin: twin.finding.verdict.rank)
+    others = [twin for twin in report.twins if twin not in passed and not twin.is_dropped]
     told = set()
-    for twin in () if report.reason else others:
+    for twin in () if report.reason else sorted(others, key=lambda twin: twin.finding.verdict.rank):
         lines += _twin_lines(twin, is_repeat=twin.finding.verdict in told)
         told.add(twin.finding.verdict)
     if passed and not is_passed:
         lines.append(f"agreed: {_agreement(passed)}")
-    if (
-        any(twin.is_default and twin.finding.difference for twin in others)
-        and report.verdict is not Verdict.CONTRACTION
-    ):
+    lines += _check_lines(report.twins)
+    if any(twin.is_default and twin.finding.difference for twin in others):
         lines.append('your build has such a twin; `static_assert(true, "clangpass: off");` in the kernel leaves it out')
     lines += [f"note: {note}" for note in report.notes if report.twins]
     return "\n    ".join(lines)
@@ -46,7 +50,15 @@ def as_text(report: KernelReport) -> str:
 
 def _agreement(twins: list[TwinReport]) -> str:
     counts = [f"{twin.variant} in {twin.launches} launch{'' if twin.launches == 1 else 'es'}" for twin in twins]
-    return "; ".join(counts) + (", but for the order of atomics" if any(twin.is_reordered for twin in twins) else "")
+    text = "; ".join(counts) + (", but for the order of atomics" if any(twin.is_reordered for twin in twins) else "")
+    return text if all(twin.tells_threads_apart for twin in twins) else f"{text}, {_ALIKE}"
+
+
+def _check_lines(twins: list[TwinReport]) -> Iterator[str]:
+    for check in dict.fromkeys(twin.check for twin in twins):
+        if check:
+            variants = " and ".join(twin.variant for twin in twins if twin.check == check)
+            yield _CHECKS[check.outcome].format(variants, check.message)
 
 
 def _twin_lines(twin: TwinReport, *, is_repeat: bool) -> Iterator[str]:
@@ -110,6 +122,7 @@ def as_json(report: KernelReport) -> dict[str, object]:
 
 def _twin_json(twin: TwinReport) -> dict[str, object]:
     finding = asdict(twin.finding) | {"launch": twin.finding.launch or None}
-    del finding["is_reordered"]
+    del finding["is_reordered"], finding["threads_alike"]
     own = {"variant": twin.variant, "default": twin.is_default, "launches": twin.launches}
-    return own | {"reordered": twin.is_reordered} | finding
+    evidence = {"reordered": twin.is_reordered, "tells_threads_apart": twin.tells_threads_apart}
+    return own | {"check": twin.check and asdict(twin.check)} | evidence | finding

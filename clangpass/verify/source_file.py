@@ -16,11 +16,12 @@ from clangpass.harness.side_file import Override, is_called, read_side_file, sid
 from clangpass.harness.signatures import ANONYMOUS
 from clangpass.variant import Variant
 from clangpass.verify.building import Library, build_library
+from clangpass.verify.checked import twin_report
 from clangpass.verify.findings import one_line, short_path
 from clangpass.verify.isolation import Ended, isolated
 from clangpass.verify.kernel import KernelVerifier
 from clangpass.verify.pairing import Kernels
-from clangpass.verify.report import KernelReport, TwinReport
+from clangpass.verify.report import KernelReport
 from ir_features.emulator.bench import Bench, device_code, open_bench
 from ir_features.emulator.device_code import DeviceCode
 from ir_features.emulator.runtime_build import runtime_library
@@ -43,6 +44,7 @@ def verify_file(job: Compile, request: Request) -> list[KernelReport]:
     beside = side_file_of(Path(job.folder, job.source))
     side_file = request.side_file or (beside if beside.exists() else None)
     overrides = read_side_file(side_file) if side_file else []
+    os.environ.pop("CLANGPASS_STRICT", None)  # a twin that fails the check is a finding here, and no error
     with processes.supervising(), tempfile.TemporaryDirectory(prefix="clangpass-") as scratch:
         try:
             runtime_library()
@@ -92,22 +94,23 @@ class _Kernels(Kernels):
         if not bench.handle(signature.entry):  # this also loads the module, once for all children
             report.reason = "the host code does not register it"
             return report
-        own = (each for each in library.own_decisions if _place(each) == _place(decision))
-        defaults = {str(variant) for each in own for variant in each.variants}
+        own = next((each for each in library.own_decisions if _place(each) == _place(decision)), None)
         twins = [twin for twin, original in self._code.originals.items() if original == signature.entry]
-        built = [variant_in(twin) or "" for twin in twins if bench.handle(twin)]
+        built = [Variant.parse(variant_in(twin) or "") for twin in twins if bench.handle(twin)]
         # The hook numbers a kernel's twins in the order in which they were forced. One that was not is pinned.
-        order = list(map(str, library.forced))
-        built.sort(key=lambda variant: order.index(variant) if variant in order else 0)
-        wanted = {*defaults, *map(str, library.everywhere), *(built if len(built) == 1 else ())}
-        report.twins = [TwinReport(each, each in defaults) for each in built if each in wanted]
+        built.sort(key=lambda variant: library.forced.index(variant) if variant in library.forced else 0)
+        tried = dict.fromkeys([*built, *decision.dropped])
+        wanted = {*library.everywhere, *((*own.variants, *own.dropped) if own else ())}
+        # The rest are there for other kernels' sake, but a wrong twin is never passed over.
+        wanted |= {each for each in tried if len(tried) == 1 or decision.dropped.get(each) in decision.faults}
+        report.twins = [twin_report(each, decision, own, is_built=each in built) for each in tried if each in wanted]
         if report.twins:
             report.has_twins, report.reason = True, None
-        verifier = KernelVerifier(bench, self._code.program, signature, built, library.unoptimised)
+        verifier = KernelVerifier(bench, self._code.program, signature, list(map(str, built)), library.unoptimised)
         try:
             return isolated(partial(verifier.verify, given, report))
         except Ended as error:
-            report.reason = report.reason or f"the emulator could not run it: {one_line(str(error))}"
+            report.give_up(f"the emulator could not run it: {one_line(str(error))}")
             return report
 
 

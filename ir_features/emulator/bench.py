@@ -20,6 +20,7 @@ from ir_features.emulator.rehearsal import Depth, Recipe, Rehearsal
 from ir_features.emulator.run import Tracing, configured, with_class_names
 from ir_features.errors import CannotEmulate
 from ir_features.fatbin import images
+from ir_features.symbols import demangle
 
 Dim = tuple[int, int, int]
 OVER_BUDGET, UNSUPPORTED = -2, -3
@@ -50,6 +51,8 @@ class Survey:
     race_spreads: bool = False
     """Some thread reads what the race decides."""
     reads_unset: bool = False
+    threads_alike: bool = False
+    """They all stored, or printed, the same values."""
 
 
 def device_code(library: Path, gpu: str | None) -> tuple[DeviceCode, Gpu]:
@@ -97,7 +100,11 @@ class Bench:
         return address
 
     def variable(self, entry: str, name: str) -> int:
-        return int(self._runtime.bench_variable(entry.encode(), name.encode()))
+        """Variables get their addresses when their module is loaded, which asking for a handle does."""
+        address: int | None = self.handle(entry) and self._runtime.bench_variable(entry.encode(), name.encode())
+        if not address:
+            raise CannotEmulate(f"the build has no variable {demangle(name)}")
+        return address
 
     def allocate(self, size: int) -> int:
         pointer = ctypes.c_void_p()

@@ -14,7 +14,7 @@ VERDICTS = {
     "shared_race": "race",
     "warp_synchronous": "verified",
     "wrong_warp_synchronous": "differs",
-    "fused": "contraction",
+    "fused": "differs",
     "swapping_sum": "verified",
     "last_wins": "order-dependent",
     "cleared_too_late": "race",
@@ -32,11 +32,13 @@ __global__ void twice(int* x, int n) {
 __global__ void idle(int* x, int n) {
   if (blockIdx.x * blockDim.x + threadIdx.x < n) *x = 0;
 }
+__global__ void alike(int* x) { x[blockIdx.x * blockDim.x + threadIdx.x] *= 3; }
 int main(int count, char**) {
   int *x, seen;
   cudaMallocManaged(&x, 1000 * sizeof(int));
   for (int round = 0; round < 3; ++round) twice<<<8, 128>>>(x, 1000);
   if (count > 1) idle<<<8, 128>>>(x, 0);
+  if (count > 2) alike<<<4, 128>>>(x);
   cudaMemcpyFromSymbol(&seen, calls, sizeof seen);
   printf("%d %d\n", x[999], seen);
 }
@@ -73,6 +75,12 @@ def test_each_launch_is_compared_and_takes_effect_once(program):
         "7 3",
         "kernel 'twice' verified: block:4 in 3 launches [verified]",
     ]
+
+
+def test_a_programs_equal_inputs_are_owned_up_to(verify, program):
+    kernels = verify(program, "--", "idle", "and alike")[1]
+    told = {name: kernels[name]["twins"][0]["tells_threads_apart"] for name in ("twice", "alike")}
+    assert (kernels["alike"]["verdict"], told) == ("verified", {"twice": True, "alike": False})
 
 
 def test_a_launch_that_wrote_nothing_is_no_evidence(verify, program):

@@ -43,6 +43,7 @@ def test_a_twin_is_verified_at_several_launches_and_every_store(kernels, name):
     ((variant, launches, is_reordered),) = [(t["variant"], t["launches"], t["reordered"]) for t in kernel["twins"]]
     assert (variant, is_reordered) == ("thread:2,block:2", False)
     assert launches >= 3
+    assert kernel["twins"][0]["tells_threads_apart"]
 
 
 def test_tickets_may_come_in_another_order(kernels):

@@ -55,9 +55,11 @@ __global__ void lazy_load(float* out, const float* rare, int n) {
 }
 
 // nvcc keeps `index` in a register in the original, so only the source shows that it is read.
+// The rewriter cannot tell that all threads use one element.
 __global__ void reads_back(int* scratch, float* out) {
-  *scratch = blockIdx.x * blockDim.x + threadIdx.x;
-  int index = *scratch;
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  scratch[min(i, 0)] = i;
+  int index = scratch[min(i, 0)];
   out[index] = index;
 }
 

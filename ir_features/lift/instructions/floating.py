@@ -3,7 +3,7 @@
 import math
 
 from ir_features.lift.abi import Rounding
-from ir_features.lift.builder import THREAD, Value, constant, i32, type_suffix
+from ir_features.lift.builder import Value, constant, i32, type_suffix
 from ir_features.lift.context import Context
 from ir_features.lift.instructions.table import lifts
 
@@ -35,8 +35,6 @@ def compute(c: Context, operation: str, *inputs: Value) -> Value:
     """add, sub, mul, div, fma or sqrt, in the instruction's rounding mode."""
     if (mode := rounding(c)) != Rounding.RN:
         return c.call(inputs[0].type, f"ptx_rounded_{operation}_{type_suffix(inputs[0].type)}", i32(mode), *inputs)
-    if operation == "fma" and c.unit.for_trials and c.type.kind == "float":
-        return c.call(inputs[0].type, f"ptx_trial_fma_{type_suffix(inputs[0].type)}", THREAD, *inputs)
     return c.intrinsic(operation, *inputs) if operation in ("fma", "sqrt") else c.binary(f"f{operation}", *inputs)
 
 

@@ -5,7 +5,6 @@
 //   order          it depends on the order of threads in some other way, so the twin cannot be judged
 //   race, unset    the original races, or its result depends on memory that it never set
 //   fault          the original faults
-//   contraction    results are equal once fused multiply-adds are split
 //   differs        none of these explains it: the twin is wrong
 #include "comparison.h"
 
@@ -37,7 +36,7 @@ class Comparison {
  public:
   Comparison(const Launch& original, const Launch& twin, u64 budget, Json& record)
       : original_(original), twin_(twin), record_(record) {
-    originals.push_back(run_trial(original, {kOrders[0], budget}));
+    originals.push_back(run_trial(original, {kOrders[0], budget, Grid::kPoison, true}));
     budget_ = 64 * originals[0].steps + 16 * original.blocks() * original.threads_per_block() + (1 << 20);
   }
 
@@ -84,7 +83,7 @@ class Comparison {
         return unstable.empty() ? "differs" : "order";
       }
       for (const auto& [buffer, address] : differences(originals[order], twins_[order])) {
-        if (!unstable.count(buffer)) return report(order, address), is_contraction(order) ? "contraction" : "differs";
+        if (!unstable.count(buffer)) return report(order, address), "differs";
         const bool is_permuted = !originals[0].atomic_sites.empty() &&
                                  values_of(originals[order], buffer) == values_of(twins_[order], buffer);
         if (!is_permuted && !undecided_) undecided_ = {order, address};
@@ -127,14 +126,6 @@ class Comparison {
       for (size_t offset = 0; offset < page->second.before.size(); offset += width)
         values.push_back(contents(trial, page->first).substr(offset, width));
     return sorted(std::move(values));
-  }
-
-  bool is_contraction(size_t order) const {
-    const Conditions split{kOrders[order], budget_, Grid::kPoison, true};
-    const Trial trial = run_trial(original_, split);
-    // Splitting must not have cut the work short, or equal results would say nothing.
-    return trial.fault == Fault::kNone && trial.global_store_sites == originals[order].global_store_sites &&
-           trial.has_same_result(run_trial(twin_, split));
   }
 
   const char* report_race() {
@@ -195,6 +186,7 @@ Trial compare(const Launch& original, const Launch& twin, u64 budget, Json& reco
   const char* const verdict = comparison.verdict();
   Trial& kept = comparison.originals[0];
   record.text("verdict", verdict).number("changed_bytes", kept.changed_bytes()).number("printed", kept.printed.size());
+  record.flag("threads_alike", kept.threads_alike);
   return std::move(kept);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <functional>
 
 #include "census.h"
 
@@ -98,7 +99,16 @@ void Recorder::settle_store() {
   if (pending_.is_searched)
     detector_.note(*pending_.thread, pending_.stamp, pending_.pointer, pending_.size, pending_.is_shared,
                    pending_.before);
+  if (conditions.compares_threads && !pending_.is_shared)
+    variety_.note(pending_.stamp.block, pending_.stamp.thread, {pending_.pointer, pending_.size});
   pending_.thread = nullptr;
+}
+
+void Recorder::finish() {
+  settle_store();
+  const std::vector<std::string>& texts = trial_.printed;
+  const bool prints_alike = std::adjacent_find(texts.begin(), texts.end(), std::not_equal_to()) == texts.end();
+  trial_.threads_alike = prints_alike && (trial_.pages.empty() ? texts.size() > 1 : variety_.is_alike());
 }
 
 void Recorder::start(Block& block) {
@@ -138,19 +148,6 @@ EXPORT double ptx_trial_sum(Thread& thread, const void* pointer, double before, 
 
 EXPORT void ptx_trial_fence(Thread& thread) {
   if (thread.block->grid.observer) recorder_of(thread).fence(thread);
-}
-
-template <class Real>
-Real multiply_and_add(Thread& thread, Real a, Real b, Real c) {
-  if (!thread.block->grid.observer || !recorder_of(thread).conditions.splits_fma) return std::fma(a, b, c);
-  const volatile Real product = a * b;
-  return product + c;
-}
-
-EXPORT float ptx_trial_fma_f32(Thread& thread, float a, float b, float c) { return multiply_and_add(thread, a, b, c); }
-
-EXPORT double ptx_trial_fma_f64(Thread& thread, double a, double b, double c) {
-  return multiply_and_add(thread, a, b, c);
 }
 
 }  // namespace emulator

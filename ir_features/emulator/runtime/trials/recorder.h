@@ -7,13 +7,14 @@
 #include "lazy.h"
 #include "races.h"
 #include "trial.h"
+#include "variety.h"
 
 namespace emulator {
 
 class Recorder final : public Observer {
  public:
   Recorder(const Launch& launch, const Conditions& conditions, Trial& trial);
-  void finish() override { settle_store(); }
+  void finish() override;
 
   void access(Thread& thread, Space space, u64 address, u32 size, Access kind, u32 site, void* pointer) override;
   void step(Thread& thread, u32 site) override;
@@ -56,6 +57,7 @@ class Recorder final : public Observer {
   const Launch& launch_;
   Trial& trial_;
   RaceDetector detector_;
+  Variety variety_;
   std::vector<Site> sites_;
   std::unordered_map<u64, std::bitset<1024>> active_;  // for each block, the threads that touched global memory
   const Thread *last_active_ = nullptr, *last_stepped_ = nullptr;

@@ -65,8 +65,9 @@ bool add_hazards(const Launch& launch, const Trial& trial, u64 budget, Json& rec
 }
 
 Json survey(const Launch& launch, u64 budget) {
-  const Trial trial = run_trial(launch, {Order::kForward, budget});
+  const Trial trial = run_trial(launch, {Order::kForward, budget, Grid::kPoison, true});
   Json record = describe(launch, trial);
+  record.flag("threads_alike", trial.threads_alike);
   add_hazards(launch, trial, budget, record);
   return record;
 }

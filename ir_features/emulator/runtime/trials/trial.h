@@ -48,7 +48,7 @@ struct Conditions {
   Order order;
   u64 budget = ~u64{0};  // in steps: accesses, calls and turns of loops
   int poison = Grid::kPoison;
-  bool splits_fma = false;
+  bool compares_threads = false;
   const Pages* searched_for_races = nullptr;  // where an earlier trial stored; nowhere else can there be one
   u64 traced_address = 0;
   u64 thread_budget = ~u64{0};  // in steps that one thread takes without waiting
@@ -76,6 +76,7 @@ struct Trial {
   std::string message, counts;
   u64 steps = 0, active_threads = 0;  // threads that touched global memory
   bool has_several_active_blocks = false;
+  bool threads_alike = false;  // in what they stored and printed; it takes `compares_threads`
   Pages pages;
   std::vector<std::string> printed;
   std::map<u64, Extent> extents;  // by the start of each allocation that was touched
