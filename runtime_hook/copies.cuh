@@ -223,6 +223,24 @@ template <class T> struct AsNumber { typedef T type; };
 template <> struct AsNumber<__half> { typedef float type; };
 template <> struct AsNumber<__nv_bfloat16> { typedef float type; };
 
+// Whether a twin of this type keeps to the limits that its original does. See analysis/parameter_space.py.
+template <unsigned long Start, class... T>
+struct End {
+  static constexpr unsigned long value = Start;
+};
+
+template <unsigned long Start, class First, class... Rest>
+struct End<Start, First, Rest...> : End<(Start + alignof(First) - 1) / alignof(First) * alignof(First) + sizeof(First), Rest...> {};
+
+template <class Twin>
+struct Room;
+
+template <class... T>
+struct Room<void(Shape, T...)> {
+  static constexpr unsigned long plain = End<0, T...>::value, twin = End<sizeof(Shape), T...>::value;
+  static constexpr bool value = twin <= (plain <= 4096 ? 4096 : 32764);
+};
+
 // A launch copies parameters bit by bit, and a twin copies them again for each logical thread.
 // Where that would run a constructor or destructor, this leaves a mark in the PTX that disables the twin.
 template <class... T>

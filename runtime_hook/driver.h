@@ -30,10 +30,15 @@ inline void* find_in_driver(const char* name, int version) {
 }
 
 inline bool loads_eagerly() {
-  if (!library::entry_point_by_version && !library::entry_point) return true;  // the runtime is older than lazy loading
+  const bool can_ask = library::entry_point_by_version || library::entry_point;
+  const DriverFunction<int*> get_mode = {can_ask ? find_in_driver("cuModuleGetLoadingMode", 11070) : nullptr};
+  if (!get_mode.address) {  // before CUDA 12, loading is lazy only on request
+    const char* requested = library::clangpass_getenv("CUDA_MODULE_LOADING");
+    return !requested || __builtin_strcmp(requested, "LAZY");
+  }
   const int kEager = 1;
   int mode = 0;
-  return DriverFunction<int*>{find_in_driver("cuModuleGetLoadingMode", 11070)}(&mode) && mode == kEager;
+  return get_mode(&mode) && mode == kEager;
 }
 
 // A reset of the device makes a new context. Where loading is eager, they need not be told apart.

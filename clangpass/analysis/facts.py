@@ -3,11 +3,11 @@
 import re
 from functools import cached_property
 
-from clangpass.analysis.common_products import CommonProducts, Inputs
 from clangpass.analysis.effects import Effects
 from clangpass.analysis.index_reads import IndexReads
 from clangpass.analysis.initialisation import maybe_unset
 from clangpass.analysis.legality import nodes_of, reachable
+from clangpass.analysis.products.common import CommonProducts, Inputs
 from clangpass.analysis.sources import Sources
 from clangpass.analysis.uniformity.source import Uniformity
 from clangpass.analysis.uniformity.values import Spread

@@ -2,9 +2,9 @@
 
     mul.f32 p, s, s;  mul.f32 q, a, a;  sub.f32 d, p, q;
 
-ptxas fuses `p` here, but `q` if `p` has a second use. It fuses only a product that has no rounding modifier, into
-sums of its own basic block that have none, and only if all its uses are such. The PTX manual promises none of that,
-so two sums count as alike only if their products have the same uses.
+ptxas fuses `p` here, but `q` if `p` has a second use. It fuses a product that has no rounding modifier, if all its uses
+are sums that have none. They must be in its own basic block, unless a factor is a constant or a parameter. The PTX
+manual promises none of that, so two sums count as alike only if their products have the same uses.
 """
 
 from collections import Counter
@@ -22,16 +22,35 @@ _MODES = frozenset(("rn", "rz", "rm", "rp"))
 
 @dataclass
 class _Product:
+    stretch: int
+    has_constant: bool
     sums: int = 0
     has_other_use: bool = False
+    is_used_elsewhere: bool = False
+
+    @property
+    def is_fusible(self) -> bool:
+        return not self.has_other_use and (self.has_constant or not self.is_used_elsewhere)
 
 
 def fusing_in(routine: Routine) -> dict[Op, Fusing]:
     stretches = list(_stretches(routine))
-    read_elsewhere = set().union(*map(_read_before_written, stretches))
+    writers = Counter(slot for op in routine.ops() for slot in op.outs)
+    copies = {op.outs[0]: op.ins[0] for op in routine.ops() if _passes_on(op) and writers[op.outs[0]] == 1}
+    loads = (op for op in routine.ops() if op.opcode == "ld" and op.ins[0] in routine.constants)
+    banked = {slot for op in loads if {"param", "const"}.intersection(op.modifiers) for slot in op.outs}
+    constants = routine.constants | {each for each in banked if writers[each] == 1}
+    made = {
+        op: _Product(number, any(_origin(each, copies) in constants for each in op.ins))
+        for number, stretch in enumerate(stretches)
+        for op in filter(is_product, stretch)
+    }
+    lasting = {op.outs[0]: product for op, product in made.items() if writers[op.outs[0]] == 1}
+    lasting |= {slot: lasting[origin] for slot in copies if (origin := _origin(slot, copies)) in lasting}
+    read_elsewhere = set().union(*map(_read_before_written, stretches)) if made else set()
     terms: dict[Op, list[_Product | None]] = {}
-    for stretch in stretches:
-        for slot, product in _follow_products(stretch, terms).items():
+    for number, stretch in enumerate(stretches):
+        for slot, product in _follow_products(stretch, number, made, lasting, terms).items():
             product.has_other_use |= slot in read_elsewhere
     return {op: _describe(op, products) for op, products in terms.items()}
 
@@ -46,21 +65,39 @@ def is_product(op: Op) -> bool:
     return bool(is_float) and _MODES.isdisjoint(op.modifiers)
 
 
-def _follow_products(stretch: list[Op], terms: dict[Op, list[_Product | None]]) -> dict[int, _Product]:
-    """Fills in `terms`, and gives the products that are in registers at the end."""
+def _passes_on(op: Op) -> bool:
+    return op.opcode in ("mov", "neg") and len(op.ins) == len(op.outs) == 1
+
+
+def _origin(slot: int, copies: dict[int, int]) -> int:
+    for _ in copies:
+        if slot not in copies:
+            break
+        slot = copies[slot]
+    return slot
+
+
+def _follow_products(
+    stretch: list[Op],
+    number: int,
+    made: dict[Op, _Product],
+    lasting: dict[int, _Product],
+    terms: dict[Op, list[_Product | None]],
+) -> dict[int, _Product]:
+    """Fills in `terms`, and gives the products that it leaves in registers which are also written elsewhere."""
     held: dict[int, _Product] = {}
-    for op in stretch:
-        read = [held.get(slot) for slot in op.ins] if held else [None] * len(op.ins)
-        may_fuse = op.opcode in ("add", "sub") and _MODES.isdisjoint(op.modifiers)
-        passes_on = op.opcode in ("mov", "neg") and len(op.ins) == len(op.outs) == 1
+    for op in stretch if made else filter(is_sum, stretch):
+        read = [held.get(slot) or lasting.get(slot) for slot in op.ins]
+        may_fuse = op.opcode in ("add", "sub") and is_sum(op) and _MODES.isdisjoint(op.modifiers)
         if is_sum(op):
             terms[op] = read if may_fuse else [None, None]
-        for product in filter(None, () if passes_on else read):
+        for product in filter(None, () if _passes_on(op) else read):
             product.sums += may_fuse
             product.has_other_use |= not may_fuse
+            product.is_used_elsewhere |= product.stretch != number
         for slot in op.outs:
             held.pop(slot, None)
-        if result := _Product() if is_product(op) else read[0] if passes_on else None:
+        if (result := read[0] if _passes_on(op) else made.get(op)) and op.outs[0] not in lasting:
             held[op.outs[0]] = result
     return held
 
@@ -68,8 +105,14 @@ def _follow_products(stretch: list[Op], terms: dict[Op, list[_Product | None]]) 
 def _describe(op: Op, products: list[_Product | None]) -> Fusing:
     if op.opcode in ("fma", "mad"):
         return FUSED, ROUNDED
-    first, second = (f"of {each.sums}" if each and not each.has_other_use else ROUNDED for each in products)
-    return (f"first {first}", f"second {second}") if first and second else (first, second)
+    first, second = (each if each and each.is_fusible else None for each in products)
+    if first and second:
+        return f"first of {first.sums}", f"second of {second.sums}"
+    # A product that stands before a loop has a use for each turn that was unrolled.
+    one, other = (
+        ROUNDED if not each else "far" if each.is_used_elsewhere else f"of {each.sums}" for each in (first, second)
+    )
+    return one, other
 
 
 def _stretches(routine: Routine) -> Iterator[list[Op]]:

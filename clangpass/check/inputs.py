@@ -16,6 +16,7 @@ Sizes = Literal["beyond", "edge", "even edge", "any"]
 Data = Literal["rising", "small", "any"]
 _T = TypeVar("_T")
 _EVEN = 4
+_LARGEST_EXTENT = 1 << 24
 _LONGEST_STRIDE = 32
 
 
@@ -85,7 +86,7 @@ class Inputs:
             sizes = _pick(("beyond", "beyond", "edge", "even edge"), draw >> 24)
         draw >>= 32
         if use.limits:
-            extent = prod(self._extents[axis] for axis in use.limits) * self._sample.turns
+            extent = self._extent(use) * self._sample.turns
             if sizes == "beyond":
                 return _round_up(extent) + _EVEN * _pick((1, 2), draw >> 4)
             short = 1 + (draw % extent if self._sample.sizes == "any" and draw >> 16 & 1 else 0)
@@ -94,6 +95,14 @@ class Inputs:
             rows = max(self._extents[f"%tid.{axis}"] * self._extents[f"%ctaid.{axis}"] for axis in "xy")
             return _round_up(min(rows, _LONGEST_STRIDE)) + (draw % 3 if sizes == "edge" else 0)
         return 1 + draw % 7 if sizes == "edge" else _EVEN
+
+    def _extent(self, use: Use) -> int:
+        """An index such as `blockIdx.x * 256 + threadIdx.x` goes past the count of threads."""
+        count, specials = prod(self._extents[axis] for axis in use.limits), {}
+        for axis, size in self._extents.items():
+            specials |= {axis: size - 1, axis.replace("%", "%n"): size}
+        past_last = use.last_index(specials) + 1
+        return past_last if count < past_last < _LARGEST_EXTENT and self._sample.seed % 4 != 3 else count
 
     def _floats(self, address: int, size: int, floating: Format, use: Use) -> int:
         value, lanes = 0, max(8 * size // floating.bits, 1)

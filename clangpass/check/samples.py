@@ -17,7 +17,8 @@ from clangpass.check.machine.places import ARRAY_BITS, parameter_at
 from clangpass.check.verdict import Terms
 from clangpass.variant import Variant
 
-_PLANNED: tuple[tuple[Sizes, Data, bool, int], ...] = (
+_Plan = tuple[Sizes, Data, bool, int]
+_PLANNED: tuple[_Plan, ...] = (
     ("beyond", "rising", False, 1),
     ("edge", "any", True, 1),
     ("edge", "small", False, 1),
@@ -42,7 +43,7 @@ class Sampler:
     def samples(self) -> Iterator[Sample]:
         for seed in count():
             draws = random.Random(seed)
-            later = ("any", draws.choice(get_args(Data)), draws.random() < 0.3, draws.choice((1, 1, 1, 2, 5)))
+            later: _Plan = ("any", draws.choice(get_args(Data)), draws.random() < 0.3, draws.choice((1, 1, 1, 2, 5)))
             sizes, data, is_ragged, turns = _PLANNED[seed] if seed < len(_PLANNED) else later
             grid, block = self._shape(self._terms.variant, seed, draws, is_ragged=is_ragged)
             yield Sample(grid, block, sizes, data, seed, turns if self._doubled_axes == 2 else min(turns, 2))

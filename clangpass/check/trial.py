@@ -97,6 +97,8 @@ class Trial:
             if self.last_steps > _LAUNCH_STEPS // 10:
                 raise
             return "it runs on long after the original has ended"
+        # Where racing threads all store the same, a reload gives it back on a GPU, but not here.
+        reference.trace.is_racy |= trace.missed_own_store and not reference.trace.has_clashing_stores
         if rounds_otherwise(reference.trace, trace):
             raise Failed(Verdict("rounds", _describe(sample)))
         if not (found := difference(reference.trace, trace, memory, reference.inputs)):

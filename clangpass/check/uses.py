@@ -3,14 +3,16 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 from clangpass.check.machine.numbers import F32, F64, Format, format_of, width_of
 from clangpass.check.machine.operations import operation_of
-from clangpass.check.machine.program import Op, Program, Routine
+from clangpass.check.machine.program import DISCARDED, Op, Program, Routine
 
 AXES = tuple(f"%{index}.{axis}" for index in ("tid", "ctaid") for axis in "xyz")
 _MAX_USES = 60
+_MAX_DEPTH = 7
 _LARGE = 1 << 26
 _COPIES = ("mov", "selp")
 _ARITHMETIC = (*_COPIES, "cvt", "add", "sub", "mul", "mad", "mul24", "shl", "shr", "div", "min", "max", "and", "not")
@@ -26,6 +28,8 @@ class Use:
     """It is an integer that goes into an address or a comparison."""
     limits: frozenset[str] = frozenset()
     """It is compared with an index that is made of these axes."""
+    last_index: Callable[[dict[str, int]], int] = lambda _: 0
+    """Roughly that index, from the special registers."""
     scale: int = 1
     """By how much it is divided before that."""
     is_stride: bool = False
@@ -54,9 +58,11 @@ class _Flow:
         self._routine = routine
         self._readers: dict[int, list[_Use]] = defaultdict(list)
         self._pointers: set[int] = set()
+        self._makers: dict[int, Op] = {}
         for op in routine.ops():
             for place, slot in enumerate(op.ins):
                 self._readers[slot].append((op, place))
+            self._makers |= {slot: op for slot in op.outs if slot not in self._makers}
             if op.opcode == "cvta" or (op.opcode in ("add", "mov") and self._pointers.intersection(op.ins)):
                 self._pointers.update(op.outs)
         self._axes: dict[int, frozenset[str]] = defaultdict(frozenset)
@@ -86,9 +92,22 @@ class _Flow:
         meeting = [(op.opcode, self._axes[op.ins[1 - place]]) for op, place in uniform if place < 2 <= len(op.ins)]
         limits = frozenset(axis for opcode, axes in meeting if opcode in ("setp", "min") for axis in axes)
         is_stride = any(axes for opcode, axes in meeting if opcode in ("mul", "mad", "mul24"))
+        indices = (op.ins[1 - place] for op, place in uniform if op.opcode == "setp" and place < 2)
+        last_index = partial(self._value, next((each for each in indices if self._axes[each]), DISCARDED), _MAX_DEPTH)
+        scale = self._scale(slot, uniform)
         return Use(
-            steers=steers, limits=limits, scale=self._scale(slot, uniform), is_stride=is_stride, compared=compared
+            steers=steers, limits=limits, last_index=last_index, scale=scale, is_stride=is_stride, compared=compared
         )
+
+    def _value(self, slot: int, depth: int, specials: dict[str, int]) -> int:
+        """In a loop's first turn, and with 1 for whatever is loaded."""
+        routine, op = self._routine, self._makers.get(slot)
+        if op is None:
+            return int(specials.get(routine.specials.get(slot, ""), routine.registers[slot]))
+        if not depth or op.opcode not in (*_ARITHMETIC, "or") or len(op.outs) > 1:
+            return 1
+        values = [self._value(each, depth - 1, specials) for each in op.ins]
+        return values[0] if op.opcode == "mov" else operation_of(op.opcode, op.modifiers)(*values)
 
     def _scale(self, slot: int, uses: list[_Use]) -> int:
         """Works out what is compared, from a large value."""

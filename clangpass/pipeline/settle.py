@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from clangpass.analysis.exchange import updates_in_place
 from clangpass.analysis.lasting_work import arithmetic_loop
-from clangpass.analysis.ptx_check import ptx_refusal, unread_indices
+from clangpass.analysis.ptx_check import lack_of_room, ptx_refusal, unread_indices
 from clangpass.analysis.ptx_cooperation import Needs, check_cooperation
 from clangpass.analysis.refusals import Refusal, Refused
 from clangpass.decide.chart import Chart
@@ -217,9 +217,9 @@ class _Settler:
             return Refusal("twin-unmatched")
         for build, twin in zip(self._builds, twins, strict=True):
             written = build.twin(variant)
-            if twin is None or written is None:
-                return Refusal("twin-unmatched")
             module = build.image.module
+            if twin is None or written is None:
+                return lack_of_room(module.functions[entry]) or Refusal("twin-unmatched")
             try:
                 if refusal := ptx_refusal(module, module.functions[entry], twin, variant):
                     return refusal

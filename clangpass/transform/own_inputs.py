@@ -9,7 +9,8 @@
 import re
 from collections.abc import Callable
 
-from clangpass.analysis.common_products import Inputs
+from clangpass.analysis.products.common import Inputs
+from clangpass.analysis.products.constants import Factor
 from clangpass.frontend.source import Source
 from clangpass.frontend.tree import Expr
 from clangpass.transform.names import Names
@@ -20,7 +21,7 @@ _OWN = "::clangpass::own("
 
 class OwnInputs:
     def __init__(self, inputs: Inputs, source: Source, names: Names) -> None:
-        self._others = inputs.others
+        self._inputs = inputs
         spellings = {each: source.spelling(each.start, each.end) for each in inputs.parameters}
         self._firsts = {spelling: each for each, spelling in reversed(spellings.items())}
         self._stems = {
@@ -39,4 +40,13 @@ class OwnInputs:
         return {each.start: (each.end, f"{self._stems[spelling]}_{copy}") for each, spelling in self._spellings.items()}
 
     def wraps(self, number: str) -> Wraps:
-        return {each.start: (each.end, _OWN, f", {number})") for each in self._others}
+        wraps = {each.start: (each.end, _OWN, f", {number})") for each in self._inputs.others}
+        return wraps | dict(_wrap_factor(each, number) for each in self._inputs.factors)
+
+
+def _wrap_factor(factor: Factor, number: str) -> tuple[int, tuple[int, str, str]]:
+    """`b - 4 * a` becomes `b - -own(-4.f) * a`, in which the compiler sees a sum. A divisor has to stay in sight."""
+    product, sign = factor.product, "-" * factor.is_subtracted
+    one = {"FLOAT": "1.f", "DOUBLE": "1.0"}.get(product.type.number, "1")
+    operand = factor.constant if product.operator == "*" else product.left
+    return operand.start, (operand.end, f"({sign}{_OWN}{sign}{one} * (", f"), {number}))")

@@ -136,7 +136,9 @@ class TwinWriter:
                     code.add(f'if (!{test}) asm volatile("// {SEQUENTIAL_MARK}");')
                 self._run_versions(code, versions)
         declaration = [*head[:-1], Line(f"{head[-1].text};")] if kernel.template else []
-        mention = f"(void)&{name}{self._signature.template_arguments};" if kernel.template else ""
+        instance = name + self._signature.template_arguments
+        # Under a system header's mark, every standard takes `if constexpr`.
+        mention = f"if constexpr (::clangpass::Room<decltype({instance})>::value) (void)&{instance};"
         assumes_whole_warps = bool(interleaved and (interleaved.assumes_whole_warps or helpers.assumes_whole_warps))
         awaits_copies = facts.shares_with_block and facts.copies_asynchronously
         form = Form(
@@ -160,7 +162,7 @@ class TwinWriter:
             definition=code.lines,
             helpers=clones if interleaved else [],
             declaration=declaration,
-            mention=mention,
+            mention=mention if kernel.template else "",
             calls_body=not (interleaved and facts.shares_with_block),
         )
 

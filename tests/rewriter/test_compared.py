@@ -18,7 +18,7 @@ def expected_refusals(name):
 
 
 def twins_run(name, folder, variants):
-    command = [WRAPPER, *FLAGS, "-fmad=false", "-w", *header(name, "flags"), COMPARED[name], "-o", folder / "program"]
+    command = [WRAPPER, *FLAGS, "-w", *header(name, "flags"), COMPARED[name], "-o", folder / "program"]
     run(command, force=";".join(variants))
     orders = header(name, "order") or ["forward", "reverse"]
     runs = (emulate(folder / "program", order=each, pick=n, log=1) for n in range(len(variants)) for each in orders)

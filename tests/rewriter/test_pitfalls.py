@@ -38,8 +38,9 @@ REFUSED = {
 
 @pytest.mark.parametrize("name", PITFALLS)
 def test_pitfall(name, tmp_path):
-    command = [WRAPPER, *FLAGS, "-fmad=false", *header(name, "flags"), f"{name}.cu", "-o", tmp_path / "program"]
-    log = run(command, cwd=FOLDER, force="thread:4;block:4", log=1).stderr
+    is_faulty = "twin-failed" in REFUSED.get(name, {}).values()
+    command = [WRAPPER, *FLAGS, *header(name, "flags"), f"{name}.cu", "-o", tmp_path / "program"]
+    log = run(command, cwd=FOLDER, force="thread:4;block:4", log=1, strict=int(not is_faulty)).stderr
     assert dict(re.findall(r"kernel '(\w+)' left alone: .*\[(.*)\]", log)) == REFUSED.get(name, {})
     for pick, variant in enumerate([] if name in ONLY_BUILT else ["thread4", "block4"]):
         ran = set(variants_run(emulate(tmp_path / "program", pick=pick)))

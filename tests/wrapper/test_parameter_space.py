@@ -38,3 +38,17 @@ def test_a_twin_that_would_cross_a_limit_is_not_compiled(nvcc, is_old, tmp_path)
     log, twins = compile_ptx(tmp_path, nvcc, text)
     assert verdicts(log) == {name: verdict for name, (_, verdict) in kernels.items()}
     assert len(twins) == [*verdicts(log).values()].count("block:4")
+
+
+@pytest.mark.parametrize(("nvcc", "is_old"), COMPILERS)
+def test_a_template_loses_only_the_twins_that_would_cross_one(nvcc, is_old, tmp_path):
+    sizes = [4072, 4073] if is_old else [4072, 4073, 32741]
+    launches = "".join(f"some<<<1, 1>>>(p, Bytes<{size}>());" for size in sizes)
+    text = f"""
+template <class T> __global__ void some(int* __restrict__ p, const T given) BODY
+template <class T, class... Rest> __global__ void none(int* p, T given, Rest...) BODY
+void launch(int* p) {{ {launches} none<<<1, 1>>>(p, Bytes<4072>(), 'a'); }}
+"""
+    log, twins = compile_ptx(tmp_path, nvcc, text)
+    assert verdicts(log) == {"some": "block:4", "none": "large-parameters"}
+    assert ["Li4072E" in each for each in twins] == [True]

@@ -1,8 +1,8 @@
 """Which variables and statements are the same in all copies of a thread, so that one will do."""
 
-from clangpass.analysis.common_products import Inputs
 from clangpass.analysis.effects import Effects
 from clangpass.analysis.index_reads import IndexReads
+from clangpass.analysis.products.common import Inputs
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Kernel, Kind, Node, Variable
 from clangpass.variant import Variant
@@ -12,7 +12,7 @@ class Sharing:
     """Starts by assuming that every plain local is shared. The interleaver takes that back where it cannot hold."""
 
     def __init__(self, kernel: Kernel, variant: Variant, effects: Effects, reads: IndexReads, own: Inputs) -> None:
-        self._own = {*own.parameters, *own.others}
+        self._own = {*own.parameters, *own.others, *(each.product for each in own.factors)}
         self._effects, self._reads = effects, reads
         self.variant = variant
         self._factors = {"threadIdx": variant.thread, "blockIdx": variant.block}

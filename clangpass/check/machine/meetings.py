@@ -1,5 +1,6 @@
 """What threads do together: warp operations, and the votes of barriers."""
 
+from collections.abc import Sequence
 from functools import reduce
 
 from clangpass.check.machine.operations import operation_of
@@ -32,6 +33,7 @@ def meet_in_warp(op: Op, lanes: Lanes) -> None:
         for registers in lanes.values():
             registers[THREAD].show_to_warp()
         return
+    results: Sequence[tuple[int, ...]]
     if op.opcode == "shfl":
         results = [_shuffle(op, lane, lanes) for lane in lanes]
     elif op.opcode == "match":
@@ -52,7 +54,8 @@ def _joint(op: Op, lanes: Lanes) -> int:
     if op.opcode == "activemask":
         return present
     if op.opcode == "redux":
-        return reduce(operation_of(op.modifiers[1], op.modifiers[-1:]), (each[op.ins[0]] for each in lanes.values()))
+        values: list[int] = [each[op.ins[0]] for each in lanes.values()]
+        return reduce(operation_of(op.modifiers[1], op.modifiers[-1:]), values)
     ballot = sum(_vote(op, each, 0) << lane for lane, each in lanes.items())
     results = {"ballot": ballot, "all": ballot == present, "any": ballot != 0, "uni": ballot in (0, present)}
     return next(results[each] for each in op.modifiers if each in results)

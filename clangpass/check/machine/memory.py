@@ -48,6 +48,7 @@ class Trace:
     reads_contested: bool = False
     is_racy: bool = False
     """What it does on a GPU depends on the order of threads."""
+    missed_own_store: bool = False
     has_clashing_stores: bool = False
     """Threads store different values to one cell."""
     reached: set[Block] = field(default_factory=set)
@@ -68,6 +69,11 @@ class Memory:
         self.read_unwritten: set[int] = set()
         """In shared memory."""
         self._written_shared: set[int] = set()
+
+    def hides(self, own_store: int) -> bool:
+        is_hidden = own_store in self.hidden.anywhere
+        self.trace.missed_own_store |= is_hidden
+        return is_hidden
 
     def initial(self, cell: int) -> int:
         if cell not in self.contents.cells:
@@ -157,7 +163,7 @@ class View:
                 part = self._local.get(cell, 0)
             else:
                 self.read[cell] = None
-                if cell in self.own and cell not in memory.hidden.anywhere:
+                if cell in self.own and not memory.hides(cell):
                     part = self.own[cell]
                 elif cell in self.of_warp:
                     part = self.of_warp[cell]

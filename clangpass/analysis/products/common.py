@@ -1,0 +1,115 @@
+"""Finds the products that a thread's copies would have in common, and that a sum might fuse.
+
+    out[i] = s * t + a[i] * b[i];
+
+The original fuses `s * t`. In a twin that product would have four uses, so the compiler would fuse the other one, and
+round differently. The remedy is to hide from it that the copies' `s` and `t` are equal: those are the *inputs* here.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from clangpass.analysis.effects import Effects
+from clangpass.analysis.index_reads import IndexReads
+from clangpass.analysis.products.constants import Factor, negated_factors
+from clangpass.analysis.products.floats import Floats, multiplies
+from clangpass.analysis.sources import Sources, axis_of, is_in_memory
+from clangpass.frontend import tree
+from clangpass.frontend.tree import Expr, Kernel, Kind, Node, Variable
+
+
+@dataclass
+class Inputs:
+    parameters: list[Expr] = field(default_factory=list)
+    """Reads of a built-in, of a parameter that never changes or of a member of one, in the order of the parameters."""
+    others: list[Expr] = field(default_factory=list)
+    factors: list[Factor] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.parameters or self.others or self.factors)
+
+
+class CommonProducts:
+    def __init__(
+        self, kernel: Kernel, effects: Effects, reads: IndexReads, sources: Sources, *, is_helper: bool
+    ) -> None:
+        body = kernel.body
+        self._function, self._body, self._reads, self._is_helper = kernel.function, body, reads, is_helper
+        self._floats, self._sources, summary = Floats(body, effects, sources), sources, effects.of(body)
+        self._changed = {*summary.assigned.values(), *summary.escaped}
+        self._spellings: dict[str, set[str]] = defaultdict(set)
+        for node in body.walk_own():
+            if isinstance(node, tree.Subscript) and is_in_memory(node):
+                self._spellings[self._floats.spelling(node.base)].add(self._floats.spelling(node.index))
+
+    def inputs(self) -> Inputs:
+        sums = [(node, terms) for node in self._body.walk_own() if (terms := self._terms(node))]
+        leaves: dict[Expr, None] = {}
+        for node, terms in sums:
+            varying = self._axes(node, is_sure=False)
+            if common := [each for each in terms if not varying <= self._axes(each, is_sure=True)]:
+                leaves |= dict.fromkeys(
+                    leaf for each in terms for leaf in self._floats.leaves(each) if self._is_given(leaf)
+                )
+                for integers in (list(self._floats.leaves(each)) for each in common):
+                    leaves |= {} if any(map(self._is_given, integers)) else dict.fromkeys(integers)
+        # Of two products the compiler fuses the one whose inputs came first, so the parameters keep their order.
+        everywhere = (
+            (leaf for _, terms in sums for each in terms for leaf in self._floats.leaves(each)) if leaves else ()
+        )
+        leaves |= dict.fromkeys(each for each in everywhere if self._floats.is_float(each) and self._parameter(each))
+        order = {each: place for place, each in enumerate(self._function.parameters)}
+        parameters = {each: order[found] for each in leaves if (found := self._parameter(each))}
+        parameters |= {
+            each: -1 for each in leaves if isinstance(each, tree.Member) and isinstance(each.base, tree.Builtin)
+        }
+        negated = negated_factors(self._floats, self._body)
+        return Inputs(
+            sorted(parameters, key=parameters.__getitem__),
+            [each for each in leaves if each not in parameters],
+            [factor for node, factor in negated if self._is_helper or self._axes(node, is_sure=False)],
+        )
+
+    def _terms(self, node: Node) -> list[Expr]:
+        """What may be a product that it adds. A helper may multiply and add any argument."""
+        if self._floats.is_sum(node):
+            return [product for each in tree.operands(node) for product in self._floats.products(each)]
+        if isinstance(node, tree.Call) and any(map(multiplies, node.callees)):
+            return [each for each in self._floats.arguments(node) if self._floats.is_float(each)]
+        return []
+
+    def _axes(self, root: Node, *, is_sure: bool) -> set[object]:
+        """By which its value differs between threads. Sure are those by which the compiler can find no two alike."""
+        loads = sum(map(is_in_memory, self._sources.of(root, lambda node: not is_in_memory(node))))
+
+        def enters(node: Node) -> bool:
+            if not (is_sure and isinstance(node, tree.Subscript) and is_in_memory(node)):
+                return True
+            is_in_window = loads == 1 and any(
+                isinstance(each, tree.Name)
+                and each.variable in self._floats.counted_by
+                and each.variable in self._changed
+                for each in node.index.walk()
+                if not self._axes(each, is_sure=False)
+            )
+            return len(self._spellings[self._floats.spelling(node.base)]) == 1 and not is_in_window
+
+        axes: set[object] = set()
+        for node in self._sources.of(root, enters):
+            if axis := axis_of(node):
+                axes.add(axis)
+            elif isinstance(node, tree.Call | tree.GroupQuery):
+                axes |= {(name, "x") for name in self._reads.of_node(node) if name.endswith("Idx")}
+            elif self._is_helper and isinstance(node, tree.Name) and node.variable.is_parameter:
+                axes |= {node.variable} if node.type.is_wide_integer else set()
+        return axes
+
+    def _is_given(self, leaf: Expr) -> bool:
+        return self._floats.is_float(leaf) or is_in_memory(leaf)
+
+    def _parameter(self, leaf: Expr) -> Variable | None:
+        while isinstance(leaf, tree.Member) and leaf.base and not leaf.is_arrow:
+            leaf = leaf.base
+        variable = leaf.variable if isinstance(leaf, tree.Name) else None
+        is_fixed = variable in self._function.parameters and variable not in self._changed
+        return variable if variable and is_fixed and variable.type.kind is not Kind.REFERENCE else None

@@ -1,0 +1,119 @@
+"""Follows floating-point values through a function: to the products that make them, and to where they enter."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from clangpass.analysis.effects import Effects
+from clangpass.analysis.legality import nodes_of, reachable
+from clangpass.analysis.sources import Sources, is_in_memory, variable_in
+from clangpass.frontend import tree
+from clangpass.frontend.tree import Expr, Function, Kind, Node, Variable, unparenthesized
+
+_FLOATS = ("FLOAT", "DOUBLE", "")
+"""A template's numbers have no name."""
+_SUMS, _PRODUCTS = ("+", "-", "+=", "-="), ("*", "/", "*=", "/=")
+_NEVER_A_PRODUCT = re.compile(
+    r"(__)?(f?(abs|min|max|ma|mod)|floor|ceil|round|rint|trunc|sqrt|sin|cos|ldg|saturate)f?|tex.*|surf.*|atomic.*|__shfl.*"
+    r"|__\w+_r[nzud]"
+)
+
+
+class Floats:
+    def __init__(self, body: Node, effects: Effects, sources: Sources) -> None:
+        self._types, self._source, self._sources = effects.types, effects.source, sources
+        self.counted_by: dict[Variable, list[Expr]] = defaultdict(list)
+        """The conditions of the loops that test each variable."""
+        for node in body.walk_own():
+            if isinstance(node, tree.Loop | tree.DoLoop) and node.condition:
+                for each in (name for name in node.condition.walk() if isinstance(name, tree.Name)):
+                    self.counted_by[each.variable].append(node.condition)
+
+    def products(self, value: Expr, seen: set[Variable] | None = None) -> Iterator[Expr]:
+        """What it may be the result of, among multiplications, divisions and calls."""
+        node, seen = unparenthesized(value), set() if seen is None else seen
+        if not self.is_float(node):
+            return
+        match node:
+            case tree.Binary() | tree.Assign() if node.operator in _PRODUCTS:
+                yield node
+            case tree.Call() if not all(_NEVER_A_PRODUCT.fullmatch(each.name) for each in node.callees):
+                yield node
+            case tree.Assign(operator="=", value=Expr() as inner) | tree.Unary(operator="-" | "+", operand=inner):
+                yield from self.products(inner, seen)
+            case tree.Cast(operand=inner):
+                yield from self.products(inner, seen)
+            case tree.Conditional():
+                yield from (found for side in tree.operands(node)[1:] for found in self.products(side, seen))
+            case _ if (variable := variable_in(node)) and variable not in seen:
+                seen.add(variable)
+                yield from (found for each in self._sources.given[variable] for found in self.products(each, seen))
+
+    def leaves(self, product: Expr) -> Iterator[Expr]:
+        """Where its values enter floating-point arithmetic, apart from constants."""
+        pending, seen = [product], set()
+        for node in map(unparenthesized, pending):
+            variable = variable_in(node)
+            if self._types.of(node).kind is not Kind.NUMBER or node in seen or node.type.is_volatile:
+                continue
+            seen.add(node)
+            if not self.is_float(node) or is_in_memory(node) or (variable and self._is_from_outside(variable)):
+                yield from [node] if self.is_unknown(node) else []
+            elif variable:
+                pending += self._sources.given[variable]
+            elif isinstance(node, tree.Call):
+                pending += self.arguments(node)
+            elif isinstance(node, tree.Assign):
+                own = variable_in(node.target) if node.operator != "=" else None
+                pending += [*filter(None, [node.value]), *(self._sources.given[own] if own else ())]
+            elif isinstance(node, tree.Conditional):
+                pending += tree.operands(node)[1:]
+            elif isinstance(node, tree.Binary | tree.Cast) or (isinstance(node, tree.Unary) and node.operator in "+-"):
+                pending += tree.operands(node)
+
+    def _is_from_outside(self, variable: Variable) -> bool:
+        """A struct may have been loaded whole."""
+        return variable.is_parameter or variable.type.kind in (Kind.PLAIN_RECORD, Kind.REFERENCE)
+
+    def is_unknown(self, value: Node) -> bool:
+        """Hiding a constant would keep the compiler from folding what it folds in the original."""
+        names = [each for each in self._sources.of(value) if isinstance(each, tree.Name)]
+        roots = [value, *(bound for each in names for bound in self.counted_by.get(each.variable, ()))]
+        return not any(isinstance(each, tree.Member) and each.is_bitfield for each in value.walk()) and any(
+            isinstance(node, tree.Builtin)
+            or is_in_memory(node)
+            or (isinstance(node, tree.Name) and node.variable.is_parameter)
+            for root in roots
+            for node in self._sources.of(root)
+        )
+
+    def arguments(self, call: tree.Call) -> list[Expr]:
+        """Those that it takes as numbers."""
+        signatures = [each.parameters for each in call.callees if len(each.parameters) >= len(call.arguments)]
+        return [
+            argument
+            for place, argument in enumerate(call.arguments)
+            if signatures and all(_takes_value(each[place].type) for each in signatures)
+        ]
+
+    def is_sum(self, node: Node) -> bool:
+        return isinstance(node, tree.Binary | tree.Assign) and node.operator in _SUMS and self.is_float(node)
+
+    def is_float(self, node: Expr) -> bool:
+        found = self._types.of(node)
+        return found.kind is Kind.NUMBER and found.number in _FLOATS
+
+    def spelling(self, node: Node) -> str:
+        return self._source.spelling(node.start, node.end)
+
+
+def _takes_value(declared: tree.Type) -> bool:
+    return declared.kind is not Kind.REFERENCE
+
+
+def multiplies(helper: Function) -> bool:
+    return not helper.is_intrinsic and any(
+        isinstance(node, tree.Binary | tree.Assign) and node.operator in _PRODUCTS and node.type.number in _FLOATS
+        for each in reachable(helper)
+        for node in nodes_of(each)
+    )

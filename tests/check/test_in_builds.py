@@ -1,0 +1,138 @@
+"""What a build does with the check's verdicts."""
+
+import re
+
+import pytest
+
+from tests.support import CLANGPASS, FLAGS, WRAPPER, analyze, build, emulate, run, variants_run
+from tests.wrapper.tools import CLANG, clang_flags, needs
+from training.export import export_constant
+
+PROGRAM = """
+#include <cassert>
+#include "check.h"
+%s
+__global__ void k(int* p, int* q) { int i = blockIdx.x * blockDim.x + threadIdx.x; %s }
+int main() {
+  const int n = 1 << 16;
+  Array<int> p(n), q(n);
+  k<<<n / 64, 64>>>(p.dev, q.dev);
+  for (int i = 0; i < n; ++i) p[i] = q[i] + 1;
+  VERIFY(p);
+  return finish();
+}
+"""
+# A twin's lambda holds the indices.
+SEES_ITS_LAMBDA = "auto f = [] { return threadIdx.x; }; p[i] = q[i] + sizeof(f) + (f() > 64);"
+
+
+def compile_with(folder, body, before="", *flags, **variables):
+    (folder / "k.cu").write_text(PROGRAM % (before, body))
+    return run([WRAPPER, *FLAGS, *flags, "k.cu", "-o", "program"], cwd=folder, check=False, log=1, **variables)
+
+
+@pytest.fixture
+def eager(tmp_path):
+    export_constant(tmp_path / "model.onnx", {"block:4": 2})
+    return tmp_path / "model.onnx"
+
+
+@pytest.mark.parametrize("pin", ["variable", "directive"])
+def test_a_twin_that_fails_never_runs(pin, tmp_path):
+    body = f'static_assert(true, "clangpass: block:4"); {SEES_ITS_LAMBDA}' if pin == "directive" else SEES_ITS_LAMBDA
+    done = compile_with(tmp_path, body, strict=0, force="block:2")
+    assert done.returncode == 0 and re.search(r"left alone: .* of argument 1, .*\[twin-differs\]", done.stderr)
+    assert variants_run(emulate(tmp_path / "program")) == [None]
+
+
+def test_a_strict_build_fails_with_it_also_from_the_cache(tmp_path):
+    for _ in range(2):
+        done = compile_with(tmp_path, SEES_ITS_LAMBDA, force="block:2", cache_dir=tmp_path / "cache")
+        assert done.returncode == 1 and re.search(r"error: .*k\.cu:5: kernel 'k'.*\[twin-differs\]", done.stderr)
+        assert not (tmp_path / "program").exists()
+
+
+def test_a_strict_build_fails_where_a_twin_does_not_compile(tmp_path):
+    unique = "struct Unique { int* p; Unique(const Unique&) = delete; }; __global__ void u(Unique u) { *u.p = 1; }"
+    done = compile_with(tmp_path, "p[i] = q[i] + 1;", unique, force="block:2")
+    assert done.returncode == 1 and "[twin-failed]" in done.stderr
+    assert compile_with(tmp_path, "p[i] = q[i] + 1;", unique, force="block:2", strict=0).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("body", "code"),
+    [("if (i < 40000) return; p[i] = q[i];", "twin-unchecked"), ("assert(q[i] != 77); p[i] = q[i] + 1;", "assertion")],
+)
+def test_a_twin_in_doubt_needs_force(body, code, tmp_path, eager):
+    assert re.search(rf"left alone: .*\[{code}\]", compile_with(tmp_path, body, model=eager).stderr)
+    assert "coarsened as block:4: forced" in compile_with(tmp_path, body, force="block:4").stderr
+
+
+def test_a_kernel_whose_assertions_are_off_gets_its_twin(tmp_path, eager):
+    done = compile_with(tmp_path, "assert(q[i] != 77); p[i] = q[i] + 1;", "", "-DNDEBUG", model=eager)
+    assert "coarsened as block:4" in done.stderr
+
+
+HIDDEN_RACES = {
+    "in_a_helper": ("__device__ int t; __device__ void keep(int v) { t = v; }", "keep(q[i]); p[i] = t + 1;"),
+    "through_a_pointer": ("__device__ int t;", "int* own = &t; *own = q[i]; p[i] = t + 1;"),
+}
+
+
+@pytest.mark.parametrize("name", HIDDEN_RACES)
+def test_a_race_that_the_source_hides_keeps_the_original(name, tmp_path):
+    before, body = HIDDEN_RACES[name]
+    done = compile_with(tmp_path, body, before, force="thread:4")
+    assert done.returncode == 0 and "[shared-race]" in done.stderr
+    assert variants_run(emulate(tmp_path / "program")) == [None]
+
+
+RACES = {
+    "element": ("g[3] = q[i]; p[i] = g[3];", {"thread", "block"}),
+    "of_the_block": ("g[blockIdx.x] = q[i]; p[i] = g[blockIdx.x];", {"thread"}),
+    "of_the_lane": ("g[threadIdx.x] = q[i]; p[i] = g[threadIdx.x];", {"block"}),
+    "of_a_pair": ("__shared__ int s[64]; s[threadIdx.x / 2] = q[i]; p[i] = s[threadIdx.x / 2];", {"thread"}),
+    "of_even_threads": ("__shared__ int s; if (i % 2 == 0) { s = q[i]; p[i] = s; }", {"thread"}),
+    "whole_struct": ("__shared__ int2 s; s = make_int2(q[i], i); p[i] = s.x * s.y;", {"thread"}),
+    "elected": ("__shared__ int s; if (threadIdx.x == 0) { s = q[i]; p[i] = s; }", set()),
+    "elected_by_leaving": ("__shared__ int s; if (threadIdx.x) return; s = q[i]; p[i] = s;", set()),
+    "own_element": ("g[i / 8 * 8 + i % 8] = q[i]; p[i] = g[i / 8 * 8 + i % 8];", set()),
+    "same_value": ("g[0] = q[0]; p[i] = g[0];", set()),
+    "after_a_barrier": ("__shared__ int s; if (q[i] == 5) s = i; __syncthreads(); p[i] = s;", set()),
+}
+
+
+def test_threads_that_read_back_one_place_are_not_merged(tmp_path):
+    head = "(int* p, int* q, int* g) { int i = blockIdx.x * blockDim.x + threadIdx.x;"
+    kernels = analyze(
+        tmp_path, "".join(f"__global__ void {name}{head} {body} }}\n" for name, (body, _) in RACES.items())
+    )
+    found = {
+        name: {each for each, code in own["refusals"].items() if code == "shared-race"} for name, own in kernels.items()
+    }
+    assert found == {name: refused for name, (_, refused) in RACES.items()}
+
+
+WITH_HELPER = "namespace { __device__ __noinline__ float next(float v) { return v * 1.f + 1; } }"
+
+
+def test_the_originals_are_compiled_again_where_twins_share_a_helper(tmp_path):
+    flags = ["-gencode=arch=compute_80,code=sm_80", "-gencode=arch=compute_90,code=compute_90", "--keep"]
+    source = PROGRAM % (WITH_HELPER, "p[i] = next(q[i]);")
+    program = build(tmp_path, source, *flags, f"--keep-dir={tmp_path}", sm_90=False, force="block:2")
+    assert variants_run(emulate(program)) == ["block2"]
+
+
+@needs(CLANG)
+def test_twins_that_change_an_original_are_given_up(tmp_path):
+    """clang inlines a long static function only into its sole caller, and only then fuses across the call."""
+    steps = " ".join(f"v = fmaf(v, v, {k}.5f) / (s + {k});" for k in range(700))
+    (tmp_path / "k.cu").write_text(
+        f"static __device__ float scaled(float v, float s) {{ {steps} return v * s; }}\n"
+        "__global__ void k(float* p, float s) { p[blockIdx.x] = scaled(p[blockIdx.x], s) + s; }"
+    )
+    command = [CLANGPASS, CLANG, *clang_flags(), "--cuda-gpu-arch=sm_90", "-c", "k.cu"]
+    assert (
+        "adding twins changed how k(float*, float) is compiled"
+        in run(command, tmp_path, force="block:2", strict=0).stderr
+    )

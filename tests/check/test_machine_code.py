@@ -1,0 +1,73 @@
+"""Everyday formulas keep their twins, and the disassembly shows that those round as their originals do."""
+
+import re
+from collections import Counter
+
+import pytest
+
+from clangpass.check.twins import Original
+from ir_features.ptx import parse_module
+from tests.check.machine_code import as_assembled, compare, disassemble, numbered
+from tests.check.test_handmade import SOURCE
+from tests.support import WRAPPER, run
+
+FORMULAS = [
+    "s * t + a[i] * b[i]",
+    "a[i] + s * t",
+    "sqrtf(s * s - a[i] * a[i])",
+    "(1.f - t) * s + t * a[i]",
+    "a[i] - s / t",
+    "a[i] + expf(s)",
+    "a[i] + n * 0.37f",
+    "0.25f * a[i - 1] + 0.5f * a[i] + 0.25f * a[i + 1]",
+    "a[i + 1] * a[i + 1] - a[i] * a[i]",
+    "b[0] * b[1] + a[i] * s",
+    "mix(s, a[i], t)",
+    "p.u * p.v - a[i] * p.u",
+    "weights[0] * weights[1] + a[i]",
+    "a[i - 1] + a[i + 1] - 4 * a[i]",
+    "b[i] - a[i] / 4",
+    "b[i] + -0.1f * a[i] * s",
+    "double(s) * t - a[i] * 0.1",
+]
+PROGRAM = "\n".join(
+    [
+        "struct Pair { float u, v; };",
+        "__constant__ float weights[2];",
+        "__device__ float mix(float x, float y, float t) { return (1 - t) * x + t * y; }",
+        *(
+            f"__global__ void k{number}(float* out, const float* a, const float* b, float s, float t, Pair p, int n) {{"
+            f" int i = blockIdx.x * blockDim.x + threadIdx.x; if (i < n) out[i] = {formula}; }}"
+            for number, formula in enumerate(FORMULAS)
+        ),
+    ]
+)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "-arch=sm_90",
+        "-arch=sm_120 --use_fast_math",
+        *(pytest.param(each, marks=pytest.mark.full) for each in ("-arch=sm_80 --use_fast_math", "-arch=sm_120")),
+    ],
+)
+def test_twins_are_kept_and_fused_alike(flags, tmp_path):
+    (tmp_path / "k.cu").write_text(PROGRAM)
+    log = run([WRAPPER, *flags.split(), "--keep", "-c", "k.cu"], cwd=tmp_path, force="thread:4;block:2", log=1).stderr
+    assert re.findall(r"kernel '\w+' (.*)", log) == ["coarsened as thread:4 and block:2: forced"] * len(FORMULAS)
+    tally = Counter()
+    assert list(compare((tmp_path / "k.ptx").read_text(), tally)) == []
+    assert tally["twins"] == 2 * len(FORMULAS)
+    assert tally["sums that ptxas fused"] > 20
+    assert tally["sums not fused as the rule expects"] == 0
+
+
+def test_the_disassembly_shows_what_a_shared_product_changes(tmp_path):
+    run(["nvcc", "-w", "-std=c++17", "-arch=sm_90", "-ptx", SOURCE, "-o", tmp_path / "k.ptx"])
+    ptx = numbered((tmp_path / "k.ptx").read_text())
+    module, names = parse_module(ptx), ["squares", "squares__own_products__same", "squares__shared_product__rounds"]
+    machine = disassemble(ptx, names)
+    kernels = (Original(module, module.functions[name]).compiled for name in names)
+    fused = [{how.index("fused") for _, how, _ in as_assembled(each, machine, Counter())} for each in kernels]
+    assert fused[:2] == [{0}, {0}] and 1 in fused[2]
