@@ -50,20 +50,18 @@ class Sampler:
 
     def adapt_to(self, steps: int) -> None:
         """After a launch in which the original took so many."""
-        self._doubled_axes = max(
-            self._doubled_axes - (steps > _LONG_LAUNCH_STEPS) - (steps > 5 * _LONG_LAUNCH_STEPS), 0
-        )
+        change = (steps < _LONG_LAUNCH_STEPS // 4) - (steps > _LONG_LAUNCH_STEPS) - (steps > 5 * _LONG_LAUNCH_STEPS)
+        self._doubled_axes = min(max(self._doubled_axes + change, 0), 2)
 
     def _shape(self, variant: Variant, seed: int, draws: random.Random, *, is_ragged: bool) -> tuple[Size, Size]:
         terms, axes = self._terms, [f"%{index}.{axis}" for index in ("tid", "ctaid") for axis in "xyz"]
         factors = dict(zip(axes, (*variant.thread, 1, *variant.block, 1), strict=True))
         read = [axis for axis in axes if axis in self._specials]
         counts = dict.fromkeys(axes, 1)
-        turn = seed % max(len(read), 1)
-        for axis in (read[turn:] + read[:turn])[:: 1 if len(read) < 4 else 3][
-            : self._doubled_axes if seed < OPENING else min(self._doubled_axes, 1)
-        ]:
-            counts[axis] = 2
+        turn, is_flat = seed % max(len(read), 1), len(read) < 3
+        # In a plane, a stencil's inner threads need a second row and a second column.
+        chosen = (read[turn:] + read[:turn])[:: 1 if len(read) < 4 else 3]
+        counts |= dict.fromkeys(chosen[: min(self._doubled_axes, 1 if is_flat and seed >= OPENING else 2)], 2)
         if read and seed >= len(_PLANNED) and self._doubled_axes:
             counts[draws.choice(read)] = draws.choice((1, 3, 4, 8))
         if terms.whole_warps:
