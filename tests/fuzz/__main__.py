@@ -68,7 +68,8 @@ def _summarise(campaign: Campaign, seeds: range) -> Record:
     summary = campaign.summary(seeds)
     (campaign.folder / "summary.json").write_text(json.dumps(summary, indent=1) + "\n")
     ran = f"{sum(summary['twins_run'].values())} twins ran ({summary['twins_with_wide_accesses']} with wide accesses)"
-    twins = f"{ran}, {sum(summary['refusals'].values())} were refused"
+    dropped = ", ".join(f"{count} as {code}" for code, count in summary["dropped"].items())
+    twins = f"{ran}, {sum(summary['refusals'].values())} were refused{f' ({dropped})' * bool(dropped)}"
     print(f"{summary['kernels']} of {len(seeds)} kernels: {twins}, {len(summary['failures'])} failed", flush=True)
     return summary
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from tests.fuzz import forms
+from tests.fuzz import forms, formulas
 from tests.fuzz.rules import Race, problem
 from tests.fuzz.tree import BARE, HOLE_OF, LEVEL_OF_HOLE, Access, Kind, Level, Node, value
 
@@ -19,6 +19,9 @@ _GEOMETRY = {
     2: ("threadIdx.y * blockDim.x + threadIdx.x", "blockDim.x * blockDim.y", "(blockIdx.y * gridDim.x + blockIdx.x)"),
     3: ("FLAT(threadIdx, blockDim)", "blockDim.x * blockDim.y * blockDim.z", "FLAT(blockIdx, gridDim)"),
 }
+_REALS = {"FLOATS": "float", "DOUBLES": "double"}
+_SHARED_REALS = ["reals[7]", "reals[blockIdx.x % 64]"]
+_OWN_REALS = ["reals[id % 64]", "reals[(id + 5) % 61]", "reals[(id + $v) % 64]", "(float(id % 64) * 0.03f)"]
 _Form = TypeVar("_Form")
 
 
@@ -123,7 +126,7 @@ class BodyWriter:
 
     def _complete(self, form: Node, scope: Scope, level: Level = THREAD, depth: int = 2) -> Node:
         """Fills the form's holes with values that diverge no further than `level`, and with empty blocks."""
-        children = []
+        form, children = replace(form, text=re.sub("|".join(_REALS), self._formula, form.text)), []
         for hole in form.holes:
             most = min(THREAD if form.is_vote else level, LEVEL_OF_HOLE.get(hole, THREAD))
             if hole == "b":
@@ -137,6 +140,11 @@ class BodyWriter:
                 children.append(self._value(scope, most, depth))
         fields = {name: content for name, content in vars(form).items() if name not in ("children", "serial")}
         return Node(**fields, children=children)
+
+    def _formula(self, placeholder: re.Match[str]) -> str:
+        real = _REALS[placeholder[0]]
+        shared, own = ([formulas.cast(each, "float", real) for each in pool] for pool in (_SHARED_REALS, _OWN_REALS))
+        return formulas.formula(self._chance, formulas.shared_operands(real) + shared, own)
 
     def _condition(self, scope: Scope, level: Level, depth: int) -> Node:
         limit = self._parameters[0].level

@@ -18,6 +18,8 @@ from tests.fuzz.trial import CannotFuzz, Trial, Verdict
 
 FORMAT = 1
 EXAMPLES_PER_REFUSAL = 5
+CHECK_CODES = ("shared-race", "twin-differs", "twin-rounds")
+"""Those with which the build's check drops a forced twin."""
 
 Record = dict[str, Any]
 
@@ -97,6 +99,7 @@ class Campaign:
             "twins_with_wide_accesses": sum(map(_is_wide, twins)),
             "gains": dict(sorted(Counter(gain for twin in twins for gain in twin["gains"]).items())),
             "refusals": {code: len(found) for code, found in sorted(refused.items())},
+            "dropped": {code: len(refused[code]) for code in CHECK_CODES if code in refused},
             "refusal_examples": {code: sorted(set(found))[:EXAMPLES_PER_REFUSAL] for code, found in refused.items()},
             "declined": dict(Counter(reason for twin in twins for reason in twin["declined"])),
             "features": {feature: dict(sorted(counts.items())) for feature, counts in sorted(features.items())},

@@ -22,7 +22,7 @@ MAX_THREADS = 4096
 Shape = tuple[int, int, int]
 
 # A kernel has one theme, and a few features from those that go with it.
-_COMMON = ["alias", "atomic", "assert", "half", "float", "vector", "pointer", "aggregate", "object", "parameters"]
+_COMMON = ["alias", "atomic", "assert", "half", "vector", "pointer", "aggregate", "object", "parameters"]
 _CONTROL = ["loops", "loops", "switch", "goto", "guard", "tail", "early-return", "function", "lambda", "macro"]
 _CONTROL += ["loops", "branches", "branches"]
 _INDEX = ["helper-index", "template-index", "member-index", "constructor-index", "default-index"]
@@ -30,7 +30,7 @@ _STORAGE = ["shared", "shared", "shared", "dynamic-shared", "dynamic-shared", "h
 _BARRIER = ["vote", "vote", "flag", "early-return", "early-return", "tail", "guard"]
 _HIDDEN_BARRIER = [["helper-barrier"], ["template-barrier"], ["hidden-barrier"]] * 2
 _HIDDEN_BARRIER += [["nested-barrier", place] for place in ("function", "lambda", "switch", "goto")]
-_SHARES = {"moves-own": 0.4, "template": 0.25, "binding": 0.03}
+_SHARES = {"float": 0.5, "moves-own": 0.4, "template": 0.25, "binding": 0.03}
 _SHARES |= dict.fromkeys(["namespace", "overload", "launch-bounds", "restrict", "launch-api"], 0.1)
 
 _WIDTHS = [1, 2, 3, 4, 5, 7, 8, 12, 16, 24, 31, 32, 33, 48, 64, 96, 100, 128, 192, 256]

@@ -1,7 +1,11 @@
-"""The constructs that kernels are made of, by feature. `@` stands for a number that makes a name unique."""
+"""The constructs that kernels are made of, by feature. `@` stands for a number that makes a name unique.
+
+`FLOATS` and `DOUBLES` stand for a formula in that type.
+"""
 
 from dataclasses import dataclass
 
+from tests.fuzz import formulas
 from tests.fuzz.tree import BARRIER, Access, Kind, Level, Node, value
 
 BLOCK, WARP, THREAD = Level
@@ -63,8 +67,9 @@ def _loop(text: str, level: Level = BLOCK, targets: tuple[str, ...] = ("break", 
 
 def _helper(head: str) -> Node:
     parameters = "const unsigned* in, unsigned* own, unsigned* sums, unsigned& limit, Pair& pair, unsigned& v@"
+    parameters += f", const float* reals, {formulas.PARAMETERS}"
     return Node(
-        "KERNEL_helper@(in, own, sums, limit, pair, v0);",
+        f"KERNEL_helper@(in, own, sums, limit, pair, v0, reals, {formulas.ARGUMENTS});",
         Kind.FUNCTION,
         declares=("own", "v@"),
         targets=("return",),
@@ -100,7 +105,12 @@ VALUES = {
         "__half2uint_rn(__uint2half_rn($v % 512) + __half(3.0f))",
         "unsigned(__high2float(__hmul2(__floats2half2_rn(1, $v % 32), __half2half2(__half(5.0f)))))",
     ),
-    "float": _values("unsigned(float($v % 4096) * 0.37f + float($v % 64))", "unsigned(double($v) / 3)"),
+    "float": [
+        *_values("unsigned(float($v % 4096) * 0.37f + float($v % 64))", "unsigned(double($v) / 3)"),
+        *_values("__float_as_uint(gain * bias + reals[$v % 64] * gain)"),
+        *_private(*["__float_as_uint(FLOATS)"] * 3, "fold(__double_as_longlong(DOUBLES))"),
+        *_private("__float_as_uint(sqrtf(fabsf(FLOATS)))", "__float_as_uint(blend(gain, bias, reals[id % 64]))"),
+    ],
     "vector": _values("reinterpret_cast<const uint4*>(in)[$v % 16].z", "make_uint2($v, $v).y", "__ldg(in + $v % 64)"),
     "group": [
         *_private("team.thread_rank()", "team.thread_index().x", "group_rank(team)"),
@@ -162,6 +172,12 @@ STATEMENTS = {
     ),
     "assert": _statements("assert(in[$v % 64] < 1000);", "assert(threadIdx.x < blockDim.x && blockIdx.x < gridDim.x);"),
     "vector": _statements("reinterpret_cast<uint2*>(own)[$v % 2] = make_uint2($v, $v);"),
+    "float": _statements(
+        "own[@ % 4] ^= __float_as_uint(FLOATS);",
+        "own[@ % 4] += __float_as_uint(FLOATS + FLOATS);",
+        "{\nfloat sum = bias;\nfor (unsigned n = $v % 5; n; --n) sum += reals[n] * FLOATS;\n"
+        "own[@ % 4] += __float_as_uint(sum);\n}",
+    ),
     "macro": _statements("SWAP($p, $p)"),
     "object": _statements("{ Tally tally($v); tally.add($v); $p ^= tally.total; }"),
     "warp": _statements(
@@ -200,6 +216,11 @@ LOCALS = {
     "object": [
         Local("Tally v@($v);", "v@.total"),
         Local("Receipt v@{own + 1, $v};", "v@.amount"),
+    ],
+    "float": [
+        Local("const float v@ = gain * bias;", "__float_as_uint(v@ + reals[id % 64] * gain)", False, True),
+        Local("const float v@ = reals[$v % 64] * gain;", "__float_as_uint(v@ - reals[id % 61] * bias)", False, True),
+        Local("float v@ = FLOATS;", "__float_as_uint(v@ * gain + bias)", False, True),
     ],
     "binding": [Local("auto [other@, v@] = Pair{$v, $v};")],
     "vector": [

@@ -12,8 +12,17 @@ struct Shapes {
   unsigned buffer_bytes[kMaxViews];
   struct { int buffer, offset; } views[kMaxViews];
   int sizes[5];  // n, w, h, shift, count
+  int real_bytes[kMaxViews];
 };
-struct Arguments { unsigned *in, *out, *other, *sums, limit; Pair pair; char* views[kMaxViews]; const int* sizes; };
+struct Arguments {
+  unsigned *in, *out, *other, *sums, limit;
+  Pair pair;
+  const float* reals;
+  char* views[kMaxViews];
+  const int* sizes;
+  float gain = 1.37f, bias = -0.613f;
+  double rate = 0.7311;
+};
 struct Case {
   void (*launch)(dim3 grid, dim3 block, Arguments& a);
   bool aliases;
@@ -31,6 +40,16 @@ static unsigned long long checksum_with(unsigned long long checksum, unsigned wo
   return (checksum ^ checksum >> 29 ^ word) * 0x9e3779b97f4a7c15ull + 1;
 }
 
+// Noise, in which a floating-point number of any type is less than 2. Those of `real_bytes` are also at least 1/8:
+// terms must be of a like size, or it would not show how their sum was rounded.
+static void fill(unsigned char* bytes, unsigned size, int real_bytes, unsigned long long& noise) {
+  for (unsigned i = 0; i < size; ++i) bytes[i] = (noise = checksum_with(noise, i)) >> 40 & ~0x40;
+  for (unsigned top = real_bytes - 1; real_bytes && top < size; top += real_bytes) {
+    bytes[top] |= real_bytes == 2 ? 0x30 : real_bytes == 4 ? 0x3E : 0x3F;
+    if (real_bytes == 8) bytes[top - 1] |= 0xC0;
+  }
+}
+
 static unsigned long long run_array_launch(const Case& test, const Shapes& shapes, bool dumps) {
   char* buffers[kMaxViews] = {};
   unsigned char* bytes[kMaxViews] = {};
@@ -39,8 +58,7 @@ static unsigned long long run_array_launch(const Case& test, const Shapes& shape
     const unsigned size = shapes.buffer_bytes[n];
     if (!size) continue;
     bytes[n] = (unsigned char*)malloc(size);
-    // With this bit clear in every byte, a floating-point number of any type is less than 2.
-    for (unsigned i = 0; i < size; ++i) bytes[n][i] = (noise = checksum_with(noise, i)) >> 40 & ~0x40;
+    fill(bytes[n], size, shapes.real_bytes[n], noise);
     check(cudaMalloc(&buffers[n], size));
     check(cudaMemcpy(buffers[n], bytes[n], size, cudaMemcpyHostToDevice));
   }
@@ -75,10 +93,17 @@ static unsigned long long run_launch(const Case& test, const Shapes& shapes, boo
     check(cudaMalloc(&arrays[n], 4 * sizes[n]));
     check(cudaMemcpy(arrays[n], words, 4 * sizes[n], cudaMemcpyHostToDevice));
   }
-  Arguments arguments = {arrays[0], arrays[1], arrays[test.aliases ? 1 : 2], arrays[3], threads - threads / 5, {3, 5}};
+  float* reals;
+  unsigned long long noise = 0;
+  fill((unsigned char*)words, 64 * sizeof(float), sizeof(float), noise);
+  check(cudaMalloc(&reals, 64 * sizeof(float)));
+  check(cudaMemcpy(reals, words, 64 * sizeof(float), cudaMemcpyHostToDevice));
+  const unsigned limit = threads - threads / 5;
+  Arguments arguments = {arrays[0], arrays[1], arrays[test.aliases ? 1 : 2], arrays[3], limit, {3, 5}, reals};
   test.launch(grid, block, arguments);
   check(cudaGetLastError());
   check(cudaDeviceSynchronize());
+  check(cudaFree(reals));
   unsigned long long checksum = 0;
   for (int n = 0; n < 4; ++n) {
     check(cudaMemcpy(words, arrays[n], 4 * sizes[n], cudaMemcpyDeviceToHost));

@@ -15,6 +15,7 @@ DEFINITIONS = {
     "mix": "__device__ unsigned mix(unsigned a, unsigned b) { return a * 31 + (b >> 3); }",
     "peek": "__device__ unsigned peek(const unsigned* p, unsigned i) { return p[i % 64]; }",
     "fold": "__device__ unsigned fold(unsigned long long v) { return v ^ v >> 32; }",
+    "blend": "__device__ float blend(float a, float b, float x) { return a * b + (1 - a) * x; }",
     "zero": "template <class V> __device__ V zero() { return V{}; }",
     "element_at": "template <class V, class I> __device__ V element_at(const V* p, I at) { return p[at]; }",
     "wrap_forward": "template <class I, class N> __device__ void wrap_forward(I& at, N n) { if (++at >= n) at = 0; }",

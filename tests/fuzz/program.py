@@ -5,13 +5,16 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from tests.fuzz import library
+from tests.fuzz import formulas, library
 from tests.fuzz.arrays.body import parameters as array_parameters
 from tests.fuzz.arrays.views import layout_of
 from tests.fuzz.cases import Case, Launch
 
 _HARNESS = Path(__file__).with_name("harness.h")
-_ARGUMENTS = ("a.in", "a.out", "a.other", "a.sums", "a.limit", "a.pair")
+_NUMBERS = ("a.gain", "a.bias", "a.rate")
+_ARGUMENTS = ("a.in", "a.out", "a.other", "a.sums", "a.limit", "a.pair", "a.reals", *_NUMBERS)
+_LAST_PARAMETERS = "unsigned* other, unsigned* sums, unsigned limit, Pair pair, const float* reals, "
+_LAST_PARAMETERS += formulas.PARAMETERS
 
 
 def program(cases: Sequence[Case]) -> str:
@@ -34,7 +37,7 @@ def _kernel(case: Case, name: str) -> str:
     parameters = [
         f"const {element}* {'__restrict__ ' * ('restrict' in features)}in",
         f"{element} own[]" if "moves-own" in features else f"{element}* out",
-        "unsigned* other, unsigned* sums, unsigned limit, Pair pair",
+        _LAST_PARAMETERS,
     ]
     if case.signature:
         generic = case.signature.views[0].element if "template" in features else None
@@ -56,7 +59,7 @@ def _launcher(case: Case, name: str, kernel_text: str) -> str:
     lines = [f"{kernel}<<<grid, block, {shared}>>>({', '.join(_ARGUMENTS)});"]
     if "launch-api" in features:
         lines = [
-            f"void (*kernel)(const unsigned*, unsigned*, unsigned*, unsigned*, unsigned, Pair) = {kernel};",
+            f"void (*kernel)(const unsigned*, unsigned*, {_LAST_PARAMETERS}) = {kernel};",
             f"void* arguments[] = {{{', '.join(f'&{each}' for each in _ARGUMENTS)}}};",
             f"check(cudaLaunchKernel((const void*)kernel, grid, block, arguments, {shared}));",
         ]
@@ -68,7 +71,7 @@ def _array_launcher(case: Case, name: str) -> str:
     views, size_type = case.signature.views, case.signature.size_type
     kernel = name + f"<{views[0].element.name}>" * ("template" in case.features)
     values = [f"({view.element.name}*)a.views[{number}]" for number, view in enumerate(views)]
-    values += [*(f"({size_type})a.sizes[{number}]" for number in range(4)), "a.sizes[4]"]
+    values += [*(f"({size_type})a.sizes[{number}]" for number in range(4)), "a.sizes[4]", *_NUMBERS]
     lines = [f"{kernel}<<<grid, block>>>({', '.join(values)});"]
     if "launch-api" in case.features:
         lines = [f"auto value{number} = {each};" for number, each in enumerate(values)]
@@ -83,6 +86,7 @@ def _shapes(case: Case, launch: Launch) -> str:
         x, y = (launch.grid[axis] * launch.block[axis] for axis in (0, 1))
         layout = layout_of(case.signature, launch.sizing, (y, x) if "swapped-axes" in case.features else (x, y))
         fields += [_braced(layout.buffer_bytes), _braced(map(_braced, layout.addresses)), _braced(layout.sizes)]
+        fields.append(_braced(layout.real_bytes))
     return _braced(fields)
 
 

@@ -1,5 +1,7 @@
 """The generator, its rules and the shrinker, with no compiler."""
 
+import re
+
 import pytest
 
 from tests.fuzz import forms, library
@@ -84,10 +86,17 @@ def test_kernels_obey_the_rules_and_use_every_feature_and_helper():
     assert [case.seed for case in cases if problem(case.body)] == []
     tables = (forms.VALUES, forms.COLLECTIVES, forms.BARRIERS, forms.STATEMENTS, forms.LOCALS, forms.SHARED)
     features = {feature for table in (*tables, forms.COMPOUNDS) for feature in table} - {forms.ALWAYS}
-    features.update(arrays.GUARDS, arrays.ARGUMENTS, *arrays.STATEMENTS)
+    features.update(arrays.GUARDS, arrays.ARGUMENTS, *arrays.STATEMENTS, ["formulas"])
     assert features <= {feature for case in cases for feature in case.features}
     text = program(cases)
     assert [name for name, definition in library.DEFINITIONS.items() if definition not in text] == []
+
+
+@pytest.mark.parametrize("only_arrays", [False, True])
+def test_many_kernels_add_a_product_of_parameters(only_arrays):
+    product = re.compile(r"(gain|bias)\)? \* (\w+\()?(gain|bias)\)? [+-]|[+-] (gain|bias) \* (gain|bias)")
+    bodies = [cases_of(seed, 1, only_arrays=only_arrays)[0].body for seed in range(0, 500, 5)]
+    assert sum(any(product.search(node.text) for node in body.walk()) for body in bodies) >= 5
 
 
 def test_array_arguments_are_aligned_at_first_and_then_not():

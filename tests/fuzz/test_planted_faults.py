@@ -1,4 +1,4 @@
-"""The fuzzer finds, and shrinks, faults that are planted in a copy of the rewriter."""
+"""The fuzzer finds, and shrinks, faults that are planted in a copy of the rewriter, with no help from the check."""
 
 import itertools
 import shutil
@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import pytest
 
 from clangpass.variant import Variant
-from tests.fuzz.cases import cases_of
+from tests.fuzz.cases import Launch, cases_of
 from tests.fuzz.program import program
 from tests.fuzz.shrink import shrink
 from tests.fuzz.tree import Kind, Node
@@ -16,6 +16,7 @@ from tests.fuzz.trial import ROOT, Trial
 KERNELS_PER_PROGRAM = 8
 MAX_KERNELS = 160
 MAX_SHRUNK_NODES = 30
+SMALL_ENOUGH_NODES = 10
 WRONG_RESULTS = ("difference", "crash")
 
 
@@ -29,19 +30,24 @@ class Fault:
     """Only kernels that have it are tried, which saves time. None stands for those whose threads do not cooperate."""
     failures: tuple[str, ...] = WRONG_RESULTS
 
-    def plant(self, folder):
+    def plant(self, folder, *, is_checked=False):
         for package in ("clangpass", "runtime_hook"):
             shutil.copytree(ROOT / package, folder / package)
         text = (folder / self.file).read_text()
         assert self.right in text, f"{self.file} has changed; plant this fault another way"
         (folder / self.file).write_text(text.replace(self.right, self.wrong))
+        if not is_checked:
+            with (folder / "clangpass/pipeline/checking.py").open("a") as checking:
+                checking.write("\nChecker.refusal = lambda *_, **__: None\n")
         return Trial(rewriter=folder, orders=("forward",))
 
     def cases(self):
         for seed in itertools.count():
             [case] = cases_of(seed, 1, Variant.parse(self.variant))
             is_plain = {"arrays", "barrier", "warp", "ragged-warp"}.isdisjoint(case.features)
-            if (self.feature in case.features if self.feature else is_plain) and "group" not in case.features:
+            # Without the check, a twin of a formula may round otherwise, and would pass for the fault.
+            is_apt = ({"group", "float", "formulas"} - {self.feature}).isdisjoint(case.features)
+            if is_apt and (self.feature in case.features if self.feature else is_plain):
                 yield case
 
 
@@ -108,6 +114,9 @@ FAULTS = {
         "thread:4,adjacent",
         "stencil",
     ),
+    "copies share products": Fault(
+        "clangpass/analysis/facts.py", "return CommonProducts(", "return Inputs()  # ", "thread:2", "formulas"
+    ),
     "exception in the rewriter": Fault(
         "clangpass/transform/interleaved.py",
         "self._statements(flow.inside(loop.init))",
@@ -127,17 +136,36 @@ def test_is_found_and_shrunk(name, tmp_path):
     def fail(candidates):
         return (verdict.failure in fault.failures for verdict in trial.verdicts(candidates))
 
+    def is_sound(case):
+        [verdict] = Trial().verdicts([case])
+        return verdict.failure is None and bool(verdict.ran == fault.variant or verdict.declined)
+
     programs = (list(itertools.islice(cases, KERNELS_PER_PROGRAM)) for _ in range(MAX_KERNELS // KERNELS_PER_PROGRAM))
-    found = next((case for batch in programs for case in itertools.compress(batch, fail(batch))), None)
+    failing = (case for batch in programs for case in itertools.compress(batch, fail(batch)))
+    # The rewriter as it is may round a formula otherwise too, and count on the check to drop the twin.
+    found = next((case for case in failing if "formulas" not in case.features or is_sound(case)), None)
     assert found, f"{MAX_KERNELS} kernels did not show the fault"
 
-    target = min(MAX_SHRUNK_NODES, found.body.size // 2)
-    small = next((case for case in shrink(found, fail) if case.body.size <= target), None)
+    target = min(MAX_SHRUNK_NODES, max(found.body.size // 2, SMALL_ENOUGH_NODES))
+    small = next((case for case in itertools.chain([found], shrink(found, fail)) if case.body.size <= target), None)
     assert small, f"seed {found.seed} did not shrink to {target} nodes"
     print(f"seed {found.seed}: {found.body.size} nodes, then {small.body.size}")
-    [sound] = Trial().verdicts([small])
-    assert sound.failure is None
-    assert sound.ran == fault.variant or sound.declined
+    assert is_sound(small)
+
+
+def test_every_fault_can_be_planted():
+    assert [name for name, fault in FAULTS.items() if fault.right not in (ROOT / fault.file).read_text()] == []
+
+
+@pytest.mark.full
+def test_a_twin_that_the_check_finds_wrong_is_a_failure_of_its_own_kind(tmp_path):
+    fault = FAULTS["wrong copy index"]
+    body = Node("", Kind.BLOCK, children=[Node("out[blockIdx.x * blockDim.x + threadIdx.x] += threadIdx.x;")])
+    wrong = replace(next(fault.cases()), features=(), body=body, launches=(Launch((8, 1, 1), (32, 1, 1)),))
+    right = replace(wrong, variant=Variant.parse("block:2"))
+    verdicts = list(fault.plant(tmp_path, is_checked=True).verdicts([wrong, right, wrong]))
+    dropped = ("twin-differs", None)
+    assert [(each.failure, each.ran) for each in verdicts] == [dropped, (None, "block:2"), dropped]
 
 
 @pytest.mark.full

@@ -21,7 +21,8 @@ GPU_SECONDS_PER_CASE = 10
 EMULATOR_SECONDS_PER_CASE = 60
 _STEERING = ("FORCE", "PICK", "DISABLE", "LOG", "MODEL")
 _HOOK_LINE = re.compile(r"clangpass: .*>>> ran (the original|\S+): (.*)")
-_REFUSAL = re.compile(r"kernel '(?:.*::)?kernel(\d+)' left alone: .*\[(?!excluded)([a-z-]+)\]$", re.MULTILINE)
+_REFUSAL = re.compile(r"kernel '(?:.*::)?kernel(\d+)' left alone: (.*\[(?!excluded)([a-z-]+)\])$", re.MULTILINE)
+_FAILING_REFUSALS = {"twin-differs": "twin-differs", "twin-failed": "internal"}
 
 
 class CannotFuzz(Exception):
@@ -31,7 +32,7 @@ class CannotFuzz(Exception):
 @dataclass(frozen=True)
 class Verdict:
     failure: str | None = None
-    """`difference`, `crash` or `internal`; or `bad-kernel`, for which the generator is to blame."""
+    """`difference`, `crash`, `twin-differs` or `internal`; or `bad-kernel`, for which the generator is to blame."""
     detail: str = ""
     ran: str | None = None
     """The twin that the hook launched."""
@@ -64,7 +65,7 @@ class Trial:
     @property
     def flags(self) -> list[str]:
         runtime = [] if self.on_gpu else ["-cudart=shared"]
-        return [f"-arch={self.architecture}", "-std=c++17", "-fmad=false", "-w", *runtime]
+        return [f"-arch={self.architecture}", "-std=c++17", "-w", *runtime]
 
     def verdicts(self, cases: Sequence[Case]) -> Iterator[Verdict]:
         """One for each case, in order. A program that does not build is halved, as far as the caller reads on."""
@@ -74,6 +75,9 @@ class Trial:
             folder = Path(name)
             (folder / "program.cu").write_text(program(cases))
             is_built, log = self._build(folder)
+            if not is_built and "[twin-differs]" in log:
+                # A strict build names only its first fault. This one names all, and lets the other twins run.
+                is_built, log = self._build(folder, CLANGPASS_STRICT="0")
             if is_built:
                 yield from self._compare(folder / "program", len(cases), log)
             elif len(cases) == 1:
@@ -119,13 +123,15 @@ class Trial:
         twins = {order: self._results(built, count, order, twin_counts) for order in orders}
         wide = gains.wide_accesses(built.with_suffix(".ptx").read_text())
         saved = gains.saved_accesses(original_counts, twin_counts)
-        refusals = {int(number): code for number, code in _REFUSAL.findall(build_log)}
+        refusals = {int(number): (code, cause) for number, cause, code in _REFUSAL.findall(build_log)}
         for number in range(count):
             failure, detail = _judge(
                 {order: results[number] for order, results in originals.items()},
                 {order: results[number] for order, results in twins.items()},
             )
-            first, refusal = twins[orders[0]][number], refusals.get(number)
+            first, (refusal, cause) = twins[orders[0]][number], refusals.get(number, (None, ""))
+            if not failure and refusal in _FAILING_REFUSALS:
+                failure, detail = _FAILING_REFUSALS[refusal], cause
             declined = first.declined or ([] if first.ran else ["its launches did not pass the hook"])
             found = (*wide[number], *saved[number]) if first.ran and not failure else ()
             yield Verdict(failure, detail, first.ran, refusal, () if refusal else tuple(declined), gains=found)

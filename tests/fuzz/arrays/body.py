@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
+from tests.fuzz import formulas
 from tests.fuzz.arrays import frames
-from tests.fuzz.arrays.elements import Element
+from tests.fuzz.arrays.elements import FLOAT, Element
 from tests.fuzz.arrays.frames import ITEM
 from tests.fuzz.arrays.indices import Counters, IndexWriter, Window, plus
 from tests.fuzz.arrays.views import PLANES, Signature, Slots, View
@@ -45,12 +46,14 @@ class _Scope:
     sums: list[str] = field(default_factory=list)
     """Unsigned variables, which hold nothing that an address depends on."""
     values: list[str] = field(default_factory=list)
+    reals: list[str] = field(default_factory=list)
+    """Floats that all threads of a block agree on."""
     places: list[_Place] = field(default_factory=list)
     changes: list[str] = field(default_factory=list)
     """Statements that change a variable of a subscript, and keep it valid."""
 
     def inner(self, *jumps: str) -> "_Scope":
-        lists = {name: [*getattr(self, name)] for name in ("sums", "values", "places", "changes")}
+        lists = {name: [*getattr(self, name)] for name in ("sums", "values", "reals", "places", "changes")}
         return replace(self, jumps=jumps or self.jumps, depth=self.depth + 1, counters=self.counters.copy(), **lists)
 
 
@@ -61,7 +64,8 @@ def parameters(signature: Signature, *, restricts: bool = False, generic: Elemen
         f"{'__restrict__ ' * (restricts and not signature.is_aliased(view))}{view.name}"
         for view in signature.views
     ]
-    return ", ".join([*pointers, *(f"{signature.size_type} {name}" for name in ("n", "w", "h", "shift")), "int count"])
+    sizes = [f"{signature.size_type} {name}" for name in ("n", "w", "h", "shift")]
+    return ", ".join([*pointers, *sizes, "int count", formulas.PARAMETERS])
 
 
 class ArrayWriter:
@@ -172,6 +176,7 @@ class ArrayWriter:
         weights: dict[Callable[[list[Node], _Scope], None], float] = {
             self._store: 3,
             self._local: 2,
+            self._formula: 12 * self._has("formulas"),
             self._read_back: 3 * bool(self._aliased),
             self._accumulate: 4 * (scope.depth > 0),
             self._pointer: 3 * self._has("pointers"),
@@ -238,6 +243,31 @@ class ArrayWriter:
             helpers = [f"void @({element.name}* p, long at, {element.name} v) {{ p[at] = v; }}"]
         inside = replace(scope, is_inside=True)
         block.append(self._node(self._guarded(text, scope), inside, depth=1, helpers=helpers))
+
+    def _formula(self, block: list[Node], scope: _Scope) -> None:
+        """Its operands are never written, so they stay small."""
+        view = self._pick(*self._outputs)
+        member, scalar = self._pick(*view.element.members)
+        real = FLOAT if scalar.is_integer else scalar
+        if self._chance.random() < 0.3:
+            name, factors = self._name("v"), [self._pick(*formulas.shared_operands("float")) for _ in range(2)]
+            block.append(self._node(f"const float {name} = {' * '.join(factors)};", scope, declares=(name,)))
+            scope.reals.append(name)
+        own = [
+            formulas.cast(self._source(each, scope) + part, kind.name, real.name)
+            for each in self._inputs * 3
+            for part, kind in each.element.members
+            if not kind.is_integer and each not in self._aliased
+        ]
+        own.append(formulas.cast("(float($v % 64) * 0.03f)", "float", real.name))
+        shared = formulas.shared_operands(real.name) + [formulas.cast(each, "float", real.name) for each in scope.reals]
+        result, place = formulas.formula(self._chance, shared, own), self._target(view, scope) + member
+        if scalar.is_integer:
+            text = f"{place} ^= {real.read.format(result)};"
+        else:
+            text = f"{place} {self._pick('=', '+=', '-=', f'= {place} * {self._pick(*shared)} +')} {result};"
+        self._stored.add(view)
+        block.append(self._node(self._guarded(text, scope), replace(scope, is_inside=True), depth=0))
 
     def _local(self, block: list[Node], scope: _Scope) -> None:
         view = self._pick(*self._signature.views)
@@ -357,7 +387,9 @@ class ArrayWriter:
         name, signature = self._name("KERNEL_part"), self._signature
         indices = ["i"] if signature.dimensions == 1 else ["i", "x", "y"]
         declared = ", ".join([parameters(signature), *(f"{signature.index_type} {each}" for each in indices)])
-        given = ", ".join([*(view.name for view in signature.views), "n, w, h, shift, count", *indices])
+        given = ", ".join(
+            [*(view.name for view in signature.views), "n, w, h, shift, count", formulas.ARGUMENTS, *indices]
+        )
         statements = Node("", Kind.BLOCK)
         self._fill(statements.children, _Scope(scope.is_inside, ("return",), depth=1), self._chance.randint(1, 2))
         definition = f"{self._pick(*_HEADS)} void {name}({declared}) $b"

@@ -51,7 +51,7 @@ def _record(name: str, alignment: int, **members: Scalar) -> Element:
 _BYTE, _SHORT, _WORD = Scalar("unsigned char", 1), Scalar("short", 2), Scalar("unsigned", 4)
 _LONG = Scalar("unsigned long long", 8, "fold({})", "$v * 0x100000003ull")
 _HALF = Scalar("__half", 2, "unsigned(__half_as_ushort({}))", "__uint2half_rn($v % 512)", False)
-_FLOAT = Scalar("float", 4, "__float_as_uint({})", "float($v % 4096) * 0.37f", False)
+FLOAT = Scalar("float", 4, "__float_as_uint({})", "float($v % 4096) * 0.37f", False)
 _DOUBLE = Scalar("double", 8, "fold(__double_as_longlong({}))", "double($v) / 3", False)
 
 BYTE = _alone(_BYTE)
@@ -60,7 +60,7 @@ ELEMENTS = {
     "shorts": [_alone(_SHORT), _alone(Scalar("unsigned short", 2))],
     "words": [_alone(_WORD), _alone(Scalar("int", 4)), _alone(_LONG)],
     "halves": [_alone(_HALF), _alone(_HALF), _record("__half2", 4, x=_HALF, y=_HALF)],
-    "floats": [_alone(_FLOAT), _alone(_FLOAT), _alone(_DOUBLE)],
+    "floats": [_alone(FLOAT), _alone(FLOAT), _alone(_DOUBLE)],
     "structs": [
         _record("Pair", 4, first=_WORD, second=_WORD),
         _record("Rgb", 1, red=_BYTE, green=_BYTE, blue=_BYTE),
@@ -69,8 +69,8 @@ ELEMENTS = {
     "vectors": [
         _record("uchar4", 4, x=_BYTE, y=_BYTE, z=_BYTE, w=_BYTE),
         _record("short2", 4, x=_SHORT, y=_SHORT),
-        _record("float2", 8, x=_FLOAT, y=_FLOAT),
-        _record("float3", 4, x=_FLOAT, y=_FLOAT, z=_FLOAT),
+        _record("float2", 8, x=FLOAT, y=FLOAT),
+        _record("float3", 4, x=FLOAT, y=FLOAT, z=FLOAT),
         _record("uint4", 16, x=_WORD, y=_WORD, z=_WORD, w=_WORD),
     ],
 }

@@ -35,6 +35,8 @@ def features_of(chance: random.Random, dimensions: int) -> tuple[str, ...]:
         features.update(chance.choices(list(GUARDS), list(GUARDS.values())))
     if "grid-stride" in features:
         features.discard("moved")  # the parameter would move again for each item
+    if chance.random() < 0.5:
+        features |= {"formulas", chance.choice(["floats", "floats", "floats", "halves", "vectors"])}
     if dimensions > 1 and chance.random() < 0.2:
         features.add("swapped-axes")
     return tuple(sorted(features | {feature for feature, share in _SHARES.items() if chance.random() < share}))

@@ -92,6 +92,8 @@ class Layout:
     """Each view's buffer, and its offset in bytes."""
     sizes: tuple[int, int, int, int, int]
     """The arguments `n`, `w`, `h`, `shift` and `count`."""
+    real_bytes: list[int]
+    """For each buffer, the size of its floating-point numbers, or 0."""
 
 
 def signature_of(chance: random.Random, features: Sequence[str], dimensions: int) -> Signature:
@@ -177,11 +179,13 @@ def layout_of(signature: Signature, sizing: Sizing, threads: tuple[int, int]) ->
         starts.append(start)
         origins.append((buffer, start + halo))
         buffer_bytes[buffer] = max(buffer_bytes[buffer], start + 2 * halo + items * view.planes * view.group * size)
-    addresses = []
+    addresses, real_bytes = [], [0] * len(signature.views)
     for view, (buffer, origin) in zip(signature.views, origins, strict=True):
         buffer_bytes[buffer] += _MARGIN * view.is_written
         addresses.append((buffer, origin - view.bias * view.element.size))
-    return Layout(buffer_bytes, addresses, sizes)
+        reals = (scalar.size for _, scalar in view.element.members if not scalar.is_integer)
+        real_bytes[buffer] = real_bytes[buffer] or next(reals, 0)
+    return Layout(buffer_bytes, addresses, sizes, real_bytes)
 
 
 def _round_up(size: int, multiple: int) -> int:
