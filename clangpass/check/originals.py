@@ -8,7 +8,11 @@ from clangpass.variant import Variant
 from ir_features.ptx import Function, Module
 from ir_features.ptx.operands import call_tree
 
-_NUMBERED = re.compile(r"(?<=\$L__BB)\d+|(?<=__local_depot)\d+|(?<=\$str)\$\d+|(?<=prototype_)\d+|//.*|\.loc\s.*")
+_INCIDENTAL = re.compile(
+    r"(?<=\$L__BB)\d+|(?<=\$L__tmp)\d+|(?<=\$L__func_begin)\d+|(?<=\$L__func_end)\d+|(?<=__local_depot)\d+"
+    r"|(?<=\$str)\$\d+|(?<=prototype_)\d+|//.*|\.loc\s.*|\.shared \.align.*"
+)
+"""What is numbered through the file; and a helper's shared variable is declared in the kernel only if it has one."""
 _MAY_FUSE = re.compile(r"\b(fma|mul|div|rcp)\.[\w.]*f(16|32|64)")
 
 
@@ -25,4 +29,4 @@ def changed_original(plain: Module, built: Module) -> str | None:
 
 def _code(module: Module, entry: Function) -> str:
     texts = [each.text for each in call_tree(module, entry)] if "call" in entry.text else [entry.text]
-    return " ".join(_NUMBERED.sub("", " ".join(texts)).split())
+    return " ".join(_INCIDENTAL.sub("", " ".join(texts)).split())

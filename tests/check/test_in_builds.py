@@ -116,6 +116,15 @@ def test_threads_that_read_back_one_place_are_not_merged(tmp_path):
 WITH_HELPER = "namespace { __device__ __noinline__ float next(float v) { return v * 1.f + 1; } }"
 
 
+def test_a_helpers_shared_variable_is_no_change_to_an_original(tmp_path):
+    helper = (
+        "__device__ float slow(float v) { __shared__ float s[64]; s[threadIdx.x] = v; __syncthreads(); return s[0]; }"
+    )
+    body = "float v = slow(q[i]); for (int j = 0; j < 100000; ++j) v = v * v + 1; p[i] = v;"
+    done = compile_with(tmp_path, body, helper, "-lineinfo", force="block:2")
+    assert done.returncode == 0 and "coarsened as block:2" in done.stderr
+
+
 def test_the_originals_are_compiled_again_where_twins_share_a_helper(tmp_path):
     flags = ["-gencode=arch=compute_80,code=sm_80", "-gencode=arch=compute_90,code=compute_90", "--keep"]
     source = PROGRAM % (WITH_HELPER, "p[i] = next(q[i]);")
