@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from clangpass.check.machine.numbers import format_of
+from clangpass.check.machine.numbers import format_of, width_of
 from clangpass.check.machine.program import JUMPS, Block, Op, Routine
 
 Fusing = tuple[str, str]
@@ -53,6 +53,21 @@ def fusing_in(routine: Routine) -> dict[Op, Fusing]:
         for slot, product in _follow_products(stretch, number, made, lasting, terms).items():
             product.has_other_use |= slot in read_elsewhere
     return {op: _describe(op, products) for op, products in terms.items()}
+
+
+def fused_parameters(routine: Routine) -> dict[Op, frozenset[int]]:
+    """For each `fma`, the places of the parameters among its factors. That tells some apart without running them."""
+    ops = list(routine.ops())
+    copies = {op.outs[0]: op.ins[0] for op in ops if _passes_on(op) or (op.opcode == "cvt" and len(op.ins) == 1)}
+    loads = (op for op in ops if op.opcode == "ld" and "param" in op.modifiers and not op.is_in_register)
+    places = {
+        slot: routine.registers[op.ins[0]] + op.offsets[0] + lane * width_of(op.modifiers[-1]) // 8
+        for op in loads
+        for lane, slot in enumerate(op.outs)
+        if format_of(op.modifiers[-1]) or op.modifiers[-1][0] == "b"
+    }
+    factors = {op: [_origin(each, copies) for each in op.ins[:2]] for op in ops if is_sum(op) and len(op.ins) == 3}
+    return {op: frozenset(places[each] for each in slots if each in places) for op, slots in factors.items()}
 
 
 def is_sum(op: Op) -> bool:

@@ -1,8 +1,9 @@
 """One compiled kernel, ready to be run."""
 
+from collections.abc import Hashable
 from functools import cached_property
 
-from clangpass.check.fusing import fusing_in
+from clangpass.check.fusing import fused_parameters, fusing_in
 from clangpass.check.machine.accesses import WRITES, cell_bytes
 from clangpass.check.machine.places import Places
 from clangpass.check.machine.program import Op, Program, Step
@@ -23,6 +24,12 @@ class Compiled:
     def writes(self) -> set[Op]:
         private = {"param", "local"}
         return {op for op in self.program.ops() if op.opcode in WRITES and private.isdisjoint(op.modifiers)}
+
+    @cached_property
+    def outlines(self) -> dict[Op, Hashable]:
+        """What is known of each sum without running it."""
+        fused = {op: places for each in self.program.routines.values() for op, places in fused_parameters(each).items()}
+        return {op: (frozenset(how), fused.get(op)) for op, how in self.fusing.items()}
 
     def step_of(self, op: Op) -> Step:
         return step_of(op, self.fusing.get(op))

@@ -50,12 +50,12 @@ class Original:
             _search(trial, Sampler(self.compiled, terms), self.compiled, twin)
         except Failed as failed:
             return failed.verdict
+        unreached = twin.fusing.keys() - trial.reached
+        if unreached and not {twin.outlines[op] for op in unreached} <= set(self.compiled.outlines.values()):
+            return Verdict("rounds", "in a sum that no launch reached")
         share = _share(twin.writes, trial.reached)
         if not trial.agreed or share < _LEAST_SHARE:
             return Verdict("unknown", trial.doubt or "the launches that were tried reach few of its stores")
-        known = set(map(frozenset, self.compiled.fusing.values()))
-        if any(frozenset(how) not in known for op, how in twin.fusing.items() if op not in trial.reached):
-            return Verdict("rounds", "in a sum that no launch reached")
         return Verdict("same", "", trial.agreed, share)
 
 

@@ -62,6 +62,8 @@ class Decision:
     """What kept a wanted twin from running."""
     dropped: dict[Variant, Refusal] = field(default_factory=dict)
     """The twins that did not pass the check."""
+    unchecked: dict[Variant, Refusal] = field(default_factory=dict)
+    """Those that it could not judge, and that run because they are forced."""
     is_instantiated: bool = True
     text: str = ""
     """What the model is shown of it. Only a build with probes keeps it, for the corpus."""
@@ -80,6 +82,7 @@ class Decision:
         """The scores are those of the first instantiation that gains, or else of the first."""
         self.refusals |= instance.refusals
         self.dropped |= instance.dropped
+        self.unchecked |= instance.unchecked
         self.obstacle = self.obstacle or instance.obstacle
         is_first_gain = bool(instance.variants) and not self.variants
         self.variants = self.variants or instance.variants

@@ -35,8 +35,7 @@ class Checker:
             self._originals[entry] = Original(module, module.functions[entry])
         terms = Terms(variant, needs.even_split, needs.whole_warps, _alias_classes(self._kernel))
         verdict = self._originals[entry].check(module, twin, terms)
-        may_run = verdict.finding == "same" or (is_forced and verdict.finding == "unknown")
-        return None if may_run else Refusal(_CODES[verdict.finding], verdict.detail)
+        return None if verdict.finding == "same" else Refusal(_CODES[verdict.finding], verdict.detail)
 
 
 def check_originals(image: Image, with_twins: list[Kernel], compile_plain: Callable[[], str]) -> None:

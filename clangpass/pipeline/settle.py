@@ -104,7 +104,10 @@ class _Settler:
             return {}
         entries = [entry.name for entry in self._builds[0].image.originals(kernel)]
         decision.is_instantiated = bool(entries)
-        own = {entry: replace(decision, refusals=dict(decision.refusals), targets={}, dropped={}) for entry in entries}
+        own = {
+            entry: replace(decision, refusals=dict(decision.refusals), targets={}, dropped={}, unchecked={})
+            for entry in entries
+        }
         dispatches = {entry: self._dispatch(kernel, entry, own[entry]) for entry in entries}
         for entry, each in own.items():
             self._conclude(each, {entry: dispatches[entry]}, namesakes)
@@ -185,10 +188,14 @@ class _Settler:
 
     def _passes(self, entry: str, variant: Variant, decision: Decision) -> bool:
         """The check. Force overrides only what is in doubt."""
+        is_forced = decision.source == "forced"
         for build in self._builds:
             self._job.progress()
             twin, needs = self._pairs[build.image, variant][entry], self._needs[entry][variant]
-            if refusal := build.checker.refusal(entry, twin, variant, needs, is_forced=decision.source == "forced"):
+            refusal = build.checker.refusal(entry, twin, variant, needs, is_forced=is_forced)
+            if refusal and is_forced and refusal.code == "twin-unchecked":
+                decision.unchecked[variant] = refusal
+            elif refusal:
                 decision.dropped[variant], decision.obstacle = refusal, decision.obstacle or refusal
                 return False
         return True

@@ -9,17 +9,10 @@ def twin_report(variant: Variant, forced: Decision, own: Decision | None, *, is_
     """`forced` is the decision of the build that is verified, and `own` that of the user's own build."""
     is_default = own is not None and variant in own.variants
     if is_built:
-        return TwinReport(str(variant), is_default, _check_of_built(variant, own))
+        doubt = forced.unchecked.get(variant)
+        check = Check("unchecked", doubt.code, str(doubt)) if doubt else Check("passed")
+        return TwinReport(str(variant), is_default, check)
     refusal = forced.dropped[variant]
     verdict = Verdict.DIFFERS if refusal in forced.faults else Verdict.DROPPED
     check = Check("dropped", refusal.code, str(refusal))
     return TwinReport(str(variant), is_default, check, finding=Finding(verdict, message=str(refusal)))
-
-
-def _check_of_built(variant: Variant, own: Decision | None) -> Check | None:
-    """A forced build keeps a twin that it could not check, and no record of that. Only an unforced one tells."""
-    if own is None or own.source == "forced":
-        return None
-    if (refusal := own.dropped.get(variant)) and refusal.code == "twin-unchecked":
-        return Check("unchecked", refusal.code, str(refusal))
-    return Check("passed") if variant in own.variants else None

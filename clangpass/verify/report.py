@@ -87,7 +87,7 @@ class TwinReport:
     is_default: bool
     """Whether the user's own build has it."""
     check: Check | None = None
-    """None where it is not known."""
+    """None for a built program, which does not hold it."""
     launches: int = 0
     """Those in which it ran, and the original did work."""
     is_reordered: bool = False

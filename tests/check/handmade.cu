@@ -84,5 +84,9 @@ TWIN(temporary__last_copys_value__races, LIVE(scratch = in[j];) LIVE(out[j] = 3 
 ORIGINAL(lasting, float v = in[i]; for (int m = 0; m < 1000000; ++m) v = v * s + 1; out[i] = v;)
 TWIN(lasting__right__unknown, LIVE(float v = in[j]; for (int m = 0; m < 1000000; ++m) v = v * s + 1; out[j] = v;))
 
+ORIGINAL(remote, if (i == 123456) out[i] = fmaf(s, s, in[i] * out[i]);)
+TWIN(remote__other_product_in_code_never_reached__rounds,
+     EACH(if (i + k == 123456) out[i + k] = fmaf(in[i + k], out[i + k], __fmul_rn(s, s));))
+
 ORIGINAL(rare, if (i == 123456) out[i] = s;)
 TWIN(rare__never_reached__unknown, EACH(if (i + k == 123456) out[i + k] = -s;))

@@ -43,15 +43,15 @@ def test_a_twin_that_fails_the_check_is_a_finding_even_in_a_strict_build(outcome
 def test_twins_agree_where_products_are_fused(outcome):
     kernel = outcome[1]["two_products"]
     assert kernel["verdict"] == "verified"
-    assert {each["check"]["outcome"] for each in kernel["twins"] if each["default"]} == {"passed"}
+    assert {each["check"]["outcome"] for each in kernel["twins"]} == {"passed"}
 
 
 def decision(source, **fields):
     return Decision("k", "k.cu", 1, source, **fields)
 
 
-def verified(variant, forced, own=None, **fields):
-    twin = twin_report(variant, forced, own, is_built=True)
+def verified(variant, forced, **fields):
+    twin = twin_report(variant, forced, None, is_built=True)
     twin.add(Finding(Verdict.VERIFIED, "<<<1, 1>>>", **fields))
     return twin
 
@@ -66,8 +66,8 @@ def test_a_dropped_twin_is_not_verified():
 
 
 def test_a_twin_that_ran_unchecked_is_named():
-    own = decision("model", dropped={THREAD: Refusal("twin-unchecked", "it runs too long")})
-    text = as_text(KernelReport("k", twins=[verified(THREAD, decision("forced"), own)]))
+    forced = decision("forced", unchecked={THREAD: Refusal("twin-unchecked", "it runs too long")})
+    text = as_text(KernelReport("k", twins=[verified(THREAD, forced)]))
     assert "thread:4 ran unchecked" in text
     assert "it runs too long" in text
 
