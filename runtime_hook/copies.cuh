@@ -216,7 +216,13 @@ __device__ __forceinline__ typename Owned<T>::number own(T value, unsigned copy)
 
 // A template may have a class where it seemed to have a number.
 template <class T, class = typename Owned<T>::other>
-__device__ __forceinline__ T&& own(T&& value, unsigned) { return static_cast<T&&>(value); }
+__device__ __forceinline__ T own(T&& value, unsigned) { return static_cast<T&&>(value); }
+
+// With this for its 4, the compiler sees a sum in `b - 4 * a`.
+__device__ __forceinline__ float own_negated(float value, unsigned copy) { return -::clangpass::own(-value, copy); }
+__device__ __forceinline__ double own_negated(double value, unsigned copy) { return -::clangpass::own(-value, copy); }
+template <class T>
+__device__ __forceinline__ T own_negated(T&& value, unsigned) { return static_cast<T&&>(value); }
 
 // The toolkit's operators on these only compute.
 template <class T> struct AsNumber { typedef T type; };

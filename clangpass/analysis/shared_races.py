@@ -3,9 +3,10 @@
     __device__ int t;   t = a[i];  out[i] = t + 1;
 
 That is a race, but it works today, because nvcc keeps the value in a register. Interleaved copies would all read the
-last one's. What the tree does not show, as through a pointer or in a helper, is left to the check.
+last one's. What the tree does not show, as through a pointer, is left to the check.
 """
 
+import re
 from collections.abc import Iterator
 from enum import Flag, auto
 
@@ -14,7 +15,7 @@ from clangpass.analysis.refusals import Refusal
 from clangpass.analysis.sources import Axis, axis_of, is_in_memory
 from clangpass.analysis.uniformity.values import Spread
 from clangpass.frontend import tree
-from clangpass.frontend.tree import Expr, Node, unparenthesized
+from clangpass.frontend.tree import Expr, Kind, Node, unparenthesized
 from clangpass.variant import Variant
 
 
@@ -27,6 +28,7 @@ class _Part(Flag):
     ALL = QUOTIENT | REMAINDER
 
 
+_CLAMP = re.compile(r"u?l*(min|max)|clamp")
 _KEPT = {"/": _Part.QUOTIENT, ">>": _Part.QUOTIENT, "%": _Part.REMAINDER, "&": _Part.REMAINDER}
 
 
@@ -34,52 +36,73 @@ def shared_race(facts: Facts, variant: Variant) -> Refusal | None:
     factors = {"threadIdx": variant.thread, "blockIdx": variant.block}
     axes = [(name, axis) for name, pair in factors.items() for axis, each in zip("xy", pair, strict=True) if each > 1]
     nodes = list(facts.kernel.body.walk_own())
+    # A block's copies run one after the other where there is shared memory.
+    merged = [each for each in axes if each[0] == "threadIdx" or not facts.shares_with_block]
     for index, store in enumerate(nodes):
-        if not (isinstance(store, tree.Assign) and store.value and is_in_memory(unparenthesized(store.target))):
-            continue
-        # A block's copies run one after the other where there is shared memory.
-        merged = [each for each in axes if each[0] == "threadIdx" or not facts.shares_with_block]
-        if _is_read_back(facts, store, nodes[index:]) and any(_collides(facts, store, axis) for axis in merged):
-            return Refusal("shared-race", "", facts.kernel.source.position(store.start))
+        for target, value in _stores(store):
+            collides = any(_collides(facts, store, target, value, axis) for axis in merged)
+            if collides and _is_read_back(facts, store, target, nodes[index:]):
+                return Refusal("shared-race", "", facts.kernel.source.position(store.start))
     return None
 
 
-def _is_read_back(facts: Facts, store: tree.Assign, from_here: list[Node]) -> bool:
-    def spelling(node: Node) -> str:
-        return facts.kernel.source.spelling(node.start, node.end)
+def _stores(node: Node) -> Iterator[tuple[Expr, Expr]]:
+    """Each place in memory, and what its value is made from. A callee may store through what it is given."""
+    if isinstance(node, tree.Assign) and node.value:
+        found = [(node.target, node.value)]
+    elif isinstance(node, tree.Call) and not any(each.name.startswith("atomic") for each in node.callees):
+        pairs = (pair for each in node.callees[:1] for pair in zip(each.parameters, node.arguments, strict=False))
+        given = (argument for own, argument in pairs if own.type.element and not own.type.element.is_const)
+        places = (each.operand if isinstance(each, tree.Unary) and each.operator == "&" else each for each in given)
+        found = [(each, node) for each in places if each.type.kind is not Kind.POINTER]
+    else:
+        return
+    yield from ((unparenthesized(target), value) for target, value in found if is_in_memory(unparenthesized(target)))
 
-    target = unparenthesized(store.target)
-    wholes = {spelling(target)}
-    while isinstance(target, tree.Member) and target.base and not target.is_arrow:
-        wholes.add(spelling(target := target.base))
+
+def _is_read_back(facts: Facts, store: Node, target: Expr, from_here: list[Node]) -> bool:
+    """Any element of its array counts, since one index has many spellings."""
     overwritten = {each.target for each in from_here if isinstance(each, tree.Assign) and each.operator == "="}
-    passed = {each.base for each in from_here if isinstance(each, tree.Member)}
+    parts = {each.base for each in from_here if isinstance(each, tree.Member | tree.Subscript)}
+    path = _path(facts, target)
     for later in (each for each in from_here if each.start >= store.end):
         is_warp_barrier = isinstance(later, tree.Call) and any(each.name == "__syncwarp" for each in later.callees)
         if is_warp_barrier or facts.leads_to_barrier(later):
             return False
-        if is_in_memory(later) and later not in overwritten:
-            wanted = {spelling(unparenthesized(store.target))} if later in passed else wholes
-            if spelling(later) in wanted:
-                return True
+        is_read = isinstance(later, Expr) and is_in_memory(later) and later not in overwritten and later not in parts
+        if is_read and all(one == other for one, other in zip(path, _path(facts, later), strict=False)):
+            return True
     return False
 
 
-def _collides(facts: Facts, store: tree.Assign, axis: Axis) -> bool:
+def _path(facts: Facts, place: Node) -> list[str]:
+    """`a[i].x` is `a`, an element, and `x`."""
+    match place:
+        case tree.Parenthesized():
+            return _path(facts, place.operand)
+        case tree.Subscript(base=whole) | tree.Unary(operator="*", operand=whole):
+            return [*_path(facts, whole), ""]
+        case tree.Member(base=Expr() as whole):
+            return [*_path(facts, whole), *[""] * place.is_arrow, place.name]
+    return [facts.kernel.source.spelling(place.start, place.end)]
+
+
+def _collides(facts: Facts, store: Node, target: Expr, value: Expr, axis: Axis) -> bool:
     """Whether threads that differ along this axis may store different values to one place."""
-    assert store.value
-    told = _part_in(facts, store.target, axis)
-    for value in _pinned(facts, store):
-        told |= _part_in(facts, value, axis, through_loads=False)
-    differing = _part_in(facts, store.value, axis)
-    if axis[0] == "threadIdx" and (facts.shares_with_block or facts.needs_lanes_together):
-        spread = facts.uniformity.spread(store.value)
+    told = _part_in(facts, target, axis, is_place=True)
+    for pinned in _pinned(facts, store) if told is not _Part.ALL else ():
+        told |= _part_in(facts, pinned, axis, through_loads=False)
+    if told is _Part.ALL:
+        return False
+    differing = _part_in(facts, value, axis)
+    if axis[0] == "threadIdx" and (facts.shares_with_block or facts.needs_lanes_together) and value is not store:
+        spread = facts.uniformity.spread(value)
         is_alike = spread < Spread.WARP or (spread is Spread.WARP and axis[1] == "x" and _Part.QUOTIENT in told)
         differing = _Part.NONE if is_alike else differing or (_Part.ALL if axis[1] == "x" else _Part.NONE)
     return bool(differing & ~told)
 
 
-def _part_in(facts: Facts, root: Expr, axis: Axis, *, through_loads: bool = True) -> _Part:
+def _part_in(facts: Facts, root: Expr, axis: Axis, *, through_loads: bool = True, is_place: bool = False) -> _Part:
     found, pending = _Part.NONE, [(root, _Part.ALL)]
     seen: set[tuple[Node, _Part]] = set()
     while pending:
@@ -89,7 +112,9 @@ def _part_in(facts: Facts, root: Expr, axis: Axis, *, through_loads: bool = True
         seen.add((node, kept))
         is_hidden_read = isinstance(node, tree.Call | tree.GroupQuery) and axis[0] in facts.reads.of_node(node)
         found |= kept if is_hidden_read or axis_of(node) == axis else _Part.NONE
-        if isinstance(node, tree.Binary) and kept is _Part.ALL:
+        if is_place and isinstance(node, tree.Call) and any(_CLAMP.fullmatch(each.name) for each in node.callees):
+            kept &= _Part.REMAINDER
+        elif isinstance(node, tree.Binary) and kept is _Part.ALL:
             kept = _KEPT.get(node.operator, kept)
         pending += [(each, kept) for each in facts.sources.parts_of(node) if isinstance(each, Expr)]
     return found

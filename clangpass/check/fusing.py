@@ -55,8 +55,8 @@ def fusing_in(routine: Routine) -> dict[Op, Fusing]:
     return {op: _describe(op, products) for op, products in terms.items()}
 
 
-def fused_parameters(routine: Routine) -> dict[Op, frozenset[int]]:
-    """For each `fma`, the places of the parameters among its factors. That tells some apart without running them."""
+def fused_parameters(routine: Routine) -> dict[Op, tuple[frozenset[int], frozenset[int]]]:
+    """For each `fma`, the places of the parameters in its product, and in its addend if that is one too."""
     ops = list(routine.ops())
     copies = {op.outs[0]: op.ins[0] for op in ops if _passes_on(op) or (op.opcode == "cvt" and len(op.ins) == 1)}
     loads = (op for op in ops if op.opcode == "ld" and "param" in op.modifiers and not op.is_in_register)
@@ -66,8 +66,14 @@ def fused_parameters(routine: Routine) -> dict[Op, frozenset[int]]:
         for lane, slot in enumerate(op.outs)
         if format_of(op.modifiers[-1]) or op.modifiers[-1][0] == "b"
     }
-    factors = {op: [_origin(each, copies) for each in op.ins[:2]] for op in ops if is_sum(op) and len(op.ins) == 3}
-    return {op: frozenset(places[each] for each in slots if each in places) for op, slots in factors.items()}
+    products = {op.outs[0]: op for op in ops if is_product(op)}
+
+    def among_factors(op: Op | None) -> frozenset[int]:
+        origins = (_origin(each, copies) for each in (op.ins[:2] if op else ()))
+        return frozenset(places[each] for each in origins if each in places)
+
+    fused = (op for op in ops if is_sum(op) and len(op.ins) == 3)
+    return {op: (among_factors(op), among_factors(products.get(op.ins[2]))) for op in fused}
 
 
 def is_sum(op: Op) -> bool:
@@ -131,7 +137,27 @@ def _describe(op: Op, products: list[_Product | None]) -> Fusing:
 
 
 def _stretches(routine: Routine) -> Iterator[list[Op]]:
-    """The basic blocks that ptxas sees: neither a barrier nor a lone jump ends one."""
+    """The basic blocks that ptxas sees."""
+    for chain in _chains(routine):
+        stretch: list[Op] = []
+        for op in chain:
+            stretch.append(op)
+            if _becomes_branch(op):
+                yield stretch
+                stretch = []
+        yield stretch
+
+
+def _becomes_branch(op: Op) -> bool:
+    """An exact division or root has a slow path."""
+    if op.opcode in ("div", "rem", "sqrt", "rcp", "rsqrt"):
+        is_approximate = "approx" in op.modifiers or "full" in op.modifiers
+        return not is_approximate or (op.opcode == "rsqrt" and op.modifiers == ("approx", "f64"))
+    return bool(op.guard) or op.opcode in ("call", "membar", "fence")
+
+
+def _chains(routine: Routine) -> Iterator[list[Op]]:
+    """Neither a barrier nor a lone jump ends one."""
     entries = Counter(each for block in routine.blocks for each in block.successors)
     entries[routine.blocks[0]] += 1
     joined: dict[Block, Block] = {}

@@ -29,6 +29,8 @@ class Sample:
     seed: int
     turns: int = 1
     """How many times the threads fit into such an argument, for loops that stride by the grid."""
+    columns: tuple[int, ...] = ()
+    """Of a large grid, the x of the twin's blocks that run."""
     pointers: tuple[tuple[int, int], ...] = ()
     """The places of those that are not as `cudaMalloc` gives them, and their values."""
 
@@ -52,6 +54,8 @@ class Inputs:
             return self.pointers[address]
         if use.floating:
             return self._floats(address, size, use.floating, use)
+        if size == 1 and not any(use.compared):  # most likely a bool
+            return hash((address, self._sample.seed)) >> 8 & 1
         return self._size(hash((address, self._sample.seed)) >> 8, use) * use.scale
 
     def datum(self, address: int, size: int, load: Op | None, lane: int) -> int:

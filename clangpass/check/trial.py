@@ -1,6 +1,7 @@
 """Runs one launch of an original and of a twin, and compares them."""
 
 import struct
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from clangpass.check.differences import difference, rounds_otherwise
@@ -58,29 +59,31 @@ class Trial:
         except Fault as fault:
             self.doubt = self.doubt or f"the launches that were tried end in {fault}"
         except OutOfSteps:
-            self.doubt = self.doubt or "it runs too long"
+            self.doubt = self.doubt or ("" if sample.columns else "it runs too long")
         else:
             if not found:
                 return reference
-            if not reference.trace.is_racy:
+            if not reference.trace.is_undefined:
                 finding: Finding = "races" if reference.trace.has_clashing_stores else "differs"
                 raise Failed(Verdict(finding, f"{found}, {_describe(sample)}"))
-            self.doubt = "its threads race in the launches that were tried"
+            self.doubt = "its threads race or read unset memory in the launches that were tried"
         return None
 
     def _run_original(self, sample: Sample) -> Reference:
         inputs, before = Inputs(sample, self._uses, self._original.program.places), self.steps
+        # A size that fits a large grid may bound a loop too.
+        steps = min(3 * self.last_steps, _LAUNCH_STEPS) if sample.columns else _LAUNCH_STEPS
 
         def run(hidden: Contested) -> Trace:
             memory = Memory(inputs, self._cell_bytes, hidden)
-            return self._run(self._original, memory, sample.grid, sample.block, _LAUNCH_STEPS)
+            return self._run(self._original, memory, sample.grid, sample.block, self._logical_columns(sample), steps)
 
         try:
             first = run(Contested())
         finally:
             self.last_steps = self.steps - before
         trace = run(first.contested) if first.reads_contested else first
-        trace.is_racy |= first.is_racy
+        trace.is_undefined |= first.is_undefined
         return Reference(inputs, trace, first.contested)
 
     def _run_twin(self, sample: Sample, reference: Reference) -> str | None:
@@ -90,7 +93,7 @@ class Trial:
         memory = Memory(reference.inputs, self._cell_bytes, reference.hidden)
         grid, block = _physical(sample.grid, self._variant.block), _physical(sample.block, self._variant.thread)
         try:
-            trace = self._run(self._twin, memory, grid, block, 3 * _LAUNCH_STEPS)
+            trace = self._run(self._twin, memory, grid, block, sample.columns, 3 * _LAUNCH_STEPS)
         except Fault as fault:
             return f"it ends in {fault}"
         except OutOfSteps:
@@ -98,7 +101,7 @@ class Trial:
                 raise
             return "it runs on long after the original has ended"
         # Where racing threads all store the same, a reload gives it back on a GPU, but not here.
-        reference.trace.is_racy |= trace.missed_own_store and not reference.trace.has_clashing_stores
+        reference.trace.is_undefined |= trace.missed_own_store and not reference.trace.has_clashing_stores
         if rounds_otherwise(reference.trace, trace):
             raise Failed(Verdict("rounds", _describe(sample)))
         if not (found := difference(reference.trace, trace, memory, reference.inputs)):
@@ -107,10 +110,18 @@ class Trial:
             self.reached.update(op for each in trace.reached for op in each.ops if op in self._twin.fusing)
         return found
 
-    def _run(self, kernel: Compiled, memory: Memory, grid: Size, block: Size, steps: int) -> Trace:
+    def _logical_columns(self, sample: Sample) -> list[int]:
+        factor = self._variant.block[0]
+        if self._variant.is_adjacent("block"):
+            return [each * factor + copy for each in sample.columns for copy in range(factor)]
+        return [each + copy * sample.grid[0] // factor for each in sample.columns for copy in range(factor)]
+
+    def _run(
+        self, kernel: Compiled, memory: Memory, grid: Size, block: Size, columns: Sequence[int], steps: int
+    ) -> Trace:
         launch = Launch(kernel.program, kernel.step_of, memory, steps)
         try:
-            return launch.run(grid, block)
+            return launch.run(grid, block, columns)
         finally:
             self.steps += steps - launch.steps_left
 

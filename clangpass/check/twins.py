@@ -42,6 +42,8 @@ class Original:
             return self.check_compiled(self.compile(module, twin), terms)
         except Unsupported as error:
             return Verdict("unknown", f"the check cannot run {error}")
+        except Exception as error:  # inline assembly can hold anything, and should cost no other kernel its twin
+            return Verdict("unknown", f"the check failed with {type(error).__name__}: {error}")
 
     def check_compiled(self, twin: Compiled, terms: Terms) -> Verdict:
         """Raises `Unsupported`."""
@@ -73,6 +75,8 @@ def _search(trial: Trial, sampler: Sampler, original: Compiled, twin: Compiled) 
             has_moved = True
             for moved in sampler.with_pointers_moved(sample, reference.trace, reference.inputs):
                 trial.compare(moved)
+            for far in sampler.far_out(sample):
+                trial.compare(far)
         idle = idle + 1 if len(wanted - trial.reached) == missing else 0
 
 

@@ -6,9 +6,10 @@ import shlex
 import shutil
 import subprocess
 import tempfile
+from itertools import takewhile
 from pathlib import Path
 
-from clangpass.driver.command_line import CommandLine
+from clangpass.driver.command_line import CommandLine, split_arguments
 from clangpass.driver.toolkit import environment_for
 from clangpass.errors import UsageError
 from clangpass.pipeline.files import base_of, module_id_of
@@ -22,7 +23,11 @@ def plain_ptx(nvcc: str, command: CommandLine, preprocessed: Path, content: byte
     """`content` is what `preprocessed` held before the twins went in."""
     with tempfile.TemporaryDirectory() as folder:
         environment = {**environment_for(nvcc), "TMPDIR": folder}
-        dry = subprocess.run([nvcc, "--dryrun", *command.words], capture_output=True, env=environment, check=False)
+        arguments = split_arguments(command.words)
+        untimed = [
+            word for each in arguments if not (each.option and each.option.long == "--time") for word in each.words
+        ]
+        dry = subprocess.run([nvcc, "--dryrun", *untimed], capture_output=True, env=environment, check=False)
         listed = os.fsdecode(dry.stderr)
         environment |= dict(_SETTING.findall(listed))
         lines = (
@@ -36,6 +41,7 @@ def plain_ptx(nvcc: str, command: CommandLine, preprocessed: Path, content: byte
         source = Path(folder, preprocessed.name)
         source.write_bytes(content)
         words[_input_of(words, base_of(preprocessed))] = str(source)
+        words = list(takewhile(">".__ne__, words))  # with --threads, the output is redirected
         words = [own.get(before, word) for before, word in zip(["", *words], words, strict=False)]
         # The names of what has internal linkage come from this file.
         if made := module_id_of(preprocessed):

@@ -7,14 +7,16 @@
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Callable
 
 from clangpass.analysis.products.common import Inputs
 from clangpass.analysis.products.constants import Factor
+from clangpass.analysis.sources import is_in_memory
 from clangpass.frontend.source import Source
 from clangpass.frontend.tree import Expr
 from clangpass.transform.names import Names
-from clangpass.transform.text import Edits, Wraps
+from clangpass.transform.text import Edits, Wrap, Wraps
 
 _OWN = "::clangpass::own("
 
@@ -40,13 +42,16 @@ class OwnInputs:
         return {each.start: (each.end, f"{self._stems[spelling]}_{copy}") for each, spelling in self._spellings.items()}
 
     def wraps(self, number: str) -> Wraps:
-        wraps = {each.start: (each.end, _OWN, f", {number})") for each in self._inputs.others}
-        return wraps | dict(_wrap_factor(each, number) for each in self._inputs.factors)
+        found = [(each, Wrap(each.end, _OWN, f", {number})", is_in_memory(each))) for each in self._inputs.others]
+        wraps: dict[int, list[Wrap]] = defaultdict(list)
+        for operand, wrap in [*(_wrap_factor(each, number) for each in self._inputs.factors), *found]:
+            wraps[operand.start].append(wrap)
+        return {start: sorted(each, key=lambda wrap: -wrap.end) for start, each in wraps.items()}
 
 
-def _wrap_factor(factor: Factor, number: str) -> tuple[int, tuple[int, str, str]]:
-    """`b - 4 * a` becomes `b - -own(-4.f) * a`, in which the compiler sees a sum. A divisor has to stay in sight."""
-    product, sign = factor.product, "-" * factor.is_subtracted
-    one = {"FLOAT": "1.f", "DOUBLE": "1.0"}.get(product.type.number, "1")
+def _wrap_factor(factor: Factor, number: str) -> tuple[Expr, Wrap]:
+    """A divisor has to stay in sight, so its dividend is taken instead."""
+    product, function = factor.product, "::clangpass::own_negated(" if factor.is_subtracted else _OWN
+    conversion = {"FLOAT": "1.f * ", "DOUBLE": "1.0 * "}.get(product.type.number, "")
     operand = factor.constant if product.operator == "*" else product.left
-    return operand.start, (operand.end, f"({sign}{_OWN}{sign}{one} * (", f"), {number}))")
+    return operand, Wrap(operand.end, f"{function}{conversion}(", f"), {number})", is_in_memory(operand))

@@ -2,14 +2,27 @@
 
 import bisect
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from clangpass.frontend.source import Source
 from clangpass.transform.code import Line
 
 Edits = Mapping[int, tuple[int, str]]
 """For the offset of a token: where the replaced text ends, and what replaces it."""
-Wraps = Mapping[int, tuple[int, str, str]]
-"""For the offset of an operand: where it ends, and what goes before and after it where it is a part of more."""
+
+
+class Wrap(NamedTuple):
+    """Goes around an operand."""
+
+    end: int
+    before: str
+    after: str
+    is_place: bool = False
+    """A place is left bare where it is copied by itself, since its address may be wanted."""
+
+
+Wraps = Mapping[int, list[Wrap]]
+"""By where they start, the longest first."""
 _OWN_NAME = ("__func__", "__FUNCTION__", "__PRETTY_FUNCTION__")
 
 
@@ -41,14 +54,12 @@ class Text:
                     lines.append(Line(text, position))
                     text, position, gap = " " * max(source.column(token.start) - margin, 0), here, ""
             done, replacement = edits.get(token.start) or self._own_name.get(token.start) or (token.end, token.text)
-            if (
-                wraps
-                and (wrap := wraps.get(token.start))
-                and done <= wrap[0] <= end
-                and wrap[0] - token.start < end - start
-            ):
-                replacement = f" {wrap[1]}{replacement}" if text.endswith(":") and not gap else wrap[1] + replacement
-                closings.append((wrap[0], wrap[2]))
+            fitting = (each for each in (wraps or {}).get(token.start, ()) if done <= each.end <= end)
+            if opened := [each for each in fitting if not (each.is_place and (token.start, each.end) == (start, end))]:
+                replacement = (
+                    " " * (text.endswith(":") and not gap) + "".join(each.before for each in opened) + replacement
+                )
+                closings += [(each.end, each.after) for each in opened]
             while closings and closings[-1][0] <= done:
                 replacement += closings.pop()[1]
             would_merge = text[-1:].isalnum() and (replacement[:1].isalpha() or replacement[:1] == "_")

@@ -75,6 +75,10 @@ def test_a_kernel_whose_assertions_are_off_gets_its_twin(tmp_path, eager):
 
 HIDDEN_RACES = {
     "in_a_helper": ("__device__ int t; __device__ void keep(int v) { t = v; }", "keep(q[i]); p[i] = t + 1;"),
+    "far_apart": (
+        "__device__ int t[64]; __device__ int* of(int i) { return t + i % 64; }",
+        "int* own = of(i); *own = q[i]; p[i] = t[i % 64] + 1;",
+    ),
     "through_a_pointer": ("__device__ int t;", "int* own = &t; *own = q[i]; p[i] = t + 1;"),
 }
 
@@ -94,6 +98,9 @@ RACES = {
     "of_a_pair": ("__shared__ int s[64]; s[threadIdx.x / 2] = q[i]; p[i] = s[threadIdx.x / 2];", {"thread"}),
     "of_even_threads": ("__shared__ int s; if (i % 2 == 0) { s = q[i]; p[i] = s; }", {"thread"}),
     "whole_struct": ("__shared__ int2 s; s = make_int2(q[i], i); p[i] = s.x * s.y;", {"thread"}),
+    "clamped": ("int j = min(i, 127); g[j] = q[i]; p[i] = g[j];", {"thread", "block"}),
+    "spelt_otherwise": ("int j = i % 64; g[j] = q[i]; p[i] = g[i % 64];", {"thread", "block"}),
+    "set_by_a_callee": ("__shared__ float s, c; __sincosf(q[i], &s, &c); p[i] = s + c;", {"thread"}),
     "elected": ("__shared__ int s; if (threadIdx.x == 0) { s = q[i]; p[i] = s; }", set()),
     "elected_by_leaving": ("__shared__ int s; if (threadIdx.x) return; s = q[i]; p[i] = s;", set()),
     "own_element": ("g[i / 8 * 8 + i % 8] = q[i]; p[i] = g[i / 8 * 8 + i % 8];", set()),
@@ -126,7 +133,7 @@ def test_a_helpers_shared_variable_is_no_change_to_an_original(tmp_path):
 
 
 def test_the_originals_are_compiled_again_where_twins_share_a_helper(tmp_path):
-    flags = ["-gencode=arch=compute_80,code=sm_80", "-gencode=arch=compute_90,code=compute_90", "--keep"]
+    flags = ["-gencode=arch=compute_80,code=sm_80", "-gencode=arch=compute_90,code=compute_90", "--keep", "--threads=2"]
     source = PROGRAM % (WITH_HELPER, "p[i] = next(q[i]);")
     program = build(tmp_path, source, *flags, f"--keep-dir={tmp_path}", sm_90=False, force="block:2")
     assert variants_run(emulate(program)) == ["block2"]

@@ -28,6 +28,9 @@ FORMULAS = [
     "a[i - 1] + a[i + 1] - 4 * a[i]",
     "b[i] - a[i] / 4",
     "b[i] + -0.1f * a[i] * s",
+    "sqrtf(a[i]) - b[i] * a[i]",
+    "b[i] * a[i] - sqrtf(a[i])",
+    "b[i] / n - (a[i] / n) * (a[i] / n)",
     "double(s) * t - a[i] * 0.1",
 ]
 PROGRAM = "\n".join(

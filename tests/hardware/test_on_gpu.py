@@ -47,8 +47,7 @@ def test_case_passes_under_every_variant_and_by_default(
     name, gpu_flags, runner, built, on_gpu, tmp_path, record_property
 ):
     variants = VARIANTS if name in HAZARDS else VARIANTS[:2]
-    exact = [] if name in HAZARDS else ["-fmad=false"]
-    folder = built(name, lambda folder: build_case(name, folder, [*gpu_flags, *exact], variants))
+    folder = built(name, lambda folder: build_case(name, folder, gpu_flags, variants))
     ran, made = run_case(runner, folder, tmp_path, variants, on_gpu)
     record_property("twins", " ".join(sorted(ran)))
     assert made & set(VARIANTS[:2]) <= ran <= made <= {str(Variant.parse(each)) for each in variants}

@@ -37,6 +37,7 @@ class CommonProducts:
         self._function, self._body, self._reads, self._is_helper = kernel.function, body, reads, is_helper
         self._floats, self._sources, summary = Floats(body, effects, sources), sources, effects.of(body)
         self._changed = {*summary.assigned.values(), *summary.escaped}
+        self._packs = kernel.pack_parameters
         self._spellings: dict[str, set[str]] = defaultdict(set)
         for node in body.walk_own():
             if isinstance(node, tree.Subscript) and is_in_memory(node):
@@ -66,9 +67,17 @@ class CommonProducts:
         negated = negated_factors(self._floats, self._body)
         return Inputs(
             sorted(parameters, key=parameters.__getitem__),
-            [each for each in leaves if each not in parameters],
+            [*(each for each in leaves if each not in parameters), *self._differences_beside_divisions()],
             [factor for node, factor in negated if self._is_helper or self._axes(node, is_sure=False)],
         )
+
+    def _differences_beside_divisions(self) -> list[Expr]:
+        """ptxas fuses nothing across a division or root, and the next copy's may come between a product and its sum."""
+        nodes = list(self._body.walk_own())
+        if not any(map(self._floats.divides, nodes)):
+            return []
+        differences = (each for each in nodes if isinstance(each, tree.Binary) and each.operator == "-")
+        return [each for each in differences if self._terms(each) and self._axes(each, is_sure=False)]
 
     def _terms(self, node: Node) -> list[Expr]:
         """What may be a product that it adds. A helper may multiply and add any argument."""
@@ -112,4 +121,8 @@ class CommonProducts:
             leaf = leaf.base
         variable = leaf.variable if isinstance(leaf, tree.Name) else None
         is_fixed = variable in self._function.parameters and variable not in self._changed
-        return variable if variable and is_fixed and variable.type.kind is not Kind.REFERENCE else None
+        return (
+            variable
+            if variable and is_fixed and variable not in self._packs and variable.type.kind is not Kind.REFERENCE
+            else None
+        )

@@ -13,6 +13,7 @@ from clangpass.frontend.tree import Expr, Function, Kind, Node, Variable, unpare
 _FLOATS = ("FLOAT", "DOUBLE", "")
 """A template's numbers have no name."""
 _SUMS, _PRODUCTS = ("+", "-", "+=", "-="), ("*", "/", "*=", "/=")
+_EXPANDED = re.compile("sqrt|rcp|div")
 _NEVER_A_PRODUCT = re.compile(
     r"(__)?(f?(abs|min|max|ma|mod)|floor|ceil|round|rint|trunc|sqrt|sin|cos|ldg|saturate)f?|tex.*|surf.*|atomic.*|__shfl.*"
     r"|__\w+_r[nzud]"
@@ -95,6 +96,13 @@ class Floats:
             for place, argument in enumerate(call.arguments)
             if signatures and all(_takes_value(each[place].type) for each in signatures)
         ]
+
+    def divides(self, node: Node) -> bool:
+        if isinstance(node, tree.Call):
+            return any(
+                _EXPANDED.search(each.name) or (not each.is_intrinsic and multiplies(each)) for each in node.callees
+            )
+        return isinstance(node, tree.Binary | tree.Assign) and node.operator in ("/", "/=") and self.is_float(node)
 
     def is_sum(self, node: Node) -> bool:
         return isinstance(node, tree.Binary | tree.Assign) and node.operator in _SUMS and self.is_float(node)

@@ -27,7 +27,9 @@ def cell_bytes(program: Program) -> int:
 
 
 def element_bytes(op: Op) -> int:
-    return width_of(op.modifiers[-1]) // 8
+    if not (size := width_of(op.modifiers[-1]) // 8):
+        raise Unsupported(op.source.mnemonic)
+    return size
 
 
 def lanes_of(op: Op) -> int:

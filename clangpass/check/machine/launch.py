@@ -1,7 +1,7 @@
 """Runs a launch, block by block. Each thread runs until it has to meet others."""
 
 from collections import defaultdict
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from itertools import product
 from math import prod
 
@@ -39,11 +39,11 @@ class Launch:
         self.steps_left = steps
         self._arguments: dict[tuple[Op, int], list[int]] = {}
 
-    def run(self, grid: Size, block: Size) -> Trace:
-        """Raises `Fault`, `OutOfSteps` and `Unsupported`."""
+    def run(self, grid: Size, block: Size, columns: Sequence[int] = ()) -> Trace:
+        """With `columns`, only the blocks at those x run. Raises `Fault`, `OutOfSteps` and `Unsupported`."""
         sizes = {**_named("nctaid", grid), **_named("ntid", block), "%dynamic_smem_size": _DYNAMIC_SHARED_BYTES}
         indices = [_named("tid", each[::-1]) for each in product(*map(range, block[::-1]))]
-        for place in product(*map(range, grid)):
+        for place in product(columns or range(grid[0]), range(grid[1]), range(grid[2])):
             self._spend(_THREAD_STEPS * prod(block))
             warps: dict[int, dict[int, int]] = defaultdict(dict)
             of_block = sizes | _named("ctaid", place)
@@ -91,7 +91,7 @@ class Launch:
         ready = []
         for (first, op, mask), lanes in groups.items():
             if all(lane in lanes or first + lane not in waiting for lane in range(WARP_SIZE) if mask >> lane & 1):
-                self._memory.trace.is_racy |= op.opcode == "activemask"
+                self._memory.trace.is_undefined |= op.opcode == "activemask"
                 meet_in_warp(op, lanes)
                 ready += [first + lane for lane in lanes]
         return ready
@@ -160,6 +160,7 @@ def _registers(routine: Routine, thread: _Thread, arguments: list[int], depth: i
         r[slot] = thread.specials[name] if name in thread.specials else _lane_mask(name, thread.specials["%laneid"])
     address = (LOCAL << WINDOW_BITS) + (depth + 1) * _FRAME_BYTES
     for slot, size in routine.frames.items():
+        thread.frames.append(range(address, address + size))
         r[slot], address = address, address + size + -size % 256
     for slot, value in zip(routine.inputs, arguments, strict=True):
         r[slot] = value

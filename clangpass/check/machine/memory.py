@@ -46,8 +46,8 @@ class Trace:
     sums: set[Sum] = field(default_factory=set)
     contested: Contested = field(default_factory=Contested)
     reads_contested: bool = False
-    is_racy: bool = False
-    """What it does on a GPU depends on the order of threads."""
+    is_undefined: bool = False
+    """What it does on a GPU depends on the order of threads, or on memory that is unset or out of bounds."""
     missed_own_store: bool = False
     has_clashing_stores: bool = False
     """Threads store different values to one cell."""
@@ -97,7 +97,9 @@ class Memory:
         read, written = set().union(*(each.read for each in threads)), set().union(*(each.written for each in threads))
         trace.contested.anywhere |= contested
         trace.reads_contested |= bool(raced) or any(not contested.isdisjoint(each.updated) for each in threads)
-        trace.is_racy |= bool(raced) or any(len(self._candidates[each]) > 1 for each in read & self._candidates.keys())
+        trace.is_undefined |= bool(raced) or any(
+            len(self._candidates[each]) > 1 for each in read & self._candidates.keys()
+        )
         self._blocks[-1][0].update(read)
         self._blocks[-1][1].update(written)
         values: dict[int, set[int]] = {}
@@ -135,7 +137,7 @@ class Memory:
         trace.reads_contested |= bool(raced) or (has_atomics and bool(contested))
         trace.has_clashing_stores |= any(len(trace.stored.get(each, ())) > 1 for each in contested)
         # A block finds in shared memory what the one before it left.
-        trace.is_racy |= bool(raced) or not self.read_unwritten.isdisjoint(self._written_shared)
+        trace.is_undefined |= bool(raced) or not self.read_unwritten.isdisjoint(self._written_shared)
 
 
 class View:
@@ -144,6 +146,7 @@ class View:
     def __init__(self, memory: Memory, of_warp: dict[int, int]) -> None:
         self.memory, self.of_warp = memory, of_warp
         self._local: dict[int, int] = {}
+        self.frames: list[range] = []
         self.forget()
 
     def forget(self) -> None:
@@ -160,6 +163,7 @@ class View:
         value = 0
         for cell in (address,) if size == memory.cell_bytes else range(address, address + size, memory.cell_bytes):
             if window == LOCAL:
+                memory.trace.is_undefined |= cell not in self._local
                 part = self._local.get(cell, 0)
             else:
                 self.read[cell] = None
@@ -183,6 +187,7 @@ class View:
         for cell in range(address, address + size, step):
             part = value >> 8 * (cell - address) & (1 << 8 * step) - 1
             if window == LOCAL:
+                self.memory.trace.is_undefined |= not any(cell in each for each in self.frames)
                 self._local[cell] = part
                 continue
             # Of racing stores the least wins, whichever thread made them.
