@@ -218,6 +218,16 @@ __device__ __forceinline__ typename Owned<T>::number own(T value, unsigned copy)
 template <class T, class = typename Owned<T>::other>
 __device__ __forceinline__ T own(T&& value, unsigned) { return static_cast<T&&>(value); }
 
+// A factor whose product is rounded by itself.
+template <class T>
+struct Unfused {
+  T factor;
+  __device__ __forceinline__ explicit Unfused(T value) : factor(value) {}
+  __device__ __forceinline__ T operator*(T other) const {
+    return sizeof(T) == sizeof(float) ? T(::__fmul_rn(factor, other)) : T(::__dmul_rn(factor, other));
+  }
+};
+
 // With this for its 4, the compiler sees a sum in `b - 4 * a`.
 __device__ __forceinline__ float own_negated(float value, unsigned copy) { return -::clangpass::own(-value, copy); }
 __device__ __forceinline__ double own_negated(double value, unsigned copy) { return -::clangpass::own(-value, copy); }

@@ -40,8 +40,9 @@ def shared_race(facts: Facts, variant: Variant) -> Refusal | None:
     merged = [each for each in axes if each[0] == "threadIdx" or not facts.shares_with_block]
     for index, store in enumerate(nodes):
         for target, value in _stores(store):
-            collides = any(_collides(facts, store, target, value, axis) for axis in merged)
-            if collides and _is_read_back(facts, store, target, nodes[index:]):
+            told = {axis: part for axis in merged if (part := _told(facts, store, target, axis)) is not _Part.ALL}
+            is_read_back = told and _is_read_back(facts, store, target, nodes[index:])
+            if is_read_back and any(_differs(facts, value, axis, part) for axis, part in told.items()):
                 return Refusal("shared-race", "", facts.kernel.source.position(store.start))
     return None
 
@@ -87,15 +88,17 @@ def _path(facts: Facts, place: Node) -> list[str]:
     return [facts.kernel.source.spelling(place.start, place.end)]
 
 
-def _collides(facts: Facts, store: Node, target: Expr, value: Expr, axis: Axis) -> bool:
-    """Whether threads that differ along this axis may store different values to one place."""
+def _told(facts: Facts, store: Node, target: Expr, axis: Axis) -> _Part:
+    """In how much of their index the threads agree that store to one place."""
     told = _part_in(facts, target, axis, is_place=True)
     for pinned in _pinned(facts, store) if told is not _Part.ALL else ():
         told |= _part_in(facts, pinned, axis, through_loads=False)
-    if told is _Part.ALL:
-        return False
+    return told
+
+
+def _differs(facts: Facts, value: Expr, axis: Axis, told: _Part) -> bool:
     differing = _part_in(facts, value, axis)
-    if axis[0] == "threadIdx" and (facts.shares_with_block or facts.needs_lanes_together) and value is not store:
+    if axis[0] == "threadIdx" and (facts.shares_with_block or facts.needs_lanes_together):
         spread = facts.uniformity.spread(value)
         is_alike = spread < Spread.WARP or (spread is Spread.WARP and axis[1] == "x" and _Part.QUOTIENT in told)
         differing = _Part.NONE if is_alike else differing or (_Part.ALL if axis[1] == "x" else _Part.NONE)

@@ -19,7 +19,7 @@ def difference(original: Trace, twin: Trace, memory: Memory, inputs: Inputs) -> 
                 return f"it leaves another value {_place(cell, inputs)}"
     if original.events != twin.events:
         return "its atomic updates or its output differ"
-    if twin.contested.anywhere - memory.hidden.anywhere:
+    if twin.contested.anywhere - memory.hidden.anywhere - original.contested.anywhere:
         return "its threads race where the original's do not"
     # A comparison or a conversion can hide from memory that a sum was reordered.
     if original.sums - twin.sums and twin.sums - original.sums:

@@ -89,7 +89,7 @@ class Analysis:
         self._outcome.lookups.append("hit" if known and not any(each.analysed for each in passes) else "miss")
         settled = known or self._settle(passes, key)
         faults = [f"{each.subject}: {fault}" for each in settled.decisions for fault in each.faults]
-        if faults and is_set("CLANGPASS_STRICT"):
+        if faults and is_set("CLANGPASS_STRICT") and not self.settings.probes:
             raise UsageError(faults[0])
         self._outcome.decisions += settled.decisions
         self._outcome.listings += settled.listings

@@ -14,7 +14,7 @@ from clangpass.analysis.products.common import Inputs
 from clangpass.analysis.products.constants import Factor
 from clangpass.analysis.sources import is_in_memory
 from clangpass.frontend.source import Source
-from clangpass.frontend.tree import Expr
+from clangpass.frontend.tree import Binary, Expr
 from clangpass.transform.names import Names
 from clangpass.transform.text import Edits, Wrap, Wraps
 
@@ -44,9 +44,18 @@ class OwnInputs:
     def wraps(self, number: str) -> Wraps:
         found = [(each, Wrap(each.end, _OWN, f", {number})", is_in_memory(each))) for each in self._inputs.others]
         wraps: dict[int, list[Wrap]] = defaultdict(list)
-        for operand, wrap in [*(_wrap_factor(each, number) for each in self._inputs.factors), *found]:
+        for operand, wrap in [
+            *map(_wrap_unfused, self._inputs.unfused),
+            *(_wrap_factor(each, number) for each in self._inputs.factors),
+            *found,
+        ]:
             wraps[operand.start].append(wrap)
         return {start: sorted(each, key=lambda wrap: -wrap.end) for start, each in wraps.items()}
+
+
+def _wrap_unfused(product: Binary) -> tuple[Expr, Wrap]:
+    left = product.left
+    return left, Wrap(left.end, f"::clangpass::Unfused<{product.type.number.lower()}>(", ")", is_place=True)
 
 
 def _wrap_factor(factor: Factor, number: str) -> tuple[Expr, Wrap]:

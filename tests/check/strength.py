@@ -96,7 +96,7 @@ _refusal = Checker.refusal
 
 
 def _log(self, entry, twin, variant, needs, *, is_forced):
-    found = _refusal(self, entry, twin, variant, needs, is_forced=False)
+    found = _refusal(self, entry, twin, variant, needs, is_forced=True)
     with open({log!r}, "a") as log:
         print(self._kernel.name, variant, found.code if found else "passed", file=log)
 

@@ -31,6 +31,7 @@ FORMULAS = [
     "sqrtf(a[i]) - b[i] * a[i]",
     "b[i] * a[i] - sqrtf(a[i])",
     "b[i] / n - (a[i] / n) * (a[i] / n)",
+    "b[i] + (i < n - 3 ? s * a[i] : 0.f)",
     "double(s) * t - a[i] * 0.1",
 ]
 PROGRAM = "\n".join(

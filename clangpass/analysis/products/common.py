@@ -12,10 +12,10 @@ from dataclasses import dataclass, field
 from clangpass.analysis.effects import Effects
 from clangpass.analysis.index_reads import IndexReads
 from clangpass.analysis.products.constants import Factor, negated_factors
-from clangpass.analysis.products.floats import Floats, multiplies
+from clangpass.analysis.products.floats import Floats, multiplied_together, multiplies
 from clangpass.analysis.sources import Sources, axis_of, is_in_memory
 from clangpass.frontend import tree
-from clangpass.frontend.tree import Expr, Kernel, Kind, Node, Variable
+from clangpass.frontend.tree import Expr, Function, Kernel, Kind, Node, Variable
 
 
 @dataclass
@@ -24,9 +24,11 @@ class Inputs:
     """Reads of a built-in, of a parameter that never changes or of a member of one, in the order of the parameters."""
     others: list[Expr] = field(default_factory=list)
     factors: list[Factor] = field(default_factory=list)
+    unfused: list[tree.Binary] = field(default_factory=list)
+    """Products that the original makes in a branch, which a twin may not have."""
 
     def __bool__(self) -> bool:
-        return bool(self.parameters or self.others or self.factors)
+        return bool(self.parameters or self.others or self.factors or self.unfused)
 
 
 class CommonProducts:
@@ -69,7 +71,15 @@ class CommonProducts:
             sorted(parameters, key=parameters.__getitem__),
             [*(each for each in leaves if each not in parameters), *self._differences_beside_divisions()],
             [factor for node, factor in negated if self._is_helper or self._axes(node, is_sure=False)],
+            self._in_branches({each for _, terms in sums for each in terms}),
         )
+
+    def _in_branches(self, terms: set[Expr]) -> list[tree.Binary]:
+        """As in `sum += i < n ? a * x[i] : 0`."""
+        choices = (each for each in self._body.walk_own() if isinstance(each, tree.Conditional))
+        sides = (tree.unparenthesized(side) for each in choices for side in tree.operands(each)[1:])
+        products = (each for each in sides if each in terms and isinstance(each, tree.Binary) and each.operator == "*")
+        return [each for each in products if each.type.number and any(map(is_in_memory, each.walk()))]
 
     def _differences_beside_divisions(self) -> list[Expr]:
         """ptxas fuses nothing across a division or root, and the next copy's may come between a product and its sum."""
@@ -83,9 +93,16 @@ class CommonProducts:
         """What may be a product that it adds. A helper may multiply and add any argument."""
         if self._floats.is_sum(node):
             return [product for each in tree.operands(node) for product in self._floats.products(each)]
-        if isinstance(node, tree.Call) and any(map(multiplies, node.callees)):
+        if isinstance(node, tree.Call) and any(self._has_common_product(node, each) for each in node.callees):
             return [each for each in self._floats.arguments(node) if self._floats.is_float(each)]
         return []
+
+    def _has_common_product(self, call: tree.Call, helper: Function) -> bool:
+        if not multiplies(helper):
+            return False
+        varying, sure = self._axes(call, is_sure=False), [self._axes(each, is_sure=True) for each in call.arguments]
+        factors = ([axes for place, axes in enumerate(sure) if place in each] for each in multiplied_together(helper))
+        return any(each and not varying <= set().union(*each) for each in factors)
 
     def _axes(self, root: Node, *, is_sure: bool) -> set[object]:
         """By which its value differs between threads. Sure are those by which the compiler can find no two alike."""

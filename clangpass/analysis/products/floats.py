@@ -52,25 +52,35 @@ class Floats:
 
     def leaves(self, product: Expr) -> Iterator[Expr]:
         """Where its values enter floating-point arithmetic, apart from constants."""
-        pending, seen = [product], set()
-        for node in map(unparenthesized, pending):
+        pending: list[tuple[Expr, Expr | None]] = [(product, None)]
+        seen = set()
+        for value, first_name in pending:
+            node = unparenthesized(value)
             variable = variable_in(node)
             if self._types.of(node).kind is not Kind.NUMBER or node in seen or node.type.is_volatile:
                 continue
             seen.add(node)
             if not self.is_float(node) or is_in_memory(node) or (variable and self._is_from_outside(variable)):
-                yield from [node] if self.is_unknown(node) else []
-            elif variable:
-                pending += self._sources.given[variable]
-            elif isinstance(node, tree.Call):
-                pending += self.arguments(node)
-            elif isinstance(node, tree.Assign):
+                # Anything between the loads of a struct's members would keep them from becoming one.
+                is_member = isinstance(node, tree.Member) and is_in_memory(node)
+                yield from [first_name if is_member and first_name else node] if self.is_unknown(node) else []
+            else:
+                pending += [(each, first_name or (node if variable else None)) for each in self._operands(node)]
+
+    def _operands(self, node: Expr) -> list[Expr]:
+        if variable := variable_in(node):
+            return self._sources.given[variable]
+        match node:
+            case tree.Call():
+                return self.arguments(node)
+            case tree.Assign():
                 own = variable_in(node.target) if node.operator != "=" else None
-                pending += [*filter(None, [node.value]), *(self._sources.given[own] if own else ())]
-            elif isinstance(node, tree.Conditional):
-                pending += tree.operands(node)[1:]
-            elif isinstance(node, tree.Binary | tree.Cast) or (isinstance(node, tree.Unary) and node.operator in "+-"):
-                pending += tree.operands(node)
+                return [*filter(None, [node.value]), *(self._sources.given[own] if own else ())]
+            case tree.Conditional():
+                return tree.operands(node)[1:]
+            case tree.Binary() | tree.Cast() | tree.Unary(operator="+" | "-"):
+                return tree.operands(node)
+        return []
 
     def _is_from_outside(self, variable: Variable) -> bool:
         """A struct may have been loaded whole."""
@@ -125,3 +135,17 @@ def multiplies(helper: Function) -> bool:
         for each in reachable(helper)
         for node in nodes_of(each)
     )
+
+
+def multiplied_together(helper: Function) -> Iterator[set[int]]:
+    """For each of its products, the places of the parameters that go into it. A callee may square any argument."""
+    sources = Sources(helper.body) if helper.body else None
+    for node in helper.body.walk() if helper.body else ():
+        if isinstance(node, tree.Call):
+            roots: list[Node] = [*node.arguments] if node.type.number in _FLOATS else []
+        else:
+            is_product = isinstance(node, tree.Binary | tree.Assign) and node.operator in _PRODUCTS
+            roots = [node] if is_product and isinstance(node, Expr) and node.type.number in _FLOATS else []
+        for root in roots:
+            names = {each.variable for each in sources.of(root) if isinstance(each, tree.Name)} if sources else set()
+            yield {place for place, each in enumerate(helper.parameters) if each in names}

@@ -3,6 +3,7 @@
 from clangpass.analysis.effects import Effects
 from clangpass.analysis.index_reads import IndexReads
 from clangpass.analysis.products.common import Inputs
+from clangpass.analysis.sources import is_in_memory
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Kernel, Kind, Node, Variable
 from clangpass.variant import Variant
@@ -34,7 +35,9 @@ class Sharing:
 
     def is_shared(self, node: Node) -> bool:
         """Whether running it once does what running it in each copy would."""
-        return self._effects.of(node).only_changes_variables and not self._differs(node)
+        # A load can be made once, though each copy then takes its value for its own.
+        parts = node.children if node in self._own and is_in_memory(node) else [node]
+        return self._effects.of(node).only_changes_variables and not any(map(self._differs, parts))
 
     def _differs(self, node: Node) -> bool:
         match node:
