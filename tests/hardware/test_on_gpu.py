@@ -28,8 +28,9 @@ def runner(built):
 
 def build_case(name, folder, flags, variants):
     command = [WRAPPER, *flags, *header(name, "flags"), "-shared", "-Xcompiler=-fPIC,-fno-gnu-unique", *sources(name)]
-    log = run([*command, "-o", folder / "forced.so"], force=";".join(variants), log=1).stderr
-    run([*command, "-o", folder / "default.so"])
+    strict = int(name in HAZARDS)  # one pitfall has a twin that does not compile
+    log = run([*command, "-o", folder / "forced.so"], force=";".join(variants), log=1, strict=strict).stderr
+    run([*command, "-o", folder / "default.so"], strict=strict)
     made = {each for line in re.findall(r"coarsened as (.*): forced", log) for each in line.split(" and ")}
     (folder / "twins").write_text(" ".join(sorted(made)))
 
