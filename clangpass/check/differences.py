@@ -2,6 +2,7 @@
 
 from clangpass.check.inputs import Inputs
 from clangpass.check.machine.memory import Memory, Sum, Trace
+from clangpass.check.machine.numbers import format_of
 from clangpass.check.machine.places import ARRAY_BITS, parameter_at
 
 
@@ -22,9 +23,15 @@ def difference(original: Trace, twin: Trace, memory: Memory, inputs: Inputs) -> 
     if twin.contested.anywhere - memory.hidden.anywhere - original.contested.anywhere:
         return "its threads race where the original's do not"
     # A comparison or a conversion can hide from memory that a sum was reordered.
-    if original.sums - twin.sums and twin.sums - original.sums:
+    if _may_round(original.sums - twin.sums) and _may_round(twin.sums - original.sums):
         return "it adds other terms"
     return None
+
+
+def _may_round(sums: set[Sum]) -> bool:
+    """The compiler may count a loop's turns in floating point, in steps as long as it has unrolled."""
+    terms = ((format_of(name), term) for x, y, _, _, name in sums for term in (x, y))
+    return any(floating and not floating.decode(term).is_integer() for floating, term in terms)
 
 
 def _terms(sums: set[Sum]) -> set[tuple[int, int]]:

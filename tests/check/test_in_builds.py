@@ -73,6 +73,12 @@ def test_a_kernel_whose_assertions_are_off_gets_its_twin(tmp_path, eager):
     assert "coarsened as block:4" in done.stderr
 
 
+def test_a_counter_that_the_compiler_keeps_in_a_double_is_no_difference(tmp_path):
+    loop = "double v = q[i] & 7, sum = 0; for (int j = 0; j < 256; ++j) { v = sqrt(v) + 2; sum += v * j; }"
+    compile_with(tmp_path, f"{loop} p[i] = q[i] + (sum > 0);", force="block:4")
+    assert variants_run(emulate(tmp_path / "program")) == ["block4"]
+
+
 HIDDEN_RACES = {
     "in_a_helper": ("__device__ int t; __device__ void keep(int v) { t = v; }", "keep(q[i]); p[i] = t + 1;"),
     "far_apart": (

@@ -14,8 +14,8 @@ from clangpass.check.machine.places import LOCAL, PARAMETERS, SHARED, WINDOW_BIT
 from clangpass.check.machine.program import Block, Op
 from clangpass.check.machine.stops import Fault
 
-Sum = tuple[int, int, str, str]
-"""Its terms' magnitudes, the lesser first, and how each is fused."""
+Sum = tuple[int, int, str, str, str]
+"""Its terms' magnitudes, the lesser first, how each is fused, and their type."""
 
 
 class Contents(Protocol):

@@ -84,9 +84,9 @@ def _noting_terms(op: Op, fusing: tuple[str, str], step: Step) -> Step:
     def noted(r: Registers) -> None:
         x, y = (multiply(r[a], r[b]) if sums_product else r[a]) & magnitude, r[last] & magnitude
         if 0 < x < y < infinity:
-            r[THREAD].sums.add((x, y, first, second))
+            r[THREAD].sums.add((x, y, first, second, name))
         elif 0 < y < x < infinity:
-            r[THREAD].sums.add((y, x, second, first))
+            r[THREAD].sums.add((y, x, second, first, name))
         step(r)
 
     return noted
