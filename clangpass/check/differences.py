@@ -5,6 +5,8 @@ from clangpass.check.machine.memory import Memory, Sum, Trace
 from clangpass.check.machine.numbers import format_of
 from clangpass.check.machine.places import ARRAY_BITS, parameter_at
 
+OTHER_TERMS = "it adds other terms"
+
 
 def rounds_otherwise(original: Trace, twin: Trace) -> bool:
     """Either may work out a sum that it then has no use for, so only those that both have count."""
@@ -24,7 +26,7 @@ def difference(original: Trace, twin: Trace, memory: Memory, inputs: Inputs) -> 
         return "its threads race where the original's do not"
     # A comparison or a conversion can hide from memory that a sum was reordered.
     if _may_round(original.sums - twin.sums) and _may_round(twin.sums - original.sums):
-        return "it adds other terms"
+        return OTHER_TERMS
     return None
 
 

@@ -4,12 +4,12 @@ import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from clangpass.check.differences import difference, rounds_otherwise
+from clangpass.check.differences import OTHER_TERMS, difference, rounds_otherwise
 from clangpass.check.inputs import Inputs, Sample
 from clangpass.check.kernel import Compiled
 from clangpass.check.machine.launch import Launch, Size
 from clangpass.check.machine.memory import Contested, Memory, Trace
-from clangpass.check.machine.places import parameter_address
+from clangpass.check.machine.places import is_far_before_array, parameter_address
 from clangpass.check.machine.program import Op
 from clangpass.check.machine.stops import Fault, OutOfSteps
 from clangpass.check.uses import Uses
@@ -65,7 +65,7 @@ class Trial:
                 return reference
             if not reference.trace.is_undefined:
                 finding: Finding = "races" if reference.trace.has_clashing_stores else "differs"
-                raise Failed(Verdict(finding, f"{found}, {_describe(sample)}"))
+                raise Failed(Verdict("rounds" if found == OTHER_TERMS else finding, f"{found}, {_describe(sample)}"))
             self.doubt = "its threads race or read unset memory in the launches that were tried"
         return None
 
@@ -84,6 +84,8 @@ class Trial:
             self.last_steps = self.steps - before
         trace = run(first.contested) if first.reads_contested else first
         trace.is_undefined |= first.is_undefined
+        # The product of two sizes that each cover a large grid overflows.
+        trace.is_undefined |= bool(sample.columns) and any(map(is_far_before_array, trace.addresses.values()))
         return Reference(inputs, trace, first.contested)
 
     def _run_twin(self, sample: Sample, reference: Reference) -> str | None:

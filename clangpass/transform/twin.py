@@ -277,5 +277,8 @@ class TwinWriter:
     def _call_body(self, copy: str) -> str:
         calls = (f"thread({copy})", f"block({copy})", "block_dim()", "grid_dim()")
         indices = [f"{self._names.copies}.{call}" for call in calls] + [copy] * bool(self.facts.own_inputs)
-        arguments = ", ".join([*indices, *self._signature.arguments()])
+        own = dict.fromkeys(self.facts.own_inputs.bounds, f"::clangpass::own({{}}, {copy})")
+        parameters = self._kernel.function.parameters
+        given = (text for each in parameters for text in self._signature.arguments([each], own.get(each, "{}")))
+        arguments = ", ".join([*indices, *given])
         return f"{self._name('body')}{self._signature.template_arguments}({arguments});"

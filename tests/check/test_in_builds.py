@@ -79,6 +79,26 @@ def test_a_counter_that_the_compiler_keeps_in_a_double_is_no_difference(tmp_path
     assert variants_run(emulate(tmp_path / "program")) == ["block4"]
 
 
+def test_a_sum_that_the_compiler_narrows_only_in_the_original_fails_no_strict_build(tmp_path):
+    (tmp_path / "k.cu").write_text(
+        "__global__ void k(float* out, float s, size_t width, size_t height) {"
+        " int x = blockDim.x * blockIdx.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;"
+        " if (x >= width || y >= height) return;"
+        " float fx = s * x, fy = rsqrtf(y) * 2.f - 1.0; out[y * width + x] = fx + .25f * fy; }"
+    )
+    assert "[twin-rounds]" in run([WRAPPER, *FLAGS, "-c", "k.cu"], cwd=tmp_path, force="thread:4", log=1).stderr
+
+
+def test_sizes_that_overflow_in_a_made_up_launch_fail_no_twin(tmp_path):
+    (tmp_path / "k.cu").write_text(
+        "__global__ void k(const float* in, float* out, int h, int w) {"
+        " int i = blockIdx.x * blockDim.x + threadIdx.x, size = h * w;"
+        " if (i < size) { out[i] = in[i]; out[i + size] = in[i + size]; out[i + 2 * size] = in[i + 2 * size]; } }"
+    )
+    log = run([WRAPPER, *FLAGS, "-c", "k.cu"], cwd=tmp_path, force="thread:4;block:4", log=1).stderr
+    assert "coarsened as thread:4 and block:4" in log
+
+
 HIDDEN_RACES = {
     "in_a_helper": ("__device__ int t; __device__ void keep(int v) { t = v; }", "keep(q[i]); p[i] = t + 1;"),
     "far_apart": (

@@ -67,6 +67,19 @@ def test_twins_are_kept_and_fused_alike(flags, tmp_path):
     assert tally["sums not fused as the rule expects"] == 0
 
 
+@pytest.mark.parametrize("end", ["c[at] = alpha * sum + beta * c[at];", "c[at] += alpha * sum;"])
+def test_a_scaled_sum_keeps_its_twins(end, tmp_path):
+    (tmp_path / "k.cu").write_text(
+        "__global__ void k(const float* a, const float* b, float* c, int n, int depth, float alpha, float beta) {"
+        " int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y, at = y * n + x;"
+        f" float sum = 0; for (int j = 0; j < depth; ++j) sum += a[y * depth + j] * b[j * n + x]; {end} }}"
+    )
+    command = [WRAPPER, "-arch=sm_90", "--keep", "-c", "k.cu"]
+    log = run(command, cwd=tmp_path, force="thread:4;thread:2,block:4", log=1).stderr
+    assert "coarsened as thread:4 and thread:2,block:4: forced" in log
+    assert list(compare((tmp_path / "k.ptx").read_text(), Counter())) == []
+
+
 def test_the_disassembly_shows_what_a_shared_product_changes(tmp_path):
     run(["nvcc", "-w", "-std=c++17", "-arch=sm_90", "-ptx", SOURCE, "-o", tmp_path / "k.ptx"])
     ptx = numbered((tmp_path / "k.ptx").read_text())

@@ -26,6 +26,8 @@ class Inputs:
     factors: list[Factor] = field(default_factory=list)
     unfused: list[tree.Binary] = field(default_factory=list)
     """Products that the original makes in a branch, which a twin may not have."""
+    bounds: set[Variable] = field(default_factory=set)
+    """Parameters that may leave a loop with no turn, and so a factor at its first value."""
 
     def __bool__(self) -> bool:
         return bool(self.parameters or self.others or self.factors or self.unfused)
@@ -39,7 +41,7 @@ class CommonProducts:
         self._function, self._body, self._reads, self._is_helper = kernel.function, body, reads, is_helper
         self._floats, self._sources, summary = Floats(body, effects, sources), sources, effects.of(body)
         self._changed = {*summary.assigned.values(), *summary.escaped}
-        self._packs = kernel.pack_parameters
+        self._packs, self._effects = kernel.pack_parameters, effects
         self._spellings: dict[str, set[str]] = defaultdict(set)
         for node in body.walk_own():
             if isinstance(node, tree.Subscript) and is_in_memory(node):
@@ -66,13 +68,27 @@ class CommonProducts:
         parameters |= {
             each: -1 for each in leaves if isinstance(each, tree.Member) and isinstance(each.base, tree.Builtin)
         }
-        negated = negated_factors(self._floats, self._body)
+        negated, products = negated_factors(self._floats, self._body), {each for _, terms in sums for each in terms}
         return Inputs(
             sorted(parameters, key=parameters.__getitem__),
             [*(each for each in leaves if each not in parameters), *self._differences_beside_divisions()],
             [factor for node, factor in negated if self._is_helper or self._axes(node, is_sure=False)],
-            self._in_branches({each for _, terms in sums for each in terms}),
+            self._in_branches(products),
+            self._bounds(products),
         )
+
+    def _bounds(self, terms: set[Expr]) -> set[Variable]:
+        """In a loop over copies, the compiler would split off the case in which `alpha * sum` is `alpha * 0`."""
+        names = (node for each in terms for node in self._sources.of(each) if isinstance(node, tree.Name))
+        factors = {each.variable for each in names if self._floats.is_float(each)}
+        return {
+            parameter
+            for loop in self._body.walk_own()
+            if isinstance(loop, tree.Loop) and loop.condition
+            if not factors.isdisjoint(self._effects.of(loop).assigned.values())
+            for node in self._sources.of(loop.condition)
+            if isinstance(node, tree.Name) and node.type.is_wide_integer and (parameter := self._parameter(node))
+        }
 
     def _in_branches(self, terms: set[Expr]) -> list[tree.Binary]:
         """As in `sum += i < n ? a * x[i] : 0`."""

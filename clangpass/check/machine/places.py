@@ -33,6 +33,10 @@ def array_address(key: int) -> int:
     return (1 + hash((key, 0)) % (1 << 22) << ARRAY_BITS) + (1 << ARRAY_BITS - 1)
 
 
+def is_far_before_array(address: int) -> bool:
+    return bool(address >> ARRAY_BITS) and address % (1 << ARRAY_BITS) < (1 << ARRAY_BITS - 1) - (1 << WINDOW_BITS)
+
+
 class Places:
     def __init__(self) -> None:
         self._shared: dict[tuple[str, int], int] = {}
