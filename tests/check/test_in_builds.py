@@ -74,7 +74,7 @@ def test_a_kernel_whose_assertions_are_off_gets_its_twin(tmp_path, eager):
 
 
 def test_a_counter_that_the_compiler_keeps_in_a_double_is_no_difference(tmp_path):
-    loop = "double v = q[i] & 7, sum = 0; for (int j = 0; j < 256; ++j) { v = sqrt(v) + 2; sum += v * j; }"
+    loop = "double v = q[i] & 7, sum = 0; for (int j = 0; j < 256; ++j) { v = sqrt(v) + .37; sum += v * j; }"
     compile_with(tmp_path, f"{loop} p[i] = q[i] + (sum > 0);", force="block:4")
     assert variants_run(emulate(tmp_path / "program")) == ["block4"]
 
