@@ -33,7 +33,7 @@ def measure(options: Namespace) -> None:
     run = this_run(options.arguments, options.commit)
     campaign = measure(Request(kernels, options.seed, options.seconds, options.out, options.rehearse, run), _report)
     _report(f"{summary(campaign)}\nwrote {options.out}")
-    if wrong := [name for name, each in campaign.kernels.items() if each.differing_unfused]:
+    if wrong := [name for name, each in campaign.kernels.items() if each.differing]:
         raise TrainingError(f"twins of {', '.join(wrong)} gave wrong outputs, which is a bug in clangpass")
 
 

@@ -17,6 +17,8 @@ inline void check_outputs(std::vector<Contender>& contenders, const Arrays& arra
     const bool is_original = contender.result.entry.role == Role::kOriginal;
     if (is_original) arrays.keep_as_expected();
     contender.result.match = is_original ? Match::kIdentical : arrays.compare_with_expected();
+    if (contender.result.entry.is_wrapped() && contender.result.match == Match::kRounding)
+      contender.result.match = Match::kDiffers;
   }
 }
 

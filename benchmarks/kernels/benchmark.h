@@ -19,7 +19,7 @@ class Random {
   unsigned long long state_;
 };
 
-// Fused multiply-adds may change the last bits of floats and doubles. Everything else must be equal bit for bit.
+// An expert's or a library's floats and doubles may differ in their last bits. Everything else must be equal.
 enum class Compare { kBits, kFloats, kDoubles };
 template <class T>
 constexpr Compare kCompare = Compare::kBits;

@@ -160,11 +160,11 @@ def test_a_variant_that_differs_fails_the_counts_too(folder, adjustable_twin, mo
     ]
 
 
-def test_last_bits_of_floats_may_differ(folder, adjustable_twin):
+def test_a_twins_last_bits_may_not_differ(folder, adjustable_twin):
     shutil.copyfile(adjustable_twin, folder / "saxpy.forced.so")
-    assert rehearse(folder, "saxpy", "--repeats", "1", FACTOR="2.5000005").returncode == 0
+    assert rehearse(folder, "saxpy", "--repeats", "1", FACTOR="2.5000005").returncode == 1
     variant = saxpy_variants(folder)["block:4"]
-    assert (variant["output"], variant["valid"]) == ("rounding", True)
+    assert (variant["output"], variant["valid"]) == ("DIFFERS", False)
 
 
 def test_a_twin_that_did_not_run_shows_no_speedup(folder):

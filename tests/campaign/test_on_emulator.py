@@ -98,6 +98,7 @@ def test_a_true_difference_is_loud_and_fails_the_run(rehearsal):
     _, status, printed = rehearsal
     assert status == 1
     assert "kernel last_bit: WRONG OUTPUT from block:2" in printed
+    assert "kernel fuses: OTHER ROUNDING in block:2" in printed
     assert "kernel faults: A FAULT in block:2" in printed
     assert "kernel appends" not in printed
     assert "whose times mean nothing" in printed

@@ -33,7 +33,7 @@ class Verdict(StrEnum):
 
     @property
     def is_alarming(self) -> bool:
-        return self in (Verdict.WRONG, Verdict.FAULT, Verdict.HANG)
+        return self in (Verdict.FUSED, Verdict.WRONG, Verdict.FAULT, Verdict.HANG)
 
 
 class Loss(StrEnum):

@@ -7,7 +7,12 @@ from statistics import median
 from training.campaign.records import ORIGINAL, KernelTimes, Verdict
 from training.campaign.results import Results
 
-_ALARMS = {Verdict.WRONG: "WRONG OUTPUT from", Verdict.FAULT: "A FAULT in", Verdict.HANG: "A HANG in"}
+_ALARMS = {
+    Verdict.FUSED: "OTHER ROUNDING in",
+    Verdict.WRONG: "WRONG OUTPUT from",
+    Verdict.FAULT: "A FAULT in",
+    Verdict.HANG: "A HANG in",
+}
 
 
 def summary(results: Results) -> str:

@@ -14,9 +14,9 @@ def summary(campaign: Campaign) -> str:
         f"{head} {campaign.gpu}: {len(kernels)} kernels, {len(launches)} launches, {twins} times of twins.",
         "Outputs of kernels:",
         f"  {sum(each.is_sound and not each.differing for each in kernels)} identical",
-        f"  {sum(each.is_sound and bool(each.differing) for each in kernels)} identical only under -fmad=false",
-        f"  {sum(each.awaits_recheck for each in kernels)} different, and not yet checked under -fmad=false",
-        f"  {sum(bool(each.differing_unfused) for each in kernels)} wrong",
+        f"  {sum(each.is_sound and bool(each.differing) for each in kernels)} wrong, unless under -fmad=false",
+        f"  {sum(each.awaits_recheck for each in kernels)} wrong, and not yet checked under -fmad=false",
+        f"  {sum(bool(each.differing_unfused) for each in kernels)} wrong even then",
         f"  {sum(bool(each.failure) for each in kernels)} unknown, after a failure",
     ]
     if launches:
