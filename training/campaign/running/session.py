@@ -69,8 +69,8 @@ def conclude(results: Results, report: Callable[[str], None]) -> None:
     report(summary(results))
     if count := sum(bool(kernel.alarms) for _, kernel in results.kernels.values()):
         raise TrainingError(
-            f"twins of {count} of the kernels did not do what their originals do. They have no label, and the other "
-            "results stand. `campaign import` names their sources"
+            f"twins of {count} of the kernels did not do what their originals do. Unless they only round otherwise, "
+            "they have no label. The other results stand. `campaign import` names their sources"
         )
 
 
