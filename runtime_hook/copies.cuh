@@ -223,8 +223,8 @@ template <class T>
 struct Unfused {
   T factor;
   __device__ __forceinline__ explicit Unfused(T value) : factor(value) {}
-  __device__ __forceinline__ T operator*(T other) const {
-    return sizeof(T) == sizeof(float) ? T(::__fmul_rn(factor, other)) : T(::__dmul_rn(factor, other));
+  __device__ __forceinline__ T operator*(Unfused other) {
+    return sizeof(T) == sizeof(float) ? T(::__fmul_rn(factor, other.factor)) : T(::__dmul_rn(factor, other.factor));
   }
 };
 

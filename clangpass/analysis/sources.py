@@ -15,6 +15,7 @@ class Sources:
     def __init__(self, body: Node) -> None:
         self.given: dict[Variable, list[Expr]] = defaultdict(list)
         """Each variable's initialiser and assignments."""
+        self._behind: dict[Variable, set[Variable]] = {}
         for node in body.walk_own():
             if isinstance(node, Variable) and node.value:
                 self.given[node].append(node.value)
@@ -22,15 +23,28 @@ class Sources:
                 self.given[variable].append(node)
 
     def parts_of(self, node: Node) -> list[Node] | list[Expr]:
+        if isinstance(node, tree.Literal):
+            return []
         return self.given[node.variable] if isinstance(node, tree.Name) else node.children
 
     def of(self, root: Node, enters: Callable[[Node], bool] = lambda _: True) -> Iterator[Node]:
-        pending, seen = [root], {root}
+        pending, seen, followed = [root], {root}, set()
         for node in pending:
             yield node
-            if enters(node) and (new := [each for each in self.parts_of(node) if each not in seen]):
+            key = node.variable if isinstance(node, tree.Name) else node
+            if key not in followed and enters(node):
+                new = [each for each in self.parts_of(node) if each not in seen]
                 pending += new
                 seen.update(new)
+                followed.add(key)
+
+    def variables_behind(self, root: Node) -> set[Variable]:
+        found: set[Variable] = set()
+        for name in (each for each in root.walk() if isinstance(each, tree.Name)):
+            if name.variable not in self._behind:
+                self._behind[name.variable] = {each.variable for each in self.of(name) if isinstance(each, tree.Name)}
+            found |= self._behind[name.variable]
+        return found
 
 
 def axis_of(node: Node) -> Axis | None:

@@ -2,7 +2,7 @@
 
 from clangpass.check.inputs import Inputs
 from clangpass.check.machine.memory import Memory, Sum, Trace
-from clangpass.check.machine.numbers import format_of
+from clangpass.check.machine.numbers import F64
 from clangpass.check.machine.places import ARRAY_BITS, parameter_at
 
 OTHER_TERMS = "it adds other terms"
@@ -31,9 +31,9 @@ def difference(original: Trace, twin: Trace, memory: Memory, inputs: Inputs) -> 
 
 
 def _may_round(sums: set[Sum]) -> bool:
-    """The compiler may count a loop's turns in floating point, in steps as long as it has unrolled."""
-    terms = ((format_of(name), term) for x, y, _, _, name in sums for term in (x, y))
-    return any(floating and not floating.decode(term).is_integer() for floating, term in terms)
+    """The compiler may count a loop's turns in a double, in steps as long as it has unrolled."""
+    terms = (F64.decode(term) for x, y, *_ in sums for term in (x, y))
+    return any(each[-1] != "f64" for each in sums) or not all(each.is_integer() and each < 2**32 for each in terms)
 
 
 def _terms(sums: set[Sum]) -> set[tuple[int, int]]:

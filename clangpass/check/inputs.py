@@ -14,6 +14,7 @@ from clangpass.check.uses import AXES, Use, Uses
 Sizes = Literal["beyond", "edge", "even edge", "any"]
 """Where the integer arguments lie: past the last thread, or before it."""
 Data = Literal["rising", "small", "any"]
+Oddity = Literal["subnormal", "nan"]
 _T = TypeVar("_T")
 _EVEN = 4
 _LARGEST_EXTENT = 1 << 24
@@ -33,6 +34,8 @@ class Sample:
     """Of a large grid, the x of the twin's blocks that run."""
     pointers: tuple[tuple[int, int], ...] = ()
     """The places of those that are not as `cudaMalloc` gives them, and their values."""
+    oddity: Oddity | None = None
+    """What every floating-point input is. Such a value shows even a product by 1."""
 
 
 class Inputs:
@@ -118,7 +121,11 @@ class Inputs:
                 if use.compared and draw >> 40 & 1:
                     number, scale = floating.decode(_pick(use.compared, draw >> 44)), _pick((1, number), draw >> 52)
                 number *= scale
-            value |= floating.encode(number) << lane * floating.bits
+            pattern = floating.encode(number)
+            if self._sample.oddity:
+                fraction = 1 + draw % ((1 << floating.fraction_bits) - 2)
+                pattern = fraction | floating.infinity * (self._sample.oddity == "nan")
+            value |= pattern << lane * floating.bits
         return value
 
     def _initialiser(self, address: int, size: int) -> int | None:

@@ -20,6 +20,10 @@ class Compiled:
         self.cell_bytes = cell_bytes(self.program)
         self.specials = {name for routine in routines for name in routine.specials.values()}
 
+    @property
+    def flushes(self) -> bool:
+        return any(op.opcode == "mul" and "ftz" in op.modifiers for op in self.program.ops())
+
     @cached_property
     def writes(self) -> set[Op]:
         private = {"param", "local"}

@@ -31,7 +31,8 @@ _PLANNED: tuple[_Plan, ...] = (
 OPENING = 3
 """So many are always run: the fast path, the fallback, and an edge within the fast path."""
 _MOST_THREADS = 1024
-_FAR_COLUMNS = (0, 512, 4095)
+_FAR_COLUMNS = ((0, 512, 4095), (0, 64, 299))
+"""The second is for kernels whose sizes overflow in the first."""
 _LONG_LAUNCH_STEPS = 4_000
 
 
@@ -77,9 +78,9 @@ class Sampler:
 
     def far_out(self, sample: Sample) -> Iterator[Sample]:
         """A few blocks of a large grid, whose indices wrap or clamp to the same values, and pass large thresholds."""
-        if "%ctaid.x" in self._specials:
-            grid = (_FAR_COLUMNS[-1] + 1) * self._terms.variant.block[0], *sample.grid[1:]
-            yield replace(sample, grid=grid, columns=_FAR_COLUMNS, sizes="beyond", turns=1)
+        for columns in _FAR_COLUMNS if "%ctaid.x" in self._specials else ():
+            grid = (columns[-1] + 1) * self._terms.variant.block[0], *sample.grid[1:]
+            yield replace(sample, grid=grid, columns=columns, sizes="beyond", turns=1)
 
     def with_pointers_moved(self, sample: Sample, trace: Trace, inputs: Inputs) -> Iterator[Sample]:
         """Misaligned by an element; all of a type alike; and so that a thread loads what it has just stored."""

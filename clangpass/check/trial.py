@@ -59,20 +59,24 @@ class Trial:
         except Fault as fault:
             self.doubt = self.doubt or f"the launches that were tried end in {fault}"
         except OutOfSteps:
-            self.doubt = self.doubt or ("" if sample.columns else "it runs too long")
+            self.doubt = self.doubt or ("" if sample.columns or sample.oddity else "it runs too long")
         else:
             if not found:
                 return reference
             if not reference.trace.is_undefined:
                 finding: Finding = "races" if reference.trace.has_clashing_stores else "differs"
-                raise Failed(Verdict("rounds" if found == OTHER_TERMS else finding, f"{found}, {_describe(sample)}"))
+                raise Failed(
+                    Verdict(
+                        "rounds" if found == OTHER_TERMS or sample.oddity else finding, f"{found}, {_describe(sample)}"
+                    )
+                )
             self.doubt = "its threads race or read unset memory in the launches that were tried"
         return None
 
     def _run_original(self, sample: Sample) -> Reference:
         inputs, before = Inputs(sample, self._uses, self._original.program.places), self.steps
-        # A size that fits a large grid may bound a loop too.
-        steps = min(3 * self.last_steps, _LAUNCH_STEPS) if sample.columns else _LAUNCH_STEPS
+        # A size that fits a large grid may bound a loop too, and a loop may never converge on NaN.
+        steps = min(3 * self.last_steps, _LAUNCH_STEPS) if sample.columns or sample.oddity else _LAUNCH_STEPS
 
         def run(hidden: Contested) -> Trace:
             memory = Memory(inputs, self._cell_bytes, hidden)
@@ -136,6 +140,6 @@ def _describe(sample: Sample) -> str:
     grid, block = (
         "x".join(map(str, each)).removesuffix("x1").removesuffix("x1") for each in (sample.grid, sample.block)
     )
-    return (
-        f"with a grid of {grid} and blocks of {block}{', and misaligned or overlapping arrays' * bool(sample.pointers)}"
-    )
+    arrays = ", and misaligned or overlapping arrays" * bool(sample.pointers)
+    data = {"subnormal": ", and subnormal data", "nan": ", and NaN for data", None: ""}[sample.oddity]
+    return f"with a grid of {grid} and blocks of {block}{arrays}{data}"

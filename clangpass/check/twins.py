@@ -1,5 +1,6 @@
 """Runs a twin and its original on small launches until the twin's paths are reached, and gives the verdict."""
 
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
@@ -76,7 +77,10 @@ def _search(trial: Trial, sampler: Sampler, original: Compiled, twin: Compiled) 
             for moved in sampler.with_pointers_moved(sample, reference.trace, reference.inputs):
                 trial.compare(moved)
             for far in sampler.far_out(sample):
-                trial.compare(far)
+                if (outcome := trial.compare(far)) and not outcome.trace.is_undefined:
+                    break
+            if twin.fusing:
+                trial.compare(replace(sample, oddity="subnormal" if twin.flushes else "nan"))
         idle = idle + 1 if len(wanted - trial.reached) == missing else 0
 
 

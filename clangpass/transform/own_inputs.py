@@ -45,7 +45,7 @@ class OwnInputs:
         found = [(each, Wrap(each.end, _OWN, f", {number})", is_in_memory(each))) for each in self._inputs.others]
         wraps: dict[int, list[Wrap]] = defaultdict(list)
         for operand, wrap in [
-            *map(_wrap_unfused, self._inputs.unfused),
+            *(_wrap_unfused(each, side) for each in self._inputs.unfused for side in (each.left, each.right)),
             *(_wrap_factor(each, number) for each in self._inputs.factors),
             *found,
         ]:
@@ -53,9 +53,9 @@ class OwnInputs:
         return {start: sorted(each, key=lambda wrap: -wrap.end) for start, each in wraps.items()}
 
 
-def _wrap_unfused(product: Binary) -> tuple[Expr, Wrap]:
-    left = product.left
-    return left, Wrap(left.end, f"::clangpass::Unfused<{product.type.number.lower()}>(", ")", is_place=True)
+def _wrap_unfused(product: Binary, side: Expr) -> tuple[Expr, Wrap]:
+    """With both sides wrapped, no operator of the user's is a better match."""
+    return side, Wrap(side.end, f"::clangpass::Unfused<{product.type.number.lower()}>(", ")", is_place=True)
 
 
 def _wrap_factor(factor: Factor, number: str) -> tuple[Expr, Wrap]:

@@ -37,7 +37,19 @@ TWIN(rows__right__same, LIVE(float sum = 0; _Pragma("unroll 1") for (int m = 0; 
 TWIN(rows__lost_remainder__differs, LIVE(float sum = 0; for (int m = 0; m < n / 2 * 2; ++m) sum += in[j * n + m]; out[j] = sum;))
 
 ORIGINAL(threshold, if (i < n) count[i] = (in[i] + out[i]) + s > 0;)
-TWIN(threshold__reordered_sum__differs, LIVE(count[j] = in[j] + (out[j] + s) > 0;))
+TWIN(threshold__reordered_sum__rounds, LIVE(count[j] = in[j] + (out[j] + s) > 0;))
+
+ORIGINAL(large, if (i < n) out[i] = (float(count[3 * i]) + float(count[3 * i + 1])) + float(count[3 * i + 2]) > 0;)
+TWIN(large__reordered_sum__rounds,
+     LIVE(out[j] = float(count[3 * j]) + (float(count[3 * j + 1]) + float(count[3 * j + 2])) > 0;))
+
+ORIGINAL(planes, if (i < n) out[i] = in[i] + in[i + n * n] + in[i + 8 * n * n];)
+TWIN(planes__right__same, LIVE(out[j] = in[j] + in[j + n * n] + in[j + 8 * n * n];))
+TWIN(planes__wrapped_index__differs, LIVE(out[j] = in[j & 1023] + in[j + n * n] + in[j + 8 * n * n];))
+
+ORIGINAL(copy, if (i < n) { const float v = in[i]; out[i] = v; count[i] = v + s; })
+TWIN(copy__product_by_one__rounds,
+     LIVE(float one = 1; asm("" : "+f"(one)); const float v = in[j]; out[j] = one * v; count[j] = v + s;))
 
 ORIGINAL(squares, if (i < n) out[i] = s * s - in[i] * in[i];)
 TWIN(squares__own_products__same, LIVE(float own = s; asm("" : "+f"(own) : "r"(k)); out[j] = own * own - in[j] * in[j];))

@@ -89,6 +89,29 @@ def test_a_sum_that_the_compiler_narrows_only_in_the_original_fails_no_strict_bu
     assert "[twin-rounds]" in run([WRAPPER, *FLAGS, "-c", "k.cu"], cwd=tmp_path, force="thread:4", log=1).stderr
 
 
+@pytest.mark.parametrize("flags", [[], ["--use_fast_math"]])
+@pytest.mark.parametrize("value", ["i < n ? GAIN * a[i] : 0.f", "gain * a[blockIdx.x]"])
+def test_no_product_by_one_changes_a_subnormal_number_or_a_nan(value, flags, tmp_path):
+    source = f"""
+    #include <cstdio>
+    constexpr float GAIN = 1;
+    template <bool SCALED> __global__ void k(float* out, float* sum, const float* a, const float2* p, int n) {{
+      int i = blockIdx.x * blockDim.x + threadIdx.x;
+      float gain = SCALED ? p->x : 1.f, v = {value};
+      out[i] = v, sum[i] += v;
+    }}
+    int main() {{
+      unsigned* bits;
+      cudaMallocManaged(&bits, 3 * 256 * sizeof(float));
+      for (int i = 0; i < 3 * 256; ++i) bits[i] = i % 2 ? 0x7f800123 : 0x116c2;
+      float* data = (float*)bits;
+      k<false><<<2, 128>>>(data, data + 256, data + 512, nullptr, 200);
+      cudaDeviceSynchronize();
+      puts(bits[0] == 0x116c2 && bits[129] == 0x7f800123 ? "PASS" : "FAIL");
+    }}"""
+    emulate(build(tmp_path, source, "-w", *flags, force="thread:4"))
+
+
 def test_sizes_that_overflow_in_a_made_up_launch_fail_no_twin(tmp_path):
     (tmp_path / "k.cu").write_text(
         "__global__ void k(const float* in, float* out, int h, int w) {"

@@ -32,11 +32,15 @@ FORMULAS = [
     "b[i] * a[i] - sqrtf(a[i])",
     "b[i] / n - (a[i] / n) * (a[i] / n)",
     "b[i] + (i < n - 3 ? s * a[i] : 0.f)",
+    "b[i] + (sizeof(s) == 4 ? s * a[i] : a[i])",
+    "b[i] + (i < n - 3 ? a[i] * 3 : 0.f)",
+    "a[i] + sizeof(a[0]) * 0.5f",
     "double(s) * t - a[i] * 0.1",
 ]
 PROGRAM = "\n".join(
     [
         "struct Pair { float u, v; };",
+        "template <class V> __device__ V operator*(V pair, int k) { return {pair.u * k, pair.v * k}; }",
         "__constant__ float weights[2];",
         "__device__ float mix(float x, float y, float t) { return (1 - t) * x + t * y; }",
         *(

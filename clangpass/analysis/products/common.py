@@ -93,7 +93,8 @@ class CommonProducts:
     def _in_branches(self, terms: set[Expr]) -> list[tree.Binary]:
         """As in `sum += i < n ? a * x[i] : 0`."""
         choices = (each for each in self._body.walk_own() if isinstance(each, tree.Conditional))
-        sides = (tree.unparenthesized(side) for each in choices for side in tree.operands(each)[1:])
+        branches = (each for each in choices if self._floats.is_unknown(tree.operands(each)[0]))
+        sides = (tree.unparenthesized(side) for each in branches for side in tree.operands(each)[1:])
         products = (each for each in sides if each in terms and isinstance(each, tree.Binary) and each.operator == "*")
         return [each for each in products if each.type.number and any(map(is_in_memory, each.walk()))]
 

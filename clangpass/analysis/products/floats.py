@@ -147,5 +147,5 @@ def multiplied_together(helper: Function) -> Iterator[set[int]]:
             is_product = isinstance(node, tree.Binary | tree.Assign) and node.operator in _PRODUCTS
             roots = [node] if is_product and isinstance(node, Expr) and node.type.number in _FLOATS else []
         for root in roots:
-            names = {each.variable for each in sources.of(root) if isinstance(each, tree.Name)} if sources else set()
+            names = sources.variables_behind(root) if sources else set()
             yield {place for place, each in enumerate(helper.parameters) if each in names}

@@ -81,6 +81,10 @@ def float_operation(opcode: str, modifiers: tuple[str, ...]) -> Operation | None
 
 def _encoder(floating: Format, modifiers: tuple[str, ...]) -> Callable[[float], int]:
     nearest, direction = floating.encode, next((each for each in modifiers if each in ("rz", "rm", "rp")), "")
+    if "ftz" in modifiers:
+        plain = _encoder(floating, tuple(each for each in modifiers if each != "ftz"))
+        least = floating.decode(1 << floating.fraction_bits)
+        return lambda value: plain(value * 0 if -least < value < least else value)
     if "sat" in modifiers or "relu" in modifiers:
         most = 1.0 if "sat" in modifiers else math.inf
         return lambda value: nearest(min(value, most) if value > 0 else 0.0)
