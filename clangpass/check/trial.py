@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from clangpass.check.differences import OTHER_TERMS, difference, rounds_otherwise
 from clangpass.check.inputs import Inputs, Sample
@@ -56,6 +56,7 @@ class Trial:
         try:
             reference = self._run_original(sample)
             found = self._run_twin(sample, reference)
+            is_excused = found and (reference.trace.is_undefined or self._has_overlong_rows(sample, reference))
         except Fault as fault:
             self.doubt = self.doubt or f"the launches that were tried end in {fault}"
         except OutOfSteps:
@@ -63,7 +64,7 @@ class Trial:
         else:
             if not found:
                 return reference
-            if not reference.trace.is_undefined:
+            if not is_excused:
                 finding: Finding = "races" if reference.trace.has_clashing_stores else "differs"
                 raise Failed(
                     Verdict(
@@ -72,6 +73,12 @@ class Trial:
                 )
             self.doubt = "its threads race or read unset memory in the launches that were tried"
         return None
+
+    def _has_overlong_rows(self, sample: Sample, reference: Reference) -> bool:
+        """In `a[y * 1024 + x]`, threads of a large grid meet those of another row. No program launches it so."""
+        row = replace(sample, grid=(sample.grid[0], 1, 1), block=(sample.block[0], 1, 1))
+        may_be = sample.columns and row != sample and reference.trace.has_clashing_stores
+        return bool(may_be) and not self._run_original(row).trace.has_clashing_stores
 
     def _run_original(self, sample: Sample) -> Reference:
         inputs, before = Inputs(sample, self._uses, self._original.program.places), self.steps

@@ -112,6 +112,17 @@ def test_no_product_by_one_changes_a_subnormal_number_or_a_nan(value, flags, tmp
     emulate(build(tmp_path, source, "-w", *flags, force="thread:4"))
 
 
+def test_rows_of_constant_length_race_in_no_made_up_launch(tmp_path):
+    (tmp_path / "k.cu").write_text(
+        "__global__ void k(float* c, float* a, float* b, int rows, int columns, int depth) {"
+        " int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;"
+        " if (y < rows && x < columns) { c[y * 1024 + x] = 0;"
+        " for (int j = 0; j < depth; ++j) c[y * 1024 + x] += a[y * 1024 + j] * b[j * 1024 + x]; } }"
+    )
+    log = run([WRAPPER, *FLAGS, "-c", "k.cu"], cwd=tmp_path, force="thread:1x2;thread:1x4", log=1).stderr
+    assert "coarsened as thread:1x2 and thread:1x4" in log
+
+
 def test_sizes_that_overflow_in_a_made_up_launch_fail_no_twin(tmp_path):
     (tmp_path / "k.cu").write_text(
         "__global__ void k(const float* in, float* out, int h, int w) {"

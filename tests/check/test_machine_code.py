@@ -35,6 +35,7 @@ FORMULAS = [
     "b[i] + (sizeof(s) == 4 ? s * a[i] : a[i])",
     "b[i] + (i < n - 3 ? a[i] * 3 : 0.f)",
     "a[i] + sizeof(a[0]) * 0.5f",
+    "b[i] * s + below * a[i]",
     "double(s) * t - a[i] * 0.1",
 ]
 PROGRAM = "\n".join(
@@ -45,7 +46,8 @@ PROGRAM = "\n".join(
         "__device__ float mix(float x, float y, float t) { return (1 - t) * x + t * y; }",
         *(
             f"__global__ void k{number}(float* out, const float* a, const float* b, float s, float t, Pair p, int n) {{"
-            f" int i = blockIdx.x * blockDim.x + threadIdx.x; if (i < n) out[i] = {formula}; }}"
+            " int i = blockIdx.x * blockDim.x + threadIdx.x; float below; below = -0.3;"
+            f" if (i < n) out[i] = {formula}; }}"
             for number, formula in enumerate(FORMULAS)
         ),
     ]

@@ -15,7 +15,7 @@ from clangpass.analysis.products.floats import Floats
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Node, unparenthesized
 
-_NUMBER = re.compile(r"[( ]*(-?) *((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)[fF]?[) ]*")
+_NUMBER = re.compile(r"[( ]*([-+]?) *((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)[fF]?[) ]*")
 _SIMPLIFIED = (0, 1, 2)
 """A product by one of these is gone by then."""
 
@@ -72,7 +72,7 @@ def _factor_in(floats: Floats, product: Expr, is_subtracted: bool) -> Factor | N
 
 
 def _value(floats: Floats, constant: Expr) -> float | str:
-    spelling = floats.spelling(constant)
+    spelling = floats.spelling(floats.behind_names(constant))
     number = _NUMBER.fullmatch(spelling)
     return float(number[1] + number[2]) if number else spelling
 

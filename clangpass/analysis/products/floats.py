@@ -98,6 +98,16 @@ class Floats:
             for node in self._sources.of(root)
         )
 
+    def behind_names(self, value: Expr) -> Expr:
+        """The one value that a variable is ever given."""
+        seen = set()
+        while isinstance(name := unparenthesized(value), tree.Name) and name.variable not in seen:
+            seen.add(name.variable)
+            match self._sources.given[name.variable]:
+                case [tree.Assign(operator="=", value=Expr() as only)] | [only]:
+                    value = only
+        return value
+
     def arguments(self, call: tree.Call) -> list[Expr]:
         """Those that it takes as numbers."""
         signatures = [each.parameters for each in call.callees if len(each.parameters) >= len(call.arguments)]
