@@ -90,6 +90,9 @@ class Sampler:
         pointers = {place: value for place, value in inputs.pointers.items() if widths[value >> ARRAY_BITS] and value}
         if not pointers:
             return
+        alignments = dict(enumerate(self._terms.alignments))
+        for place, value in pointers.items():
+            widths[value >> ARRAY_BITS] = max(widths[value >> ARRAY_BITS], alignments.get(parameter_at(place), 1))
         moved = {place: value + widths[value >> ARRAY_BITS] for place, value in pointers.items()}
         yield replace(sample, pointers=tuple(moved.items()))
         classes = dict(enumerate(self._terms.alias_classes))

@@ -48,6 +48,7 @@ class Original:
 
     def check_compiled(self, twin: Compiled, terms: Terms) -> Verdict:
         """Raises `Unsupported`."""
+        self._uses.include(twin.program)
         trial = Trial(self.compiled, self._uses, twin, terms.variant)
         try:
             _search(trial, Sampler(self.compiled, terms), self.compiled, twin)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 
 from clangpass.check.machine.numbers import F32, F64, Format, format_of, width_of
@@ -39,17 +39,20 @@ class Use:
 
 class Uses:
     def __init__(self, program: Program) -> None:
-        self._flows: dict[Op, _Flow] = {}
-        for routine in program.routines.values():
-            self._flows |= dict.fromkeys(routine.ops(), _Flow(routine))
-        self._has_floats = any(op.modifiers and format_of(op.modifiers[-1]) for op in self._flows)
+        self._routines: dict[Op, Routine] = {}
+        self._flow_in = cache(_Flow)
+        self.include(program)
+        self._has_floats = any(op.modifiers and format_of(op.modifiers[-1]) for op in self._routines)
         self._known: dict[tuple[Op, int], Use] = {}
+
+    def include(self, program: Program) -> None:
+        """A twin may still read an argument that the compiler found no need for in the original."""
+        self._routines |= {op: routine for routine in program.routines.values() for op in routine.ops()}
 
     def of(self, load: Op, lane: int) -> Use:
         if (load, lane) not in self._known:
-            flow = self._flows.get(load)
-            use = flow.use_of(load, lane, has_floats=self._has_floats) if flow and load.outs else Use()
-            self._known[load, lane] = use
+            flow = self._flow_in(self._routines[load])
+            self._known[load, lane] = flow.use_of(load, lane, has_floats=self._has_floats) if load.outs else Use()
         return self._known[load, lane]
 
 

@@ -18,6 +18,8 @@ class Terms:
     whole_warps: bool = False
     alias_classes: tuple[str | None, ...] = ()
     """For each parameter. Pointers of one class may overlap. None is for one that may overlap no other."""
+    alignments: tuple[int, ...] = ()
+    """For each parameter, what its type promises of the address in it. The original need not make use of that."""
 
 
 @dataclass(frozen=True)

@@ -60,6 +60,8 @@ class Type:
     is_restrict: bool = False
     record: str = ""
     """Tells plain records apart."""
+    alignment: int = 1
+    """Known only for a record."""
 
     @property
     def is_scalar(self) -> bool:

@@ -64,6 +64,7 @@ def _record(unit: Unit, record: ClangType, base: Type) -> Type:
     size = record.get_size()
     if size < 0:
         return base
+    base = replace(base, alignment=record.get_align())
     if unit.is_intrinsic(declaration):
         return replace(base, kind=Kind.PLAIN_RECORD, size=size, is_intrinsic=True, record=declaration.get_usr())
     if declaration.spelling in _GROUPS and unit.source.in_toolkit(declaration.location.offset):

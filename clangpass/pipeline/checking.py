@@ -33,7 +33,9 @@ class Checker:
             return Refusal("assertion")
         if entry not in self._originals:
             self._originals[entry] = Original(module, module.functions[entry])
-        terms = Terms(variant, needs.even_split, needs.whole_warps, _alias_classes(self._kernel))
+        terms = Terms(
+            variant, needs.even_split, needs.whole_warps, _alias_classes(self._kernel), _alignments(self._kernel)
+        )
         verdict = self._originals[entry].check(module, twin, terms)
         return None if verdict.finding == "same" else Refusal(_CODES[verdict.finding], verdict.detail)
 
@@ -47,6 +49,11 @@ def check_originals(image: Image, with_twins: list[Kernel], compile_plain: Calla
     )
     if image.has_twins and shares_code and (entry := changed_original(parse_module(compile_plain()), image.module)):
         raise UsageError(f"adding twins changed how {demangle(entry)} is compiled")
+
+
+def _alignments(kernel: Kernel) -> tuple[int, ...]:
+    parameters = () if kernel.pack_parameters else kernel.function.parameters
+    return tuple(each.type.element.alignment if each.type.element else 1 for each in parameters)
 
 
 def _alias_classes(kernel: Kernel) -> tuple[str | None, ...]:

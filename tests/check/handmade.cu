@@ -22,6 +22,9 @@ TWIN(twice__wrong_fallback__differs,
      if (((size_t)in & 7) == 0) { LIVE(out[j] = 2 * in[j];) } else { LIVE(out[j] = 3 * in[j];) })
 TWIN(twice__endless__differs, LIVE(out[j] = 2 * in[j];) while (*(volatile int*)count != -77) {})
 
+ORIGINAL(constant, if (i < n) out[i] = s;)
+TWIN(constant__idle_load__same, LIVE(out[j] = in[j]; asm volatile("" ::: "memory"); out[j] = s;))
+
 ORIGINAL(increment, if (i < n) count[i] += 1;)
 TWIN(increment__past_a_ragged_block__differs, EACH(if (i + k < n) count[i + k] += 1 + (t + k >= shape.block_x);))
 

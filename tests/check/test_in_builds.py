@@ -123,6 +123,15 @@ def test_rows_of_constant_length_race_in_no_made_up_launch(tmp_path):
     assert "coarsened as thread:1x2 and thread:1x4" in log
 
 
+def test_no_made_up_pointer_is_less_aligned_than_its_type(tmp_path):
+    (tmp_path / "k.cu").write_text(
+        "__global__ void k(uchar4* out, const uchar4* in) { int i = blockIdx.x * blockDim.x + threadIdx.x;"
+        " out[i] = make_uchar4(out[i].y, in[i].z, in[i].w, i); out[i].w += in[i / 2].x; }"
+    )
+    log = run([WRAPPER, *FLAGS, "-c", "k.cu"], cwd=tmp_path, force="thread:2;block:4", log=1).stderr
+    assert "coarsened as thread:2 and block:4" in log
+
+
 def test_sizes_that_overflow_in_a_made_up_launch_fail_no_twin(tmp_path):
     (tmp_path / "k.cu").write_text(
         "__global__ void k(const float* in, float* out, int h, int w) {"
