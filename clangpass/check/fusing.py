@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from clangpass.check.machine.numbers import format_of, width_of
+from clangpass.check.machine.numbers import format_of
 from clangpass.check.machine.program import JUMPS, Block, Op, Routine
 
 Fusing = tuple[str, str]
@@ -36,44 +36,23 @@ class _Product:
 def fusing_in(routine: Routine) -> dict[Op, Fusing]:
     stretches = list(_stretches(routine))
     writers = Counter(slot for op in routine.ops() for slot in op.outs)
-    copies = {op.outs[0]: op.ins[0] for op in routine.ops() if _passes_on(op) and writers[op.outs[0]] == 1}
+    copies = {op.outs[0]: op.ins[0] for op in routine.ops() if passes_on(op) and writers[op.outs[0]] == 1}
     loads = (op for op in routine.ops() if op.opcode == "ld" and op.ins[0] in routine.constants)
     banked = {slot for op in loads if {"param", "const"}.intersection(op.modifiers) for slot in op.outs}
     constants = routine.constants | {each for each in banked if writers[each] == 1}
     made = {
-        op: _Product(number, any(_origin(each, copies) in constants for each in op.ins))
+        op: _Product(number, any(origin_of(each, copies) in constants for each in op.ins))
         for number, stretch in enumerate(stretches)
         for op in filter(is_product, stretch)
     }
     lasting = {op.outs[0]: product for op, product in made.items() if writers[op.outs[0]] == 1}
-    lasting |= {slot: lasting[origin] for slot in copies if (origin := _origin(slot, copies)) in lasting}
+    lasting |= {slot: lasting[origin] for slot in copies if (origin := origin_of(slot, copies)) in lasting}
     read_elsewhere = set().union(*map(_read_before_written, stretches)) if made else set()
     terms: dict[Op, list[_Product | None]] = {}
     for number, stretch in enumerate(stretches):
         for slot, product in _follow_products(stretch, number, made, lasting, terms).items():
             product.has_other_use |= slot in read_elsewhere
     return {op: _describe(op, products) for op, products in terms.items()}
-
-
-def fused_parameters(routine: Routine) -> dict[Op, tuple[frozenset[int], frozenset[int]]]:
-    """For each `fma`, the places of the parameters in its product, and in its addend if that is one too."""
-    ops = list(routine.ops())
-    copies = {op.outs[0]: op.ins[0] for op in ops if _passes_on(op) or (op.opcode == "cvt" and len(op.ins) == 1)}
-    loads = (op for op in ops if op.opcode == "ld" and "param" in op.modifiers and not op.is_in_register)
-    places = {
-        slot: routine.registers[op.ins[0]] + op.offsets[0] + lane * width_of(op.modifiers[-1]) // 8
-        for op in loads
-        for lane, slot in enumerate(op.outs)
-        if format_of(op.modifiers[-1]) or op.modifiers[-1][0] == "b"
-    }
-    products = {op.outs[0]: op for op in ops if is_product(op)}
-
-    def among_factors(op: Op | None) -> frozenset[int]:
-        origins = (_origin(each, copies) for each in (op.ins[:2] if op else ()))
-        return frozenset(places[each] for each in origins if each in places)
-
-    fused = (op for op in ops if is_sum(op) and len(op.ins) == 3)
-    return {op: (among_factors(op), among_factors(products.get(op.ins[2]))) for op in fused}
 
 
 def is_sum(op: Op) -> bool:
@@ -86,11 +65,11 @@ def is_product(op: Op) -> bool:
     return bool(is_float) and _MODES.isdisjoint(op.modifiers)
 
 
-def _passes_on(op: Op) -> bool:
+def passes_on(op: Op) -> bool:
     return op.opcode in ("mov", "neg") and len(op.ins) == len(op.outs) == 1
 
 
-def _origin(slot: int, copies: dict[int, int]) -> int:
+def origin_of(slot: int, copies: dict[int, int]) -> int:
     for _ in copies:
         if slot not in copies:
             break
@@ -112,13 +91,13 @@ def _follow_products(
         may_fuse = op.opcode in ("add", "sub") and is_sum(op) and _MODES.isdisjoint(op.modifiers)
         if is_sum(op):
             terms[op] = read if may_fuse else [None, None]
-        for product in filter(None, () if _passes_on(op) else read):
+        for product in filter(None, () if passes_on(op) else read):
             product.sums += may_fuse
             product.has_other_use |= not may_fuse
             product.is_used_elsewhere |= product.stretch != number
         for slot in op.outs:
             held.pop(slot, None)
-        if (result := read[0] if _passes_on(op) else made.get(op)) and op.outs[0] not in lasting:
+        if (result := read[0] if passes_on(op) else made.get(op)) and op.outs[0] not in lasting:
             held[op.outs[0]] = result
     return held
 

@@ -3,11 +3,12 @@
 from collections.abc import Hashable
 from functools import cached_property
 
-from clangpass.check.fusing import fused_parameters, fusing_in
+from clangpass.check.fusing import fusing_in
 from clangpass.check.machine.accesses import WRITES, cell_bytes
 from clangpass.check.machine.places import Places
 from clangpass.check.machine.program import Op, Program, Step
 from clangpass.check.machine.steps import step_of
+from clangpass.check.outlines import outlines_in
 from ir_features.ptx import Function, Module
 
 
@@ -31,9 +32,8 @@ class Compiled:
 
     @cached_property
     def outlines(self) -> dict[Op, Hashable]:
-        """What is known of each sum without running it."""
-        fused = {op: places for each in self.program.routines.values() for op, places in fused_parameters(each).items()}
-        return {op: (frozenset(how), fused.get(op)) for op, how in self.fusing.items()}
+        routines = self.program.routines.values()
+        return {op: outline for each in routines for op, outline in outlines_in(each, self.fusing).items()}
 
     def step_of(self, op: Op) -> Step:
         return step_of(op, self.fusing.get(op))

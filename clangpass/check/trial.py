@@ -119,8 +119,7 @@ class Trial:
             raise Failed(Verdict("rounds", _describe(sample)))
         if not (found := difference(reference.trace, trace, memory, reference.inputs)):
             self.agreed += 1
-            self.reached.update(reference.trace.addresses, trace.addresses)
-            self.reached.update(op for each in trace.reached for op in each.ops if op in self._twin.fusing)
+            self.reached.update(reference.trace.addresses, trace.addresses, trace.added)
         return found
 
     def _logical_columns(self, sample: Sample) -> list[int]:

@@ -55,7 +55,7 @@ class Original:
         except Failed as failed:
             return failed.verdict
         unreached = twin.fusing.keys() - trial.reached
-        if unreached and not {twin.outlines[op] for op in unreached} <= set(self.compiled.outlines.values()):
+        if unreached and not _look_familiar(unreached, twin, self.compiled):
             return Verdict("rounds", "in a sum that no launch reached")
         share = _share(twin.writes, trial.reached)
         if not trial.agreed or share < _LEAST_SHARE:
@@ -83,6 +83,11 @@ def _search(trial: Trial, sampler: Sampler, original: Compiled, twin: Compiled) 
             if twin.fusing:
                 trial.compare(replace(sample, oddity="subnormal" if twin.flushes else "nan"))
         idle = idle + 1 if len(wanted - trial.reached) == missing else 0
+
+
+def _look_familiar(sums: set[Op], twin: Compiled, original: Compiled) -> bool:
+    known = {*original.outlines.values(), *(outline for op, outline in twin.outlines.items() if op not in sums)}
+    return all(twin.outlines[op] in known for op in sums)
 
 
 def _share(wanted: set[Op], reached: set[Op]) -> float:

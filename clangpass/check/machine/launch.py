@@ -26,6 +26,7 @@ class _Thread(View):
     def __init__(self, memory: Memory, of_warp: dict[int, int], specials: dict[str, int]) -> None:
         super().__init__(memory, of_warp)
         self.specials, self.sums, self.addresses = specials, memory.trace.sums, memory.trace.addresses
+        self.added = memory.trace.added
         self.arguments: dict[tuple[Op, int], list[int]] = {}
 
 
@@ -97,7 +98,7 @@ class Launch:
         return ready
 
     def _call(self, routine: Routine, thread: _Thread, arguments: list[int], depth: int) -> _Running:
-        r, reached = _registers(routine, thread, arguments, depth), self._memory.trace.reached
+        r = _registers(routine, thread, arguments, depth)
         block: Block | None = routine.blocks[0]
         while block:
             if (steps := block.steps) is None:
@@ -105,7 +106,6 @@ class Launch:
             self.steps_left -= len(steps) + 1
             if self.steps_left < 0:
                 raise OutOfSteps
-            reached.add(block)
             for step in steps:
                 step(r)
             end, following = block.end, block.following

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from clangpass.check.machine.places import LOCAL, PARAMETERS, SHARED, WINDOW_BITS
-from clangpass.check.machine.program import Block, Op
+from clangpass.check.machine.program import Op
 from clangpass.check.machine.stops import Fault
 
 Sum = tuple[int, int, str, str, str]
@@ -51,7 +51,8 @@ class Trace:
     missed_own_store: bool = False
     has_clashing_stores: bool = False
     """Threads store different values to one cell."""
-    reached: set[Block] = field(default_factory=set)
+    added: set[Op] = field(default_factory=set)
+    """The sums that ran. With a term of zero, one shows nothing of how it is fused."""
     addresses: dict[Op, int] = field(default_factory=dict)
     """The last that each access had."""
     store_and_load: tuple[int, int] | None = None

@@ -83,6 +83,8 @@ def _noting_terms(op: Op, fusing: tuple[str, str], step: Step) -> Step:
 
     def noted(r: Registers) -> None:
         x, y = (multiply(r[a], r[b]) if sums_product else r[a]) & magnitude, r[last] & magnitude
+        if 0 < x < infinity and 0 < y < infinity:
+            r[THREAD].added.add(op)
         if 0 < x < y < infinity:
             r[THREAD].sums.add((x, y, first, second, name))
         elif 0 < y < x < infinity:
