@@ -90,9 +90,9 @@ class Sampler:
         pointers = {place: value for place, value in inputs.pointers.items() if widths[value >> ARRAY_BITS] and value}
         if not pointers:
             return
-        alignments = dict(enumerate(self._terms.alignments))
+        elements = defaultdict(lambda: (1, 1), enumerate(self._terms.elements))
         for place, value in pointers.items():
-            widths[value >> ARRAY_BITS] = max(widths[value >> ARRAY_BITS], alignments.get(parameter_at(place), 1))
+            widths[value >> ARRAY_BITS] = max(widths[value >> ARRAY_BITS], elements[parameter_at(place)][1])
         moved = {place: value + widths[value >> ARRAY_BITS] for place, value in pointers.items()}
         yield replace(sample, pointers=tuple(moved.items()))
         classes = dict(enumerate(self._terms.alias_classes))
@@ -107,5 +107,6 @@ class Sampler:
         written, read = by_array.get(store >> ARRAY_BITS), by_array.get(load >> ARRAY_BITS)
         if written and read and written != read and kinds[written] == kinds[read]:
             shifted = pointers[read] + store - load
-            if shifted != pointers[written] and shifted % widths[load >> ARRAY_BITS] == 0:
+            apart, size = shifted - pointers[written], elements[parameter_at(read)][0]
+            if apart and apart % size == 0 and shifted % widths[load >> ARRAY_BITS] == 0:
                 yield replace(sample, pointers=((read, shifted),))

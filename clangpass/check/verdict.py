@@ -18,8 +18,8 @@ class Terms:
     whole_warps: bool = False
     alias_classes: tuple[str | None, ...] = ()
     """For each parameter. Pointers of one class may overlap. None is for one that may overlap no other."""
-    alignments: tuple[int, ...] = ()
-    """For each parameter, what its type promises of the address in it. The original need not make use of that."""
+    elements: tuple[tuple[int, int], ...] = ()
+    """For each parameter, the size and alignment of what it points to. The original's accesses need not show them."""
 
 
 @dataclass(frozen=True)

@@ -60,8 +60,8 @@ class Type:
     is_restrict: bool = False
     record: str = ""
     """Tells plain records apart."""
-    alignment: int = 1
-    """Known only for a record."""
+    alignment: int = field(default=1, compare=False)
+    """Known for a number and a record."""
 
     @property
     def is_scalar(self) -> bool:

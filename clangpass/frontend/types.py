@@ -25,6 +25,7 @@ def convert_type(unit: Unit, clang_type: ClangType) -> Type:
     if kind == "VOID":
         return replace(base, kind=Kind.VOID)
     if kind == "ENUM" or _NUMBERS.fullmatch(kind):
+        base = replace(base, alignment=max(canonical.get_align(), 1))
         return replace(base, kind=Kind.ENUM if kind == "ENUM" else Kind.NUMBER, number="" if kind == "ENUM" else kind)
     if kind in ("POINTER", "LVALUEREFERENCE", "RVALUEREFERENCE"):
         element = convert_type(unit, _as_written(clang_type, canonical).get_pointee())

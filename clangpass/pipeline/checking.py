@@ -34,7 +34,7 @@ class Checker:
         if entry not in self._originals:
             self._originals[entry] = Original(module, module.functions[entry])
         terms = Terms(
-            variant, needs.even_split, needs.whole_warps, _alias_classes(self._kernel), _alignments(self._kernel)
+            variant, needs.even_split, needs.whole_warps, _alias_classes(self._kernel), _elements(self._kernel)
         )
         verdict = self._originals[entry].check(module, twin, terms)
         return None if verdict.finding == "same" else Refusal(_CODES[verdict.finding], verdict.detail)
@@ -51,9 +51,9 @@ def check_originals(image: Image, with_twins: list[Kernel], compile_plain: Calla
         raise UsageError(f"adding twins changed how {demangle(entry)} is compiled")
 
 
-def _alignments(kernel: Kernel) -> tuple[int, ...]:
-    parameters = () if kernel.pack_parameters else kernel.function.parameters
-    return tuple(each.type.element.alignment if each.type.element else 1 for each in parameters)
+def _elements(kernel: Kernel) -> tuple[tuple[int, int], ...]:
+    types = (each.type.element for each in (() if kernel.pack_parameters else kernel.function.parameters))
+    return tuple((each.size or each.alignment, each.alignment) if each else (1, 1) for each in types)
 
 
 def _alias_classes(kernel: Kernel) -> tuple[str | None, ...]:

@@ -60,11 +60,11 @@ TWIN(squares__shared_product__rounds,
      if (second) { const float a = in[i], b = in[i + 1]; out[i] = s * s - a * a, out[i + 1] = s * s - b * b; }
      else if (first) out[i] = s * s - in[i] * in[i];)
 
-// No made-up datum is 1234 by this route, and no made-up launch has that block.
-#define RARE(at, ...) out[at] = s; if (count[at] * 7 + count[at + 1] * count[at + 1] == 1234) { const float d = in[at] - s; out[at] = __VA_ARGS__; }
-ORIGINAL(rare, if (i < n) { RARE(i, fmaf(d, d, in[i + 1] * in[i + 2])) })
-TWIN(rare__right__same, LIVE(RARE(j, fmaf(d, d, in[j + 1] * in[j + 2]))))
-TWIN(rare__other_product__rounds, LIVE(RARE(j, fmaf(in[j + 1], in[j + 2], d * d))))
+// No made-up data meets this condition.
+#define SELDOM(at, ...) out[at] = s; if (count[at] * 7 + count[at + 1] * count[at + 1] == 1234) { const float d = in[at] - s; out[at] = __VA_ARGS__; }
+ORIGINAL(seldom, if (i < n) { SELDOM(i, fmaf(d, d, in[i + 1] * in[i + 2])) })
+TWIN(seldom__right__same, LIVE(SELDOM(j, fmaf(d, d, in[j + 1] * in[j + 2]))))
+TWIN(seldom__other_product__rounds, LIVE(SELDOM(j, fmaf(in[j + 1], in[j + 2], d * d))))
 
 ORIGINAL(zero, if (i < n) out[i] = fmaf(in[i] - s, .37f, float(blockIdx.x == 77) * in[i]);)
 TWIN(zero__other_product__rounds, LIVE(out[j] = fmaf(float(blockIdx.x == 77), in[j], (in[j] - s) * .37f);))

@@ -123,10 +123,17 @@ def test_rows_of_constant_length_race_in_no_made_up_launch(tmp_path):
     assert "coarsened as thread:1x2 and thread:1x4" in log
 
 
-def test_no_made_up_pointer_is_less_aligned_than_its_type(tmp_path):
+@pytest.mark.parametrize(
+    ("element", "body"),
+    [
+        ("uchar4", "out[i] = make_uchar4(out[i].y, in[i].z, in[i].w, i); out[i].w += in[i / 2].x;"),
+        ("Pair", "out[i].first = in[i].first; out[i].first += in[i].first; out[i].first += in[i].second;"),
+    ],
+)
+def test_no_made_up_pointer_is_one_that_its_type_forbids(element, body, tmp_path):
     (tmp_path / "k.cu").write_text(
-        "__global__ void k(uchar4* out, const uchar4* in) { int i = blockIdx.x * blockDim.x + threadIdx.x;"
-        " out[i] = make_uchar4(out[i].y, in[i].z, in[i].w, i); out[i].w += in[i / 2].x; }"
+        f"struct Pair {{ unsigned first, second; }}; __global__ void k({element}* out, const {element}* in) {{"
+        f" int i = blockIdx.x * blockDim.x + threadIdx.x; {body} }}"
     )
     log = run([WRAPPER, *FLAGS, "-c", "k.cu"], cwd=tmp_path, force="thread:2;block:4", log=1).stderr
     assert "coarsened as thread:2 and block:4" in log
