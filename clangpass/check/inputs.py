@@ -105,7 +105,8 @@ class Inputs:
 
     def _extent(self, use: Use) -> int:
         """An index such as `blockIdx.x * 256 + threadIdx.x` goes past the count of threads."""
-        count, specials = prod(self._extents[axis] for axis in use.limits), {}
+        count = prod(self._extents[axis] for axis in use.limits)
+        specials: dict[str, int] = {}
         for axis, size in self._extents.items():
             specials |= {axis: size - 1, axis.replace("%", "%n"): size}
         past_last = use.last_index(specials) + 1

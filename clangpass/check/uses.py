@@ -106,7 +106,8 @@ class _Flow:
         """In a loop's first turn, and with 1 for whatever is loaded."""
         routine, op = self._routine, self._makers.get(slot)
         if op is None:
-            return int(specials.get(routine.specials.get(slot, ""), routine.registers[slot]))
+            name = routine.specials.get(slot, "")
+            return specials[name] if name in specials else int(routine.registers[slot])
         if not depth or op.opcode not in (*_ARITHMETIC, "or") or len(op.outs) > 1:
             return 1
         values = [self._value(each, depth - 1, specials) for each in op.ins]

@@ -75,7 +75,7 @@ def test_each_kernel_is_kept_once_and_each_sighting_always(added):
 
 
 def test_only_a_file_with_new_kernels_is_compiled_and_only_once(added):
-    compiles = [each for each in added.calls if "-E" not in each.split()]
+    compiles = [each for each in added.calls if {"-E", "--dryrun"}.isdisjoint(each.split())]
     assert len(compiles) == 1
     assert f"{added.project}/a.cu" in compiles[0]
 

@@ -58,8 +58,8 @@ __global__ void lazy_load(float* out, const float* rare, int n) {
 // The rewriter cannot tell that all threads use one element.
 __global__ void reads_back(int* scratch, float* out) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
-  scratch[min(i, 0)] = i;
-  int index = scratch[min(i, 0)];
+  scratch[i * 0] = i;  // the rewriter does not see that threads meet here
+  int index = scratch[i * 0];
   out[index] = index;
 }
 
