@@ -86,7 +86,8 @@ def test_kernels_that_are_bound_by_arithmetic_or_atomics_are_promised_little(bes
 
 def test_an_arithmetic_loop_gains_only_while_it_is_short(best):
     assert best("logistic_map", 2**24, argument=1) > 1.15
-    assert max(best("logistic_map", 2**24, gpu.sm) for gpu in COMMON) < MARGIN
+    # From its counts, the cost model gives 1.06.
+    assert max(best("logistic_map", 2**24, gpu.sm) for gpu in COMMON) < 1.10
 
 
 def test_fewer_bytes_per_thread_and_more_bandwidth_gain_more(best):
