@@ -26,12 +26,15 @@ def outlines_in(routine: Routine, fusing: dict[Op, Fusing]) -> dict[Op, Hashable
         origin, floating = origin_of(slot, copies), format_of(user.modifiers[-1])
         if origin in places or not in_detail:
             return str(places.get(origin, ""))
-        if origin in routine.constants and floating:
-            return f"constant {routine.registers[origin] & floating.magnitude}"
+        # A zero is often what is left of a variable in a branch that the compiler has split off.
+        if origin in routine.constants and floating and (magnitude := routine.registers[origin] & floating.magnitude):
+            return f"constant {magnitude}"
         maker = makers.get(origin)
         return "product" if product_in(slot) else "sum" if maker and is_sum(maker) else ""
 
     def outline(op: Op) -> Hashable:
+        if not any(fusing[op]):
+            return None
         products = op if len(op.ins) == 3 else product_in(op.ins[0]), product_in(op.ins[-1])
         # Unrolling changes what a factor is made by, so that counts only where the compiler has a choice.
         factors = (
