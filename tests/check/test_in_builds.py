@@ -112,6 +112,16 @@ def test_no_product_by_one_changes_a_subnormal_number_or_a_nan(value, flags, tmp
     emulate(build(tmp_path, source, "-w", *flags, force="thread:4"))
 
 
+def test_a_branch_that_the_compiler_splits_off_with_a_zero_costs_no_twin(tmp_path):
+    (tmp_path / "k.cu").write_text(
+        "__global__ void k(float* out, const float* a, const float* b, int n) {"
+        " int i = blockIdx.x * blockDim.x + threadIdx.x;"
+        " if (i < n) out[i] = a[i] * out[i] + (1 - a[i]) * (b ? b[i] : 0); }"
+    )
+    log = run([WRAPPER, *FLAGS, "-c", "k.cu"], cwd=tmp_path, force="thread:4", log=1).stderr
+    assert "coarsened as thread:4" in log
+
+
 def test_rows_of_constant_length_race_in_no_made_up_launch(tmp_path):
     (tmp_path / "k.cu").write_text(
         "__global__ void k(float* c, float* a, float* b, int rows, int columns, int depth) {"

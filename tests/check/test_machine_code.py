@@ -36,7 +36,6 @@ FORMULAS = [
     "b[i] + (i < n - 3 ? a[i] * 3 : 0.f)",
     "a[i] + sizeof(a[0]) * 0.5f",
     "b[i] * s + below * a[i]",
-    "a[i] * a[i + 1] + (1 - a[i]) * (b ? b[i] : 0)",
     "double(s) * t - a[i] * 0.1",
 ]
 PROGRAM = "\n".join(
