@@ -31,6 +31,11 @@ def compile_with(folder, body, before="", *flags, **variables):
     return run([WRAPPER, *FLAGS, *flags, "k.cu", "-o", "program"], cwd=folder, check=False, log=1, **variables)
 
 
+def log_of(folder, source, force):
+    (folder / "k.cu").write_text(source)
+    return run([WRAPPER, *FLAGS, "-c", "k.cu"], cwd=folder, force=force, log=1).stderr
+
+
 @pytest.fixture
 def eager(tmp_path):
     export_constant(tmp_path / "model.onnx", {"block:4": 2})
@@ -80,13 +85,13 @@ def test_a_counter_that_the_compiler_keeps_in_a_double_is_no_difference(tmp_path
 
 
 def test_a_sum_that_the_compiler_narrows_only_in_the_original_fails_no_strict_build(tmp_path):
-    (tmp_path / "k.cu").write_text(
+    source = (
         "__global__ void k(float* out, float s, size_t width, size_t height) {"
         " int x = blockDim.x * blockIdx.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;"
         " if (x >= width || y >= height) return;"
         " float fx = s * x, fy = rsqrtf(y) * 2.f - 1.0; out[y * width + x] = fx + .25f * fy; }"
     )
-    assert "[twin-rounds]" in run([WRAPPER, *FLAGS, "-c", "k.cu"], cwd=tmp_path, force="thread:4", log=1).stderr
+    assert "[twin-rounds]" in log_of(tmp_path, source, "thread:4")
 
 
 @pytest.mark.parametrize("flags", [[], ["--use_fast_math"]])
@@ -113,24 +118,22 @@ def test_no_product_by_one_changes_a_subnormal_number_or_a_nan(value, flags, tmp
 
 
 def test_a_branch_that_the_compiler_splits_off_with_a_zero_costs_no_twin(tmp_path):
-    (tmp_path / "k.cu").write_text(
+    source = (
         "__global__ void k(float* out, const float* a, const float* b, int n) {"
         " int i = blockIdx.x * blockDim.x + threadIdx.x;"
         " if (i < n) out[i] = a[i] * out[i] + (1 - a[i]) * (b ? b[i] : 0); }"
     )
-    log = run([WRAPPER, *FLAGS, "-c", "k.cu"], cwd=tmp_path, force="thread:4", log=1).stderr
-    assert "coarsened as thread:4" in log
+    assert "coarsened as thread:4" in log_of(tmp_path, source, "thread:4")
 
 
 def test_rows_of_constant_length_race_in_no_made_up_launch(tmp_path):
-    (tmp_path / "k.cu").write_text(
+    source = (
         "__global__ void k(float* c, float* a, float* b, int rows, int columns, int depth) {"
         " int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;"
         " if (y < rows && x < columns) { c[y * 1024 + x] = 0;"
         " for (int j = 0; j < depth; ++j) c[y * 1024 + x] += a[y * 1024 + j] * b[j * 1024 + x]; } }"
     )
-    log = run([WRAPPER, *FLAGS, "-c", "k.cu"], cwd=tmp_path, force="thread:1x2;thread:1x4", log=1).stderr
-    assert "coarsened as thread:1x2 and thread:1x4" in log
+    assert "coarsened as thread:1x2 and thread:1x4" in log_of(tmp_path, source, "thread:1x2;thread:1x4")
 
 
 @pytest.mark.parametrize(
@@ -141,22 +144,20 @@ def test_rows_of_constant_length_race_in_no_made_up_launch(tmp_path):
     ],
 )
 def test_no_made_up_pointer_is_one_that_its_type_forbids(element, body, tmp_path):
-    (tmp_path / "k.cu").write_text(
+    source = (
         f"struct Pair {{ unsigned first, second; }}; __global__ void k({element}* out, const {element}* in) {{"
         f" int i = blockIdx.x * blockDim.x + threadIdx.x; {body} }}"
     )
-    log = run([WRAPPER, *FLAGS, "-c", "k.cu"], cwd=tmp_path, force="thread:2;block:4", log=1).stderr
-    assert "coarsened as thread:2 and block:4" in log
+    assert "coarsened as thread:2 and block:4" in log_of(tmp_path, source, "thread:2;block:4")
 
 
 def test_sizes_that_overflow_in_a_made_up_launch_fail_no_twin(tmp_path):
-    (tmp_path / "k.cu").write_text(
+    source = (
         "__global__ void k(const float* in, float* out, int h, int w) {"
         " int i = blockIdx.x * blockDim.x + threadIdx.x, size = h * w;"
         " if (i < size) { out[i] = in[i]; out[i + size] = in[i + size]; out[i + 2 * size] = in[i + 2 * size]; } }"
     )
-    log = run([WRAPPER, *FLAGS, "-c", "k.cu"], cwd=tmp_path, force="thread:4;block:4", log=1).stderr
-    assert "coarsened as thread:4 and block:4" in log
+    assert "coarsened as thread:4 and block:4" in log_of(tmp_path, source, "thread:4;block:4")
 
 
 HIDDEN_RACES = {
