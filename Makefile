@@ -29,6 +29,7 @@ test-full: .venv/installed-dev
 lint: .venv/installed-dev
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
+	$(RUN) lint-imports --no-cache
 	$(RUN) mypy
 
 bench: .venv/installed

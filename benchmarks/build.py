@@ -11,10 +11,10 @@ from typing import Any
 
 from benchmarks.compiler import OPTIMISATION, Compiler, versions
 from benchmarks.manifest import MANIFEST, Benchmark, Built, Entry, Role, write_manifest
-from clangpass.analysis.refusals import Refusal
-from clangpass.errors import UsageError
-from clangpass.settings import MAX_FORCED
-from clangpass.variant import Variant
+from clangpass.records.refusals import Refusal
+from clangpass.records.variant import Variant
+from clangpass.settings.environment import MAX_FORCED
+from clangpass.support.errors import UsageError
 from ir_features.emulator.toolkit import find_toolkit
 from predictor.candidates import CANDIDATES_VERSION
 

@@ -13,9 +13,9 @@ from benchmarks.compiler import KERNELS
 from benchmarks.count_tables import tables
 from benchmarks.gpu import NoGpu, gpu_architecture
 from benchmarks.variants import LAUNCH_VARIANT, usual_variants
-from clangpass.commands.option_types import positive
-from clangpass.errors import UsageError
-from clangpass.variant import Variant
+from clangpass.records.variant import Variant
+from clangpass.support.arguments import positive
+from clangpass.support.errors import UsageError
 from ir_features.errors import CannotEmulate
 from predictor.gpus import GPUS
 

@@ -11,8 +11,8 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from clangpass.commands.option_types import positive
-from clangpass.driver.toolkit import find_nvcc
+from clangpass.support.arguments import positive
+from clangpass.support.toolkit import find_nvcc
 
 _ROOT = Path(__file__).parents[1]
 _WRAPPER = str(Path(sys.executable).with_name("clangpass-nvcc"))

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from clangpass.errors import UsageError
+from clangpass.support.errors import UsageError
 
 KERNELS = Path(__file__).with_name("kernels")
 OPTIMISATION = ("-O3", "-std=c++17")

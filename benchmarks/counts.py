@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.build import PROGRAM
-from clangpass.errors import UsageError
+from clangpass.support.errors import UsageError
 from ir_features.emulator import run_program
 
 COUNTS = ("instructions", "global_loads", "global_stores", "shared_loads", "sectors", "load_rounds")

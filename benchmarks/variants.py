@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from clangpass.variant import STRATEGIES, Variant
+from clangpass.records.variant import STRATEGIES, Variant
 from predictor.candidates import CANDIDATES
 
 LOOP_FORMS = tuple(f"{strategy}:{factor},loop" for strategy in STRATEGIES for factor in (2, 4, 8))

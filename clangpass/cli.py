@@ -7,7 +7,7 @@ import signal
 import sys
 from collections.abc import Callable
 
-from clangpass.errors import UsageError
+from clangpass.support.errors import UsageError
 
 COMMANDS = ("analyze", "rewrite", "verify", "report", "tune", "emulate", "cache", "doctor")
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
@@ -46,7 +46,7 @@ def _run(command: Callable[[list[str]], int]) -> int:
         print(f"clangpass: error: {error}", file=sys.stderr)
         return 2
     except (KeyboardInterrupt, BrokenPipeError) as error:
-        from clangpass.driver.processes import end_by
+        from clangpass.support.processes import end_by
 
         end_by(signal.SIGINT if isinstance(error, KeyboardInterrupt) else signal.SIGPIPE)
     gc.freeze()  # or the exit would search all of memory for cycles
@@ -80,8 +80,8 @@ def _dispatch(arguments: list[str]) -> int:
 
 def _launch(compiler: str, words: list[str]) -> int:
     from clangpass.driver.passthrough import become
-    from clangpass.driver.toolkit import which
     from clangpass.driver.wrapper import wrap_nvcc
+    from clangpass.support.toolkit import which
 
     name = os.path.basename(compiler)
     if "nvcc" in name and not compiler.startswith("-"):

@@ -6,9 +6,8 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
 
-from clangpass.commands.inputs import split_flags
-from clangpass.commands.option_types import positive
-from clangpass.errors import UsageError
+from clangpass.support.arguments import positive, split_flags
+from clangpass.support.errors import UsageError
 from ir_features.errors import CannotEmulate
 from predictor.errors import ModelError
 from predictor.metadata import Metadata
@@ -26,11 +25,17 @@ _TRACED_KERNELS = 600
 _INTERRUPTED = 130
 # These read their own arguments, in `main` of the module.
 _GROUPS = {
-    "corpus": ("training.database.cli", "keep kernels and their times in one SQLite file: add, import, export, stats"),
-    "campaign": ("training.campaign.cli", "time the corpus's kernels on a GPU: build, run, import"),
-    "published": ("training.published.cli", "test the cost model against times that others measured, or refit it"),
-    "thesis": ("training.thesis.cli", "repeat the published experiments: mapping, magni, coarsening"),
-    "traffic": ("training.traffic.cli", "classify launches by their traffic between SMs and memory: train, survey"),
+    "corpus": ("training.store.cli", "keep kernels and their times in one SQLite file: add, import, export, stats"),
+    "campaign": ("training.measure.campaign.cli", "time the corpus's kernels on a GPU: build, run, import"),
+    "published": (
+        "training.estimate.published.cli",
+        "test the cost model against published times, or refit it",
+    ),
+    "thesis": ("training.studies.thesis.cli", "repeat the published experiments: mapping, magni, coarsening"),
+    "traffic": (
+        "training.studies.traffic.cli",
+        "classify launches by their traffic to memory: train, survey",
+    ),
 }
 
 

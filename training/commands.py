@@ -9,25 +9,25 @@ from typing import TYPE_CHECKING
 from training.errors import TrainingError
 
 if TYPE_CHECKING:
-    from training.fit import Lesson
-    from training.observations import Observations
-    from training.recorded import Recorded
-    from training.sample import Sample
+    from training.estimate.observations import Observations
+    from training.kernels.sample import Sample
+    from training.model.fit import Lesson
+    from training.model.recorded import Recorded
 
 _MEASUREMENTS = Path(__file__).parents[1] / "measurements"
 
 
 def generate(options: Namespace) -> None:
-    from training.corpus import build_corpus
+    from training.store.batches import build_corpus
 
     build_corpus(_corpus(options), options.kernels, options.seed, _report)
 
 
 def measure(options: Namespace) -> None:
-    from training.generator.families import generate
-    from training.measuring.campaign import Request, measure
-    from training.measuring.provenance import this_run
-    from training.measuring.summary import summary
+    from training.kernels.generator.families import generate
+    from training.measure.generated.campaign import Request, measure
+    from training.measure.generated.provenance import this_run
+    from training.measure.generated.summary import summary
 
     kernels = list(islice(generate(options.seed), options.kernels))
     run = this_run(options.arguments, options.commit)
@@ -39,10 +39,10 @@ def measure(options: Namespace) -> None:
 
 def train(options: Namespace) -> None:
     _require_extra()
-    from training.corpus import load_corpus
-    from training.lessons import from_generated, from_scratch
-    from training.network import require_architecture
-    from training.splits import split
+    from training.model.lessons import from_generated, from_scratch
+    from training.model.network import require_architecture
+    from training.model.splits import split
+    from training.store.batches import load_corpus
 
     settings = require_architecture(options.arch), options.epochs, options.seed
     if options.db:
@@ -56,7 +56,7 @@ def train(options: Namespace) -> None:
 
 def finetune(options: Namespace) -> None:
     _require_extra()
-    from training.lessons import on_top_of
+    from training.model.lessons import on_top_of
 
     _fit(on_top_of(options.start, _recorded(options), options.epochs, options.seed), _checkpoint(options))
 
@@ -68,8 +68,8 @@ def export(options: Namespace) -> None:
 
 def evaluate(options: Namespace) -> None:
     from predictor.model import Model
-    from training import reports
-    from training.corpus import load_corpus
+    from training.model import reports
+    from training.store.batches import load_corpus
 
     model = Model.load(options.model)
     if options.db:
@@ -81,9 +81,9 @@ def evaluate(options: Namespace) -> None:
 
 def evaluate_real(options: Namespace) -> None:
     from predictor.model import Model
-    from training import reports
-    from training.corpus import load_corpus
-    from training.real import build_samples
+    from training.kernels.real import build_samples
+    from training.model import reports
+    from training.store.batches import load_corpus
 
     model, samples = Model.load(options.model), load_corpus(_corpus(options))
     folder = Path(options.work, f"real-{options.name}")
@@ -97,12 +97,12 @@ def evaluate_real(options: Namespace) -> None:
 def compare(options: Namespace) -> None:
     _require_extra()
     from predictor.model import Model
-    from training import reports
-    from training.corpus import load_corpus
-    from training.evaluate import spread_of
-    from training.lessons import from_generated
-    from training.network import require_architecture
-    from training.splits import split
+    from training.model import reports
+    from training.model.evaluate import spread_of
+    from training.model.lessons import from_generated
+    from training.model.network import require_architecture
+    from training.model.splits import split
+    from training.store.batches import load_corpus
 
     samples = load_corpus(_corpus(options))
     observations, judgements = _observations(options, samples), []
@@ -127,8 +127,8 @@ def rebuild(options: Namespace) -> None:
 
 def try_traces(options: Namespace) -> None:
     _require_extra()
-    from training.corpus import load_corpus
-    from training.trace_ablation import ablation_table, with_trace_features
+    from training.store.batches import load_corpus
+    from training.studies.trace_ablation import ablation_table, with_trace_features
 
     samples = load_corpus(_corpus(options))
     traced = with_trace_features(samples, options.kernels, options.seed, Path(options.work, "traces"), _report)
@@ -136,8 +136,8 @@ def try_traces(options: Namespace) -> None:
 
 
 def check_derivation(options: Namespace) -> None:
-    from training.derivation_check import derivation_errors, error_table
-    from training.generator.families import generate
+    from training.estimate.derivation_check import derivation_errors, error_table
+    from training.kernels.generator.families import generate
 
     _report(error_table(derivation_errors(list(islice(generate(options.seed), options.kernels)))))
 
@@ -145,7 +145,7 @@ def check_derivation(options: Namespace) -> None:
 def _fit(lesson: "Lesson", checkpoint: Path) -> None:
     import torch
 
-    from training.fit import fit
+    from training.model.fit import fit
 
     # Sums in another order give another model, and a network this small gains little from more threads.
     torch.set_num_threads(1)
@@ -153,8 +153,8 @@ def _fit(lesson: "Lesson", checkpoint: Path) -> None:
 
 
 def _export(path: Path, model: Path) -> None:
-    from training.checkpoint import Checkpoint
-    from training.export import export
+    from training.model.checkpoint import Checkpoint
+    from training.model.export import export
 
     checkpoint = Checkpoint.load(path)
     if not checkpoint.is_finished:
@@ -169,14 +169,14 @@ def _require_extra() -> None:
 
 
 def _recorded(options: Namespace) -> "Recorded":
-    from training.recorded import read_recorded
+    from training.model.recorded import read_recorded
 
     return read_recorded(options.db, "estimated" if options.estimated else "measured", _report)
 
 
 def _observations(options: Namespace, samples: list["Sample"]) -> "Observations":
     """Those that the user names, or else those of the clone. An installed package has none."""
-    from training.observations import load_observations
+    from training.estimate.observations import load_observations
 
     is_named = options.measurements is not None
     paths = options.measurements if is_named else sorted(_MEASUREMENTS.glob("*/calibration.json.gz"))

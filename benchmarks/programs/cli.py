@@ -11,7 +11,7 @@ from benchmarks.programs.estimates import kernel_reports, name_in_source
 from benchmarks.programs.own import build_programs
 from benchmarks.programs.reports import ProgramReport, table
 from benchmarks.programs.running import run_sampled
-from clangpass.errors import UsageError
+from clangpass.support.errors import UsageError
 from ir_features.errors import CannotEmulate
 from predictor.gpus import GPUS
 

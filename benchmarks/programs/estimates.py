@@ -12,8 +12,8 @@ from clangpass.decide.advisor import MARGIN_ESTIMATED
 from ir_features.emulator.twins import variant_in
 from ir_features.symbols import demangle
 from predictor.gpus import WARP_SIZE, Gpu
-from training.cost_model import Demands, demand_of, estimated_ns
-from training.work import Counts, Footprint
+from training.estimate.cost_model import Demands, demand_of, estimated_ns
+from training.kernels.work import Counts, Footprint
 
 ORIGINAL = "original"
 SLOWED = 1.03

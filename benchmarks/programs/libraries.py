@@ -4,7 +4,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from clangpass.errors import UsageError
+from clangpass.support.errors import UsageError
 from ir_features.elf import ElfFile
 
 _PREFIXES = {

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from benchmarks.counts import COUNTS
 from benchmarks.programs.estimates import ORIGINAL, KernelReport
-from clangpass.errors import UsageError
-from clangpass.files import write_atomically
+from clangpass.support.errors import UsageError
+from clangpass.support.files import write_atomically
 
 CAVEAT = "Every time is an estimate by the cost model. None was measured."
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.programs.libraries import write_stand_ins
-from clangpass.errors import UsageError
+from clangpass.support.errors import UsageError
 from ir_features.emulator.inspection import find_program
 from ir_features.emulator.run import Sampling, emulation
 from ir_features.errors import InvalidBinary

@@ -12,12 +12,12 @@ from typing import Any
 from benchmarks.cli import EMULATED_ARCHITECTURE
 from benchmarks.gpu import NoGpu, gpu_architecture, gpu_name
 from benchmarks.visit.steps import OUT_OF_TIME, ROOT, STEPS, Visit, build_benchmark, build_cases
-from clangpass.commands.option_types import positive
-from clangpass.errors import UsageError
-from clangpass.files import write_atomically
+from clangpass.support.arguments import positive
+from clangpass.support.errors import UsageError
+from clangpass.support.files import write_atomically
 from ir_features.errors import CannotEmulate
-from training.compiler import NVCC
-from training.measuring.provenance import run_of, this_commit
+from training.kernels.compiler import NVCC
+from training.measure.generated.provenance import run_of, this_commit
 
 FORMAT = 1
 _COMMAND = ("python", "-m", "benchmarks.visit")

@@ -17,16 +17,17 @@ from xml.etree import ElementTree
 
 from benchmarks.build import PROGRAM
 from benchmarks.manifest import MANIFEST
-from clangpass.files import write_atomically
+from clangpass.support.files import write_atomically
 from ir_features.emulator.toolkit import find_toolkit
 
 ROOT = Path(__file__).parents[2]
 OUT_OF_TIME = -1
 
+_LAYERS = ("records", "frontend", "analysis", "transform", "check", "decide", "stubs", "pipeline", "driver")
 _BUILT_FROM = (
-    *(f"clangpass/{each}" for each in ("analysis", "decide", "driver", "frontend", "pipeline", "stubs", "transform")),
+    *(f"clangpass/{each}" for each in _LAYERS),
     *("benchmarks/harness", "benchmarks/kernels", "predictor", "runtime_hook"),
-    *("tests/cases", "tests/emulator/programs", "tests/tuning/programs"),
+    *("tests/cases", "tests/ir_features/emulator/programs", "tests/tools/tune/programs"),
 )
 _SECONDS_TO_END = 20
 _CORES = min(len(os.sched_getaffinity(0)), 16)

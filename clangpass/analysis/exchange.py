@@ -15,9 +15,9 @@ from clangpass.analysis.array_accesses import Access, Array, ArrayAccesses, is_l
 from clangpass.analysis.effects import Effects
 from clangpass.analysis.legality import nodes_of, reachable
 from clangpass.analysis.reduction_steps import ReductionSteps
-from clangpass.analysis.refusals import Refusal, Refused
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Function, Kernel, Node, Variable, unparenthesized
+from clangpass.records.refusals import Refusal, Refused
 
 _WARP_BARRIERS = ("__syncwarp", "sync")
 

@@ -10,10 +10,10 @@ from clangpass.analysis.legality import nodes_of, reachable
 from clangpass.analysis.products.common import CommonProducts, Inputs
 from clangpass.analysis.sources import Sources
 from clangpass.analysis.uniformity.source import Uniformity
-from clangpass.analysis.uniformity.values import Spread
 from clangpass.frontend import tree
 from clangpass.frontend.cuda_calls import is_warp_operation
 from clangpass.frontend.tree import Function, Kernel, Node, Variable
+from clangpass.records.spread import Spread
 
 _BARRIER_ASSEMBLY = re.compile(r"\bbar(rier)?(\.cta)?\.(sync|red)")
 _WARP_ASSEMBLY = re.compile(r"\b(shfl|vote|match|redux|activemask|bar\.warp)\b")

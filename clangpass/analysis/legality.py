@@ -4,16 +4,16 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from clangpass.analysis.assembly import stands_alone
 from clangpass.analysis.builtin_objects import builtin_as_object
 from clangpass.analysis.own_name import name_refusal
-from clangpass.analysis.parameter_space import parameter_refusal
-from clangpass.analysis.refusals import Refusal, Refusals, refuse_all
 from clangpass.frontend import tree
 from clangpass.frontend.lexer import attributes
 from clangpass.frontend.source import Source
 from clangpass.frontend.tree import Function, Kernel, Node
-from clangpass.variant import Strategy
+from clangpass.records.parameter_space import parameter_refusal
+from clangpass.records.refusals import Refusal, Refusals, refuse_all
+from clangpass.records.variant import Strategy
+from clangpass.support.inline_assembly import stands_alone
 
 STRATEGY_OF: dict[str, Strategy] = {
     "threadIdx": "thread",

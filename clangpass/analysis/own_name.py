@@ -2,10 +2,10 @@
 
 import re
 
-from clangpass.analysis.refusals import Refusal
 from clangpass.frontend import tree
 from clangpass.frontend.source import Source
 from clangpass.frontend.tree import Function, Kernel, Kind, Node
+from clangpass.records.refusals import Refusal
 
 _NAME = re.compile(r"\b(__func__|__FUNCTION__)\b")
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 from clangpass.analysis import flow
 from clangpass.analysis.facts import Facts
-from clangpass.analysis.refusals import Refusal, Refused
-from clangpass.analysis.uniformity.values import Spread
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Kind, Node, Stmt, unparenthesized
+from clangpass.records.refusals import Refusal, Refused
+from clangpass.records.spread import Spread
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,12 @@ from collections.abc import Iterator
 from enum import Flag, auto
 
 from clangpass.analysis.facts import Facts
-from clangpass.analysis.refusals import Refusal
 from clangpass.analysis.sources import Axis, axis_of, is_in_memory
-from clangpass.analysis.uniformity.values import Spread
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Kind, Node, unparenthesized
-from clangpass.variant import Variant
+from clangpass.records.refusals import Refusal
+from clangpass.records.spread import Spread
+from clangpass.records.variant import Variant
 
 
 class _Part(Flag):

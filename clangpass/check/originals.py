@@ -4,7 +4,7 @@ import re
 
 from clangpass.check.twins import Original
 from clangpass.check.verdict import Terms
-from clangpass.variant import Variant
+from clangpass.records.variant import Variant
 from ir_features.ptx import Function, Module
 from ir_features.ptx.operands import call_tree
 

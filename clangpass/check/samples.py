@@ -15,7 +15,7 @@ from clangpass.check.machine.meetings import WARP_SIZE
 from clangpass.check.machine.memory import Trace
 from clangpass.check.machine.places import ARRAY_BITS, parameter_at
 from clangpass.check.verdict import Terms
-from clangpass.variant import Variant
+from clangpass.records.variant import Variant
 
 _Plan = tuple[Sizes, Data, bool, int]
 _PLANNED: tuple[_Plan, ...] = (

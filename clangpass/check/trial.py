@@ -14,7 +14,7 @@ from clangpass.check.machine.program import Op
 from clangpass.check.machine.stops import Fault, OutOfSteps
 from clangpass.check.uses import Uses
 from clangpass.check.verdict import Finding, Verdict
-from clangpass.variant import Variant
+from clangpass.records.variant import Variant
 
 MAX_STEPS = 250_000
 """No launch begins after so many. Instructions are counted, not time, so that every machine gives the same verdict."""

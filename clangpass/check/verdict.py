@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from clangpass.variant import Variant
+from clangpass.records.variant import Variant
 
 Finding = Literal["same", "differs", "races", "rounds", "unknown"]
 """With "races", it differs in a launch in which the original's threads store different values to one place."""

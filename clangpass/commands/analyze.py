@@ -5,12 +5,13 @@ import json
 import sys
 from pathlib import Path
 
-from clangpass.commands.explanations import explanation_json, explanation_lines
-from clangpass.commands.inputs import compiles_for, rehearse_all, split_flags
-from clangpass.commands.summary import summary
-from clangpass.decide.decision import Decision, KernelKey
-from clangpass.errors import UsageError
-from clangpass.settings import Settings
+from clangpass.records.decision import Decision, KernelKey
+from clangpass.settings.environment import Settings
+from clangpass.support.arguments import split_flags
+from clangpass.support.errors import UsageError
+from clangpass.tools.analyze.explanations import explanation_json, explanation_lines
+from clangpass.tools.analyze.summary import summary
+from clangpass.tools.compiles import compiles_for, rehearse_all
 
 
 def main(arguments: list[str]) -> int:

@@ -6,9 +6,9 @@ import os
 import shutil
 from typing import Any
 
-from clangpass.cache import statistics
-from clangpass.cache.store import ANALYSES, HEADERS, size_limit
-from clangpass.errors import UsageError
+from clangpass.support.cache import statistics
+from clangpass.support.cache.store import ANALYSES, HEADERS, size_limit
+from clangpass.support.errors import UsageError
 from ir_features.cache_root import cache_root
 
 _OTHER_FOLDERS = ("emulator", "campaign", "wheels")

@@ -4,10 +4,11 @@ import os
 import sys
 from pathlib import Path
 
-from clangpass.cache.keys import key_of, steering_key
-from clangpass.config.finding import CONFIG_NAME, PROFILE_NAME, PROJECT_NAME, folders_above
-from clangpass.errors import UsageError
-from clangpass.settings import Settings
+from clangpass.settings.environment import Settings
+from clangpass.settings.finding import CONFIG_NAME, PROFILE_NAME, PROJECT_NAME, folders_above
+from clangpass.settings.steering import steering_key
+from clangpass.support.cache.keys import key_of
+from clangpass.support.errors import UsageError
 from predictor import SHIPPED_MODEL
 
 

@@ -4,8 +4,8 @@ import argparse
 import json
 from dataclasses import asdict
 
-from clangpass.commands.inputs import split_flags
-from clangpass.doctor.checks import all_checks
+from clangpass.support.arguments import split_flags
+from clangpass.tools.doctor.checks import all_checks
 
 
 def main(arguments: list[str]) -> int:

@@ -8,7 +8,7 @@ import sys
 from contextlib import ExitStack
 from typing import TextIO
 
-from clangpass.errors import UsageError
+from clangpass.support.errors import UsageError
 from ir_features.emulator.gpus import GPUS
 from ir_features.emulator.run import ORDERS, Emulation, emulation
 from ir_features.errors import CannotEmulate

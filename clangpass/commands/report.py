@@ -12,16 +12,16 @@ from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
-from clangpass.commands.inputs import Compile, compiles_for, in_parallel, split_flags
-from clangpass.commands.option_types import positive
-from clangpass.corpus.neighbours import Neighbours
-from clangpass.errors import UsageError
-from clangpass.files import write_atomically
-from clangpass.report.data import KernelReport, Report
-from clangpass.report.html import render
-from clangpass.report.program import add_run
-from clangpass.report.source_file import Request, report_file
-from clangpass.settings import Settings
+from clangpass.settings.environment import Settings
+from clangpass.support.arguments import positive, split_flags
+from clangpass.support.errors import UsageError
+from clangpass.support.files import write_atomically
+from clangpass.tools.compiles import Compile, compiles_for, in_parallel
+from clangpass.tools.corpus.neighbours import Neighbours
+from clangpass.tools.report.data import KernelReport, Report
+from clangpass.tools.report.html import render
+from clangpass.tools.report.program import add_run
+from clangpass.tools.report.source_file import Request, report_file
 from ir_features.emulator.gpus import named_gpu
 from ir_features.emulator.run import Tracing
 from ir_features.errors import CannotEmulate

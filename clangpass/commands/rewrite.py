@@ -4,8 +4,9 @@ import argparse
 import sys
 from pathlib import Path
 
-from clangpass.commands.inputs import Compile, rehearse, split_flags
-from clangpass.errors import UsageError
+from clangpass.support.arguments import split_flags
+from clangpass.support.errors import UsageError
+from clangpass.tools.compiles import Compile, rehearse
 
 
 def main(arguments: list[str]) -> int:

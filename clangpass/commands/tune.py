@@ -5,18 +5,17 @@ import os
 import shlex
 from pathlib import Path
 
-from clangpass.commands.inputs import split_flags
-from clangpass.commands.option_types import positive
-from clangpass.config.finding import PROFILE_NAME
-from clangpass.errors import UsageError
-from clangpass.settings import TIMES_FOLDER
-from clangpass.tuning.building import build_for_tuning, is_tuned
-from clangpass.tuning.gpu_check import has_gpu
-from clangpass.tuning.merging import add_profile, add_times, updating
-from clangpass.tuning.profile import Profile
-from clangpass.tuning.progress import table, unsettled
-from clangpass.tuning.session import Request, Session, entries_of, own_folder, say, wrote
-from clangpass.tuning.times import SUFFIX, read_times
+from clangpass.records.profile import Profile
+from clangpass.settings.environment import TIMES_FOLDER
+from clangpass.settings.finding import PROFILE_NAME
+from clangpass.support.arguments import positive, split_flags
+from clangpass.support.errors import UsageError
+from clangpass.tools.tune.building import build_for_tuning, is_tuned
+from clangpass.tools.tune.gpu_check import has_gpu
+from clangpass.tools.tune.merging import add_profile, add_times, updating
+from clangpass.tools.tune.progress import table, unsettled
+from clangpass.tools.tune.session import Request, Session, entries_of, own_folder, say, wrote
+from clangpass.tools.tune.times import SUFFIX, read_times
 
 MAX_IMPORT_BYTES = 256 * 2**20
 _USAGE = """\

@@ -10,16 +10,17 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from clangpass.commands.inputs import Compile, compiles_for, split_flags
-from clangpass.driver import processes
-from clangpass.errors import UsageError
-from clangpass.harness.side_file import SUFFIX, is_called, side_file_text
-from clangpass.settings import MAX_FORCED, Settings
-from clangpass.variant import Variant
-from clangpass.verify.program import verify_program
-from clangpass.verify.rendering import JSON_FORMAT, as_json, as_text, totals
-from clangpass.verify.report import KernelReport, Verdict
-from clangpass.verify.source_file import Request, verify_file
+from clangpass.records.variant import Variant
+from clangpass.settings.environment import MAX_FORCED, Settings
+from clangpass.support import processes
+from clangpass.support.arguments import split_flags
+from clangpass.support.errors import UsageError
+from clangpass.tools.compiles import Compile, compiles_for
+from clangpass.tools.harness.side_file import SUFFIX, is_called, side_file_text
+from clangpass.tools.verify.program import verify_program
+from clangpass.tools.verify.rendering import JSON_FORMAT, as_json, as_text, totals
+from clangpass.tools.verify.report import KernelReport, Verdict
+from clangpass.tools.verify.source_file import Request, verify_file
 from ir_features.elf import MAGIC
 from ir_features.emulator.gpus import GPUS
 

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from clangpass.analysis.legality import nodes_of, reachable
 from clangpass.analysis.workload.estimate import Workload
-from clangpass.decide.chart import Picks
-from clangpass.decide.decision import Decision, Explanation
 from clangpass.decide.kernel_text import text_of
 from clangpass.decide.launches import SHOWN_WAVES, WAVES, Cell, Conditions, Launches, admits
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Kernel
-from clangpass.variant import Strategy, Variant
+from clangpass.records.chart import Picks
+from clangpass.records.decision import Decision, Explanation
+from clangpass.records.variant import Strategy, Variant
 from predictor.candidates import CANDIDATES
 from predictor.gpus import Gpu
 from predictor.model import Estimates, Model, Query

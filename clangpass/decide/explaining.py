@@ -11,10 +11,10 @@ from pathlib import Path
 from clangpass.analysis.facts import Facts
 from clangpass.analysis.index_reads import IndexReads
 from clangpass.analysis.workload.estimate import workload_of
-from clangpass.decide.decision import Explanation, Influence
 from clangpass.decide.kernel_text import spans_of, text_of
 from clangpass.frontend.tree import Kernel
-from clangpass.variant import Variant
+from clangpass.records.decision import Explanation, Influence
+from clangpass.records.variant import Variant
 from predictor.candidates import CANDIDATES
 from predictor.model import Model, Query
 from predictor.tokens import SEQUENCE_LENGTH, tokenize

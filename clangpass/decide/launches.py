@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clangpass.analysis.workload.estimate import Workload
-from clangpass.analysis.workload.formula import Formula
-from clangpass.variant import Variant
+from clangpass.records.formula import Formula
+from clangpass.records.variant import Variant
 from predictor.gpus import WARP_SIZE, Gpu, resident_blocks
 from predictor.query import LAUNCH_WIDTH, Effort, Query, shape_columns, with_efforts
 

@@ -6,11 +6,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from clangpass.decide.decision import Decision
-from clangpass.settings import MAX_FORCED
-from clangpass.tuning.profile import ORIGINAL, Entry, Profile
-from clangpass.tuning.subject import KernelId
-from clangpass.variant import Variant
+from clangpass.records.decision import Decision
+from clangpass.records.profile import ORIGINAL, Entry, Profile
+from clangpass.records.subject import KernelId
+from clangpass.records.variant import Variant
+from clangpass.settings.environment import MAX_FORCED
 
 
 @dataclass(frozen=True)

@@ -10,15 +10,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
-from clangpass.decide.decision import KernelKey
-from clangpass.driver import processes
-from clangpass.driver.command_line import CommandLine
-from clangpass.driver.outcome import Outcome
 from clangpass.driver.shim import Shim
-from clangpass.driver.toolkit import environment_for
 from clangpass.driver.watch import Watch
 from clangpass.driver.worker import Worker
-from clangpass.settings import Settings
+from clangpass.records.decision import KernelKey
+from clangpass.records.outcome import Outcome
+from clangpass.settings.environment import Settings
+from clangpass.support import processes
+from clangpass.support.command_line import CommandLine
+from clangpass.support.toolkit import environment_for
 
 if TYPE_CHECKING:
     from clangpass.driver.clang.command import ClangCommand

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from clangpass.decide.decision import KernelKey
 from clangpass.driver import diagnostics
 from clangpass.driver.attempt import Attempt, Command, run_coarsening, run_plain
-from clangpass.driver.command_line import CommandLine
-from clangpass.driver.outcome import Outcome
-from clangpass.settings import Settings
+from clangpass.records.decision import KernelKey
+from clangpass.records.outcome import Outcome
+from clangpass.settings.environment import Settings
+from clangpass.support.command_line import CommandLine
 
 _MAX_ATTEMPTS = 3
 

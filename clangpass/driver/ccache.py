@@ -4,11 +4,11 @@ import os
 import sys
 from typing import NoReturn
 
-from clangpass.driver.command_line import CommandLine, without
-from clangpass.driver.nvcc_options import Role
-from clangpass.driver.toolkit import environment_for, which
-from clangpass.errors import UsageError
-from clangpass.switches import is_set
+from clangpass.support.command_line import CommandLine, without
+from clangpass.support.errors import UsageError
+from clangpass.support.nvcc_options import Role
+from clangpass.support.switches import is_set
+from clangpass.support.toolkit import environment_for, which
 
 _HEADER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "for_ccache.h")
 _SCRIPTS_BETWEEN = 2
@@ -48,8 +48,9 @@ def for_hashing(nvcc: str, command: CommandLine) -> list[str]:
     """Adds to the preprocessed text a digest of what steers us, and of the host's side, which `nvcc -E` leaves out."""
     import subprocess
 
-    from clangpass.cache.keys import content_key, key_of, steering_key
-    from clangpass.settings import NOTES_VARIABLE, Settings
+    from clangpass.settings.environment import NOTES_VARIABLE, Settings
+    from clangpass.settings.steering import steering_key
+    from clangpass.support.cache.keys import content_key, key_of
 
     try:
         own = map(Settings.from_environment().for_source, command.sources)

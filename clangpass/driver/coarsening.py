@@ -4,17 +4,17 @@ import os
 import sys
 from collections.abc import Iterator
 
-from clangpass.cache import statistics
-from clangpass.cache.store import size_limit
-from clangpass.decide.decision import Decision
-from clangpass.driver import processes
 from clangpass.driver.attempt import Command
 from clangpass.driver.build import Build, build
-from clangpass.driver.command_line import CommandLine
 from clangpass.driver.passthrough import become, leave_alone, log
-from clangpass.errors import UsageError
-from clangpass.settings import NOTES_VARIABLE, Settings, step_seconds
-from clangpass.switches import is_set
+from clangpass.records.decision import Decision
+from clangpass.settings.environment import NOTES_VARIABLE, Settings, step_seconds
+from clangpass.support import processes
+from clangpass.support.cache import statistics
+from clangpass.support.cache.store import size_limit
+from clangpass.support.command_line import CommandLine
+from clangpass.support.errors import UsageError
+from clangpass.support.switches import is_set
 
 
 def coarsen(compiler: str, command: Command) -> int:
@@ -58,7 +58,7 @@ def _report(command: Command, result: Build, *, is_quiet: bool) -> int:
         if decision.warning and not is_quiet:
             print(f"clangpass: warning: {decision.subject} {decision.warning}", file=sys.stderr)
     if attempt.status == 0 and (folder := os.environ.get(NOTES_VARIABLE)):
-        from clangpass.tuning.notes import leave_notes  # only builds that `tune` started need it
+        from clangpass.records.notes import leave_notes  # only builds that `tune` started need it
 
         leave_notes(folder, attempt.outcome.decisions, command.sources)
     if failure and is_set("CLANGPASS_STRICT"):

@@ -4,8 +4,8 @@ import itertools
 import os
 import re
 
-from clangpass.decide.decision import KernelKey
-from clangpass.driver.outcome import Outcome
+from clangpass.records.decision import KernelKey
+from clangpass.records.outcome import Outcome
 
 _ERROR = re.compile(r"^(.+)\(([0-9]+)\): (?:catastrophic )?error", re.MULTILINE | re.IGNORECASE)
 _CLANG_ERROR = re.compile(r"^(.+):([0-9]+):[0-9]+: (?:fatal )?error", re.MULTILINE)

@@ -2,8 +2,8 @@
 
 import re
 
-from clangpass.driver.command_line import CommandLine, without
-from clangpass.driver.nvcc_options import Role
+from clangpass.support.command_line import CommandLine, without
+from clangpass.support.nvcc_options import Role
 
 
 def for_emulator(command: CommandLine) -> list[str]:

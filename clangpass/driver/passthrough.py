@@ -5,9 +5,9 @@ import signal
 import sys
 from typing import NoReturn
 
-from clangpass.driver.toolkit import environment_for
-from clangpass.errors import UsageError
-from clangpass.switches import is_set
+from clangpass.support.errors import UsageError
+from clangpass.support.switches import is_set
+from clangpass.support.toolkit import environment_for
 
 
 def become(compiler: str, words: list[str]) -> NoReturn:
@@ -22,7 +22,7 @@ def become(compiler: str, words: list[str]) -> NoReturn:
 
 
 def leave_alone(compiler: str, words: list[str], sources: list[str], cause: str) -> NoReturn:
-    from clangpass.cache import statistics  # links should not wait for it
+    from clangpass.support.cache import statistics  # links should not wait for it
 
     log(f"{', '.join(sources)}: kernels left alone: {cause}".removeprefix(": "))
     statistics.count([("fallbacks", cause)])

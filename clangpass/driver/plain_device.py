@@ -9,10 +9,10 @@ import tempfile
 from itertools import takewhile
 from pathlib import Path
 
-from clangpass.driver.command_line import CommandLine, split_arguments
-from clangpass.driver.toolkit import environment_for
-from clangpass.errors import UsageError
 from clangpass.pipeline.files import base_of, module_id_of
+from clangpass.support.command_line import CommandLine, split_arguments
+from clangpass.support.errors import UsageError
+from clangpass.support.toolkit import environment_for
 
 _OUTPUTS = ("--gen_c_file_name", "--stub_file_name", "--gen_device_file_name", "--module_id_file_name", "-o", "-olto")
 _SETTING = re.compile(r"^#\$ (\w+)=(.*)$", re.MULTILINE)

@@ -14,8 +14,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from clangpass.driver.command_line import FLAG_VARIABLES, CommandLine, without
-from clangpass.driver.nvcc_options import Role
+from clangpass.support.command_line import FLAG_VARIABLES, CommandLine, without
+from clangpass.support.nvcc_options import Role
 
 _SCRIPT = """#!/bin/sh
 stage= previous= architectures= target=0

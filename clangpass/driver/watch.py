@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from clangpass.decide.decision import KernelKey
-from clangpass.driver import processes
-from clangpass.driver.outcome import Outcome
-from clangpass.errors import UsageError
 from clangpass.pipeline.analysis import Analysis
-from clangpass.settings import Settings, step_seconds
+from clangpass.records.decision import KernelKey
+from clangpass.records.outcome import Outcome
+from clangpass.settings.environment import Settings, step_seconds
+from clangpass.support import processes
+from clangpass.support.errors import UsageError
 from predictor.errors import ModelError
 
 

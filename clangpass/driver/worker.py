@@ -4,15 +4,15 @@ import os
 from functools import partial
 from pathlib import Path
 
-from clangpass.decide.targets import Targets
-from clangpass.driver.command_line import CommandLine
 from clangpass.driver.plain_device import plain_ptx
 from clangpass.driver.shim import Call, Shim
-from clangpass.driver.toolkit import which
 from clangpass.driver.watch import Watch
 from clangpass.pipeline.analysis import Analysis
 from clangpass.pipeline.files import stem_of
+from clangpass.records.targets import Targets
 from clangpass.stubs.edit import hook_launches
+from clangpass.support.command_line import CommandLine
+from clangpass.support.toolkit import which
 
 
 class Worker:

@@ -1,11 +1,11 @@
 """Stands in for nvcc. A link or `--version` passes through here too, so imports are few and late."""
 
 from clangpass.driver import ccache
-from clangpass.driver.command_line import CommandLine, Unreadable
 from clangpass.driver.emulation import for_emulator
 from clangpass.driver.passthrough import become, leave_alone
-from clangpass.driver.toolkit import callers, find_nvcc, for_toolkit
-from clangpass.switches import is_set
+from clangpass.support.command_line import CommandLine, Unreadable
+from clangpass.support.switches import is_set
+from clangpass.support.toolkit import callers, find_nvcc, for_toolkit
 
 
 def wrap_nvcc(words: list[str], compiler: str | None = None) -> int:

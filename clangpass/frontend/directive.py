@@ -7,9 +7,9 @@ Unlike a pragma or an attribute, this draws no warning from any compiler. Unlike
 
 from typing import Literal
 
-from clangpass.errors import UsageError
 from clangpass.frontend.tree import Kernel
-from clangpass.variant import Variant
+from clangpass.records.variant import Variant
+from clangpass.support.errors import UsageError
 
 _PREFIX = "clangpass:"
 

@@ -14,9 +14,10 @@ from clangpass.frontend.fingerprint import Fingerprint
 from clangpass.frontend.functions import Program
 from clangpass.frontend.lexer import attributes
 from clangpass.frontend.libclang import Cursor, Unit, kind_of, span
-from clangpass.frontend.source import Position, Source
+from clangpass.frontend.source import Source
 from clangpass.frontend.templates import is_pack, template_parameters
 from clangpass.frontend.tree import Block, Kernel
+from clangpass.records.position import Position
 
 MAX_FILE_BYTES = 64 * 2**20
 MAX_KERNELS = 5000

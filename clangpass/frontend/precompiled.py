@@ -9,9 +9,9 @@ from typing import Any
 
 from clang import cindex
 
-from clangpass.cache.keys import content_key, key_of, library_key
-from clangpass.cache.store import HEADERS
 from clangpass.frontend import gcc_dialect
+from clangpass.support.cache.keys import content_key, key_of, library_key
+from clangpass.support.cache.store import HEADERS
 
 Errors = list[tuple[int, str]]
 """Offsets and messages."""

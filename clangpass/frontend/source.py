@@ -1,14 +1,13 @@
 """A preprocessed file, and where in the user's files each of its bytes came from."""
 
 import bisect
-import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from clangpass.frontend.lexer import Token, tokenize
+from clangpass.records.position import Position
 
 # Each pattern that searches a whole file starts with plain text, which makes it many times as fast.
 _MARKER = re.compile(r'\n# ([0-9]+) "(.*)"([ 0-9]*)\r?(?=\n)')
@@ -17,24 +16,7 @@ _GLOBAL = re.compile(r"__attribute__\(\(global\)\)")
 _CCCL = re.compile(r"(.*/)(?:thrust/version\.h|cub/version\.cuh|cuda/std/__cccl/version\.h|cuda/std/detail/__config)")
 _CLANGS_FIRST = "runtime_wrapper.h"
 _NEWLINE = re.compile("\n")
-_ESCAPE = re.compile(r"\\([0-7]{3}|.)")
 _FREE_OPERATOR = re.compile(r"operator\b(?!\s*(\[|\(|=[^=]|->))")
-
-
-@dataclass(frozen=True)
-class Position:
-    spelled_file: str
-    """As the line marker spells it, escapes included."""
-    line: int
-    in_system_text: bool = False
-
-    @property
-    def file(self) -> str:
-        unescaped = _ESCAPE.sub(lambda m: chr(int(m[1], 8)) if len(m[1]) == 3 else m[1], self.spelled_file)
-        return os.fsdecode(unescaped.encode("latin-1"))
-
-    def marker(self, *, as_system: bool = False) -> str:
-        return f'# {self.line} "{self.spelled_file}"' + (" 3" if as_system or self.in_system_text else "")
 
 
 class Source:

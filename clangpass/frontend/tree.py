@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from clangpass.frontend.source import Position, Source
+from clangpass.frontend.source import Source
+from clangpass.records.position import Position
 
 BUILTINS = ("threadIdx", "blockIdx", "blockDim", "gridDim")
 GROUP_QUERIES = {

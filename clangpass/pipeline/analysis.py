@@ -11,17 +11,18 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from clangpass.cache.keys import content_key, key_of, steering_key
-from clangpass.cache.records import recall, remember
-from clangpass.decide.decision import KernelKey
-from clangpass.decide.targets import Targets
-from clangpass.driver.outcome import Outcome
-from clangpass.errors import UsageError
 from clangpass.frontend.source import Source
 from clangpass.pipeline.files import cubins_of, ptx_of
+from clangpass.pipeline.remembering import recall, remember
 from clangpass.pipeline.results import Planned, Settled, with_insertions
-from clangpass.settings import Settings
-from clangpass.switches import is_set
+from clangpass.records.decision import KernelKey
+from clangpass.records.outcome import Outcome
+from clangpass.records.targets import Targets
+from clangpass.settings.environment import Settings
+from clangpass.settings.steering import steering_key
+from clangpass.support.cache.keys import content_key, key_of
+from clangpass.support.errors import UsageError
+from clangpass.support.switches import is_set
 from predictor.gpus import GPUS
 
 if TYPE_CHECKING:

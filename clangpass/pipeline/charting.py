@@ -6,15 +6,15 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from clangpass.analysis.workload.estimate import Workload
-from clangpass.analysis.workload.formula import Formula
 from clangpass.decide.advisor import Scores
-from clangpass.decide.chart import Chart, Picks
-from clangpass.decide.decision import Decision
 from clangpass.decide.launches import WAVES, Cell, Conditions, likeliest
 from clangpass.frontend.tree import Kernel
 from clangpass.pipeline.images import Image
 from clangpass.pipeline.plan import Job
-from clangpass.variant import Variant
+from clangpass.records.chart import Chart, Picks
+from clangpass.records.decision import Decision
+from clangpass.records.formula import Formula
+from clangpass.records.variant import Variant
 from ir_features.errors import UnsupportedPtx
 from predictor.gpus import Gpu
 

@@ -4,16 +4,16 @@ import re
 from collections.abc import Callable
 
 from clangpass.analysis.legality import nodes_of, reachable
-from clangpass.analysis.ptx_check import has_assertion
-from clangpass.analysis.ptx_cooperation import Needs
-from clangpass.analysis.refusals import Refusal
 from clangpass.check.originals import changed_original
+from clangpass.check.rules.instructions import has_assertion
 from clangpass.check.twins import Original
 from clangpass.check.verdict import Terms
-from clangpass.errors import UsageError
 from clangpass.frontend.tree import Kernel, Kind, Variable
 from clangpass.pipeline.images import Image
-from clangpass.variant import Variant
+from clangpass.records.form import Needs
+from clangpass.records.refusals import Refusal
+from clangpass.records.variant import Variant
+from clangpass.support.errors import UsageError
 from ir_features.ptx import Function, parse_module
 from ir_features.symbols import demangle
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from clangpass.frontend.tree import Kernel
 from clangpass.pipeline.files import cubins_of, ptx_of
+from clangpass.records.variant import NAME_MARK
 from clangpass.transform.twin import Twin
-from clangpass.variant import NAME_MARK
 from ir_features.cubin import Resources, kernel_resources
 from ir_features.ptx import Function, Instruction, parse_module
 from ir_features.symbols import demangle

@@ -11,19 +11,19 @@ from clangpass.analysis.exchange import lane_exchange
 from clangpass.analysis.facts import Facts
 from clangpass.analysis.lasting_work import loop_in_helper
 from clangpass.analysis.legality import source_refusals
-from clangpass.analysis.refusals import Refusal, Refused, refuse_all
-from clangpass.decide.decision import Decision, KernelKey
 from clangpass.decide.kernel_text import text_of
-from clangpass.decide.targets import Targets
 from clangpass.frontend.directive import directive_of
 from clangpass.frontend.kernels import UnreadKernel, find_kernels
 from clangpass.frontend.source import Source
 from clangpass.frontend.tree import Kernel
-from clangpass.settings import MAX_FORCED, Settings
+from clangpass.records.decision import Decision, KernelKey
+from clangpass.records.refusals import Refusal, Refused, refuse_all
+from clangpass.records.targets import Targets
+from clangpass.records.variant import NAME_MARK, Strategy, Variant
+from clangpass.settings.environment import MAX_FORCED, Settings
 from clangpass.transform.clones import Cloner
 from clangpass.transform.splice import Addition
 from clangpass.transform.twin import Twin, TwinWriter
-from clangpass.variant import NAME_MARK, Strategy, Variant
 
 if TYPE_CHECKING:
     from clangpass.analysis.workload.estimate import Workload

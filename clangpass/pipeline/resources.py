@@ -1,7 +1,7 @@
 """Compares what ptxas gave a twin and its original. The hook compares again, for what the driver compiles."""
 
-from clangpass.analysis.refusals import Refusal
 from clangpass.pipeline.images import Image
+from clangpass.records.refusals import Refusal
 from ir_features.ptx import Function
 
 MAX_CODE_BYTES = 128 * 1024

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from clangpass.decide.decision import Decision
-from clangpass.driver.outcome import Edited
+from clangpass.records.decision import Decision
+from clangpass.records.outcome import Edited
 from clangpass.stubs.hooked import Hooked
 
 

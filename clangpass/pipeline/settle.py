@@ -8,21 +8,22 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from clangpass.analysis.exchange import updates_in_place
-from clangpass.analysis.lasting_work import arithmetic_loop
-from clangpass.analysis.ptx_check import lack_of_room, ptx_refusal, unread_indices
-from clangpass.analysis.ptx_cooperation import Needs, check_cooperation
-from clangpass.analysis.refusals import Refusal, Refused
-from clangpass.decide.chart import Chart
-from clangpass.decide.decision import Decision
+from clangpass.check.rules.arithmetic_loops import arithmetic_loop
+from clangpass.check.rules.cooperation import check_cooperation
+from clangpass.check.rules.instructions import lack_of_room, ptx_refusal, unread_indices
 from clangpass.frontend.tree import Kernel
 from clangpass.pipeline.checking import Checker, check_originals
 from clangpass.pipeline.images import Image, loads_globally, narrowest_access
 from clangpass.pipeline.plan import PROBES, DevicePass, Job, KernelPlan
 from clangpass.pipeline.resources import harmless_local_bytes, resource_refusal
+from clangpass.records.chart import Chart
+from clangpass.records.decision import Decision
+from clangpass.records.form import Needs
+from clangpass.records.refusals import Refusal, Refused
+from clangpass.records.subject import KernelId
+from clangpass.records.variant import Variant
 from clangpass.stubs.tables import Dispatch
 from clangpass.transform.twin import SEQUENTIAL_MARK, Twin
-from clangpass.tuning.subject import KernelId
-from clangpass.variant import Variant
 from ir_features.errors import UnsupportedPtx
 from ir_features.symbols import demangle
 from predictor.gpus import Gpu

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from clangpass.decide.decision import KernelKey
-from clangpass.decide.targets import Targets
-from clangpass.driver.outcome import Edited
 from clangpass.frontend.source import Source
 from clangpass.pipeline.plan import DevicePass, Job, plan_twins
 from clangpass.pipeline.results import Planned, Settled
 from clangpass.pipeline.settle import settle
+from clangpass.records.decision import KernelKey
+from clangpass.records.outcome import Edited
+from clangpass.records.targets import Targets
 from clangpass.stubs.tables import hooked
 from clangpass.transform.splice import Addition, listing, splice
 

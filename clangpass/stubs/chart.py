@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
-from clangpass.analysis.workload.formula import DIMENSIONS, Formula
-from clangpass.decide.chart import Chart
+from clangpass.records.chart import Chart
+from clangpass.records.formula import DIMENSIONS, Formula
+from clangpass.records.variant import Variant
 from clangpass.stubs.hooked import c_row
-from clangpass.variant import Variant
 from predictor.gpus import COMMON
 
 DefineArray = Callable[[str, str, list[str]], str]

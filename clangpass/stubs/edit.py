@@ -15,10 +15,10 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from clangpass.frontend.lexer import Token, closing_index, tokenize
+from clangpass.records.variant import NAME_MARK
 from clangpass.stubs import by_address
 from clangpass.stubs.hooked import Hooked, hook_code, hook_macros, table_name, twin_handle
 from clangpass.stubs.prebuilt import prebuilt_hook
-from clangpass.variant import NAME_MARK
 
 _Edit = tuple[int, int, str]
 _REGISTER = "__cudaRegisterEntry"

@@ -7,9 +7,9 @@ references to the other functions that have a stand-in.
 
 from collections.abc import Sequence
 
-from clangpass.errors import UsageError
 from clangpass.stubs.hooked import Hooked, c_string, hook_code, hook_macros, twin_handle
 from clangpass.stubs.stand_ins import LAUNCH, STAND_INS, StandIn
+from clangpass.support.errors import UsageError
 from ir_features.elf import ElfFile
 
 _REGISTER = "clangpass_register_function"

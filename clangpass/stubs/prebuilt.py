@@ -8,10 +8,10 @@ import re
 import subprocess
 from collections.abc import Sequence
 
-from clangpass.cache.keys import content_key, key_of
-from clangpass.cache.store import HEADERS
-from clangpass.driver.toolkit import which
 from clangpass.stubs.hooked import c_string
+from clangpass.support.cache.keys import content_key, key_of
+from clangpass.support.cache.store import HEADERS
+from clangpass.support.toolkit import which
 from runtime_hook import launch_code
 
 _HARMLESS = re.compile(

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
-from clangpass.analysis.ptx_cooperation import Needs
-from clangpass.decide.chart import Chart
+from clangpass.records.chart import Chart
+from clangpass.records.form import Needs
+from clangpass.records.variant import GENERATOR_VERSION, Variant
 from clangpass.stubs.chart import chart_fields
 from clangpass.stubs.hooked import Hooked, c_row, c_string
-from clangpass.variant import GENERATOR_VERSION, Variant
 
 if TYPE_CHECKING:
-    from clangpass.tuning.profile import Entry
-    from clangpass.tuning.subject import KernelId
+    from clangpass.records.profile import Entry
+    from clangpass.records.subject import KernelId
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 
-from clangpass.frontend.source import Position
+from clangpass.records.position import Position
 
 INDENT = "  "
 

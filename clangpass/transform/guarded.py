@@ -6,9 +6,9 @@ int v = in[i];        int v_0 = ::clangpass::if_live(live_0, [&] { return in[i_0
 from collections.abc import Iterator
 
 from clangpass.analysis.facts import Facts
-from clangpass.analysis.refusals import Refusal, Refused
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Kind, Node, Variable
+from clangpass.records.refusals import Refusal, Refused
 from clangpass.transform.copier import Copier
 from clangpass.transform.loads_first import can_be_held
 from clangpass.transform.text import Edits

@@ -18,11 +18,12 @@ from clangpass.analysis import flow
 from clangpass.analysis.completeness import is_complete
 from clangpass.analysis.facts import Facts
 from clangpass.analysis.uniformity.copies import Sharing
-from clangpass.analysis.uniformity.values import Spread
 from clangpass.frontend import tree
 from clangpass.frontend.lexer import attributes
-from clangpass.frontend.source import Position
 from clangpass.frontend.tree import Expr, Kernel, Node, Stmt, Variable
+from clangpass.records.position import Position
+from clangpass.records.spread import Spread
+from clangpass.records.variant import Variant
 from clangpass.transform.code import Code
 from clangpass.transform.copier import Copier
 from clangpass.transform.fast_paths import FastPaths, as_bool
@@ -31,7 +32,6 @@ from clangpass.transform.loads_first import Joiner, LoadsFirst
 from clangpass.transform.merging import Merger
 from clangpass.transform.text import Edits
 from clangpass.transform.traffic import Traffic
-from clangpass.variant import Variant
 
 MAX_COPIES = 64
 MAX_BYTES = 400_000

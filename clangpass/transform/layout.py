@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from clangpass.analysis.addresses.affine import builtin
 from clangpass.analysis.addresses.polynomial import Atom, Polynomial
-from clangpass.variant import Variant
+from clangpass.records.variant import Variant
 
 WIDEST_ACCESS = 16
 AXES = ("x", "y")

@@ -25,11 +25,11 @@ from clangpass.analysis.phases import (
     Step,
     meeting_in,
 )
-from clangpass.analysis.ptx_cooperation import BARRIER_MARK
-from clangpass.analysis.refusals import Refusal, Refused
-from clangpass.analysis.uniformity.values import Spread
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Node, Stmt
+from clangpass.records.marks import BARRIER_MARK
+from clangpass.records.refusals import Refusal, Refused
+from clangpass.records.spread import Spread
 from clangpass.transform.code import Code
 from clangpass.transform.copier import Copier
 from clangpass.transform.fast_paths import as_bool

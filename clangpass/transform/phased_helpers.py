@@ -8,11 +8,12 @@ from dataclasses import dataclass
 
 from clangpass.analysis.facts import Facts
 from clangpass.analysis.phases import split_helper
-from clangpass.analysis.refusals import Refusal, Refused
 from clangpass.analysis.uniformity.copies import Sharing
-from clangpass.analysis.uniformity.values import Spread
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Function, Kernel, Kind
+from clangpass.records.refusals import Refusal, Refused
+from clangpass.records.spread import Spread
+from clangpass.records.variant import Variant
 from clangpass.transform.clones import Clone, Cloner
 from clangpass.transform.code import Code
 from clangpass.transform.copier import Copier
@@ -20,7 +21,6 @@ from clangpass.transform.helper_unit import HelperUnit
 from clangpass.transform.interleaved import Interleaver, interleave
 from clangpass.transform.phased import PhasedWriter
 from clangpass.transform.signature import INLINED, Signature
-from clangpass.variant import Variant
 
 
 @dataclass(frozen=True)

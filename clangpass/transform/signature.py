@@ -3,14 +3,14 @@
 import re
 from collections.abc import Sequence
 
-from clangpass.analysis.ptx_check import CLASS_MARK
 from clangpass.analysis.template_types import is_settled
 from clangpass.frontend.lexer import attributes
 from clangpass.frontend.tree import Call, Kernel, TemplateParameter, Variable
+from clangpass.records.marks import CLASS_MARK
+from clangpass.records.variant import NAME_MARK
 from clangpass.transform.code import Code, Line
 from clangpass.transform.names import Names
 from clangpass.transform.text import Text
-from clangpass.variant import NAME_MARK
 
 INLINED = "static __device__ __forceinline__ void"
 _RESTRICT = re.compile(r"\b__restrict(__)?\s+(?=(const\s+)?\w+\s*$)")

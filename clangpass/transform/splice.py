@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from clangpass.frontend.source import Position, Source
+from clangpass.frontend.source import Source
 from clangpass.frontend.tree import Kernel
+from clangpass.records.position import Position
 from clangpass.transform.clones import Clone
 from clangpass.transform.code import Line, within
 from clangpass.transform.twin import Twin

@@ -13,13 +13,14 @@ from functools import cached_property, partial
 from clangpass.analysis.facts import Facts
 from clangpass.analysis.legality import STRATEGY_OF
 from clangpass.analysis.phases import Phases, leaves_before_barrier, split_at_barriers
-from clangpass.analysis.ptx_cooperation import Form
-from clangpass.analysis.refusals import Refusal, Refusals, Refused
 from clangpass.analysis.shared_races import shared_race
-from clangpass.analysis.uniformity.values import Spread
 from clangpass.frontend import tree
 from clangpass.frontend.lexer import attributes
 from clangpass.frontend.tree import BUILTINS, Kernel, Kind
+from clangpass.records.form import Form
+from clangpass.records.refusals import Refusal, Refusals, Refused
+from clangpass.records.spread import Spread
+from clangpass.records.variant import NAME_MARK, Variant
 from clangpass.transform.clones import Clone, Cloner
 from clangpass.transform.code import Code, Line
 from clangpass.transform.copier import Copier
@@ -32,7 +33,6 @@ from clangpass.transform.phased import MARK, PhasedWriter
 from clangpass.transform.phased_helpers import PhasedHelpers
 from clangpass.transform.signature import INLINED, Signature
 from clangpass.transform.versions import Version, versions_of
-from clangpass.variant import NAME_MARK, Variant
 
 SEQUENTIAL_MARK = "clangpass: sequential form"
 """Shows in the PTX of a template's twin that this instantiation is not interleaved."""

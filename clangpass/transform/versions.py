@@ -11,12 +11,12 @@ from clangpass.analysis.exchange import lane_exchange
 from clangpass.analysis.facts import Facts
 from clangpass.analysis.legality import nodes_of, reachable
 from clangpass.frontend import tree
+from clangpass.records.variant import Variant
 from clangpass.transform.form import Interleaved
 from clangpass.transform.layout import Layout
 from clangpass.transform.requirements import Requirements
 from clangpass.transform.signature import Signature
 from clangpass.transform.traffic import Traffic
-from clangpass.variant import Variant
 
 Writer = Callable[[Layout], Interleaved | None]
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tests.support import ROOT, WRAPPER, run
-from training.export import export_constant
+from training.model.export import export_constant
 
 PROGRAM = r"""
 #include <cstdio>

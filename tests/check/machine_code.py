@@ -17,7 +17,7 @@ import nvidia
 from clangpass.check.fusing import FUSED, ROUNDED, is_product
 from clangpass.check.twins import Original
 from clangpass.check.verdict import Terms
-from clangpass.variant import NAME_MARK, Variant
+from clangpass.records.variant import NAME_MARK, Variant
 from ir_features.emulator.twins import variant_in
 from ir_features.ptx import parse_module
 from ir_features.ptx.operands import call_tree

@@ -9,7 +9,7 @@ import pytest
 from clangpass.check.originals import changed_original
 from clangpass.check.twins import Original
 from clangpass.check.verdict import Terms
-from clangpass.variant import Variant
+from clangpass.records.variant import Variant
 from ir_features.ptx import parse_module
 from tests.support import ROOT, run
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from clangpass.variant import Variant
+from clangpass.records.variant import Variant
 from ir_features.emulator.gpus import GPUS
 from tests.support import CASES, FLAGS, build, emulate, run, variants_run
 

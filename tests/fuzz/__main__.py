@@ -7,9 +7,9 @@ import sys
 import time
 from pathlib import Path
 
-from clangpass.analysis.refusals import CAUSES
-from clangpass.errors import UsageError
-from clangpass.variant import Variant
+from clangpass.records.refusals import CAUSES
+from clangpass.records.variant import Variant
+from clangpass.support.errors import UsageError
 from tests.fuzz.campaign import Campaign, Record
 from tests.fuzz.trial import CannotFuzz, Trial
 

@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from clangpass.variant import Variant
+from clangpass.records.variant import Variant
 from tests.fuzz.cases import SEEDS_PER_PROGRAM, Case, cases_of
 from tests.fuzz.program import program
 from tests.fuzz.shrink import shrink

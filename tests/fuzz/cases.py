@@ -6,7 +6,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from clangpass.variant import Variant
+from clangpass.records.variant import Variant
 from tests.fuzz.arrays import kernels as arrays
 from tests.fuzz.arrays.body import ArrayWriter
 from tests.fuzz.arrays.views import Signature, Sizing, signature_of, sizing_of

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import pytest
 
-from clangpass.variant import Variant
+from clangpass.records.variant import Variant
 from tests.fuzz.cases import Launch, cases_of
 from tests.fuzz.program import program
 from tests.fuzz.shrink import shrink

@@ -5,10 +5,10 @@ import shutil
 
 import pytest
 
-from clangpass.config.finding import PROFILE_NAME
-from clangpass.tuning.gpu_check import has_gpu
-from clangpass.tuning.profile import Profile
-from clangpass.variant import Variant
+from clangpass.records.profile import Profile
+from clangpass.records.variant import Variant
+from clangpass.settings.finding import PROFILE_NAME
+from clangpass.tools.tune.gpu_check import has_gpu
 from tests.catalog import ALL, HAZARDS, MORE_VARIANTS, ONLY_BUILT, header, sources
 from tests.support import CLANGPASS, FLAGS, ROOT, WRAPPER, emulate, run
 
@@ -57,7 +57,7 @@ def test_case_passes_under_every_variant_and_by_default(
 @pytest.mark.parametrize("source", EMULATOR_PROGRAMS)
 def test_the_gpu_meets_what_is_expected_of_the_emulator(source, gpu_flags, built, on_gpu):
     exact = ["--extended-lambda", "-fmad=false", "-Xcompiler=-ffp-contract=off", "-w"]
-    command = [WRAPPER, *gpu_flags, *exact, ROOT / "tests/emulator/programs" / source, "-o", "a"]
+    command = [WRAPPER, *gpu_flags, *exact, ROOT / "tests/ir_features/emulator/programs" / source, "-o", "a"]
     folder = built(source, lambda folder: run(command, cwd=folder, disable=1))
     runs = {each: on_gpu([folder / "a", each], check=False) for each in EMULATOR_PROGRAMS[source]}
     assert {each: done.stdout for each, done in runs.items() if done.returncode} == {}
@@ -71,7 +71,7 @@ def test_tuning_measures_every_twin_and_changes_no_result(gpu_flags, built, on_g
         "--",
         WRAPPER,
         *gpu_flags,
-        ROOT / "tests/tuning/programs/relax.cu",
+        ROOT / "tests/tools/tune/programs/relax.cu",
         "-o",
         "a",
     ]

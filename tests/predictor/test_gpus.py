@@ -1,6 +1,6 @@
 import pytest
 
-from clangpass.variant import Variant
+from clangpass.records.variant import Variant
 from predictor.candidates import CANDIDATES, factors_of
 from predictor.gpus import gpu_for, resident_blocks
 from predictor.query import Query

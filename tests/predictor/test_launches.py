@@ -3,9 +3,9 @@
 import pytest
 
 from clangpass.decide.launches import Conditions, admits
-from clangpass.decide.targets import Targets
-from clangpass.driver.command_line import CommandLine
-from clangpass.variant import Variant
+from clangpass.records.targets import Targets
+from clangpass.records.variant import Variant
+from clangpass.support.command_line import CommandLine
 from predictor.gpus import gpu_for
 
 NEWEST = [100, 103, 110, 120, 121]

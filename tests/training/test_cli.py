@@ -9,18 +9,18 @@ import torch
 
 from predictor.gpus import GPUS, gpu_for
 from predictor.model import Model, Query
-from training import fit as fitting
-from training.checkpoint import Checkpoint
 from training.cli import main
-from training.constants import FITTED
-from training.corpus import load_corpus
-from training.cost_model import Demands, estimated_ns
-from training.labels import Estimator
-from training.lessons import from_generated
-from training.losses import error_loss, regret
-from training.measuring.results import Campaign, KernelTimes, LaunchTimes, digest
-from training.observations import load_observations
-from training.splits import split
+from training.estimate.constants import FITTED
+from training.estimate.cost_model import Demands, estimated_ns
+from training.estimate.labels import Estimator
+from training.estimate.observations import load_observations
+from training.measure.generated.results import Campaign, KernelTimes, LaunchTimes, digest
+from training.model import fit as fitting
+from training.model.checkpoint import Checkpoint
+from training.model.lessons import from_generated
+from training.model.losses import error_loss, regret
+from training.model.splits import split
+from training.store.batches import load_corpus
 
 KERNELS = "36"
 
@@ -171,7 +171,7 @@ def test_held_out_families_are_scored_beside_trees(work, capsys):
 
 
 def test_trace_features_are_tried_beside_the_static_ones(work, capsys, monkeypatch):
-    monkeypatch.setattr("training.trees._TREES", 3)
+    monkeypatch.setattr("training.model.trees._TREES", 3)
     assert main(["try-traces", "--work", str(work), "--kernels", "24", "--seeds", "1"]) == 0
     rows = re.findall(r"^\| ([\w ]+) \| ([0-9.]+)% \| (?:([+-][0-9.]+)%)? \|", capsys.readouterr().out, re.MULTILINE)
     assert [row[0] for row in rows] == ["Static features alone", "Hot regions", "Traffic", "Branches", "All three"]

@@ -6,7 +6,7 @@ from clangpass.analysis.products.common import Inputs
 from clangpass.analysis.sources import is_in_memory
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Kernel, Kind, Node, Variable
-from clangpass.variant import Variant
+from clangpass.records.variant import Variant
 
 
 class Sharing:

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 
 from clangpass.analysis.effects import Effects
 from clangpass.analysis.index_reads import IndexReads
-from clangpass.analysis.refusals import Refusal, Refused
-from clangpass.analysis.uniformity import values
-from clangpass.analysis.uniformity.values import UNIFORM, VARYING, WARP_SIZE, Spread, Value, either, mix
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Kernel, Kind, Node, Stmt, Variable, unparenthesized
+from clangpass.records import spread as values
+from clangpass.records.refusals import Refusal, Refused
+from clangpass.records.spread import UNIFORM, VARYING, WARP_SIZE, Spread, Value, either, mix
 
 MAX_VISITS = 100_000
 """Of statements. Each level of loops doubles them."""

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 from clangpass.analysis.addresses.polynomial import Polynomial
 from clangpass.analysis.addresses.scope import Scope
-from clangpass.analysis.workload.formula import Formula
 from clangpass.analysis.workload.trips import AnyLoop, trips_of
 from clangpass.analysis.workload.values import Values
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Kind, Node, unparenthesized
+from clangpass.records.formula import Formula
 
 _LEADING_ON = (Kind.POINTER, Kind.REFERENCE)
 _MAX_DEPTH = 3

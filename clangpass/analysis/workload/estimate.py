@@ -15,7 +15,6 @@ from clangpass.analysis.addresses.polynomial import Atom
 from clangpass.analysis.addresses.scope import Scope
 from clangpass.analysis.facts import Facts
 from clangpass.analysis.workload.accesses import Access, Nest, Survey
-from clangpass.analysis.workload.formula import DIMENSIONS, MAX_FACTORS, Formula, degree
 from clangpass.analysis.workload.traits import (
     UNKNOWN_TRIPS,
     USUAL_BYTES,
@@ -26,6 +25,7 @@ from clangpass.analysis.workload.traits import (
     usual_turns,
 )
 from clangpass.analysis.workload.values import Values, step_of
+from clangpass.records.formula import DIMENSIONS, MAX_FACTORS, Formula, degree
 from predictor.query import TRAITS
 
 MAX_TERMS = 4

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from clangpass.analysis.addresses.polynomial import Polynomial
 from clangpass.analysis.addresses.scope import Scope
-from clangpass.analysis.workload.formula import Formula
 from clangpass.analysis.workload.values import Values, step_of
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, unparenthesized
+from clangpass.records.formula import Formula
 
 AnyLoop = tree.Loop | tree.DoLoop
 

@@ -6,9 +6,9 @@ from clangpass.analysis.addresses.affine import Affine
 from clangpass.analysis.addresses.polynomial import Atom, Polynomial
 from clangpass.analysis.addresses.scope import Scope
 from clangpass.analysis.index_reads import IndexReads
-from clangpass.analysis.workload.formula import DIMENSIONS, Formula
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Kernel, Kind
+from clangpass.records.formula import DIMENSIONS, Formula
 
 _MAX_TERMS = 16
 _MAX_SHIFT = 32

@@ -10,20 +10,20 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from clangpass.analysis.numbered_symbols import has_numbered_symbol
-from clangpass.decide.decision import KernelKey
-from clangpass.decide.targets import Targets
-from clangpass.driver import processes
+from clangpass.check.rules.numbered_symbols import has_numbered_symbol
 from clangpass.driver.attempt import Attempt, output_in, run_plain, scratch
 from clangpass.driver.clang.command import ClangCommand
 from clangpass.driver.clang.jobs import Job, read_jobs
 from clangpass.driver.clang.pragmas import expand_pragmas
-from clangpass.driver.toolkit import environment_for
 from clangpass.driver.watch import Watch
-from clangpass.errors import UsageError
 from clangpass.pipeline.analysis import Analysis
-from clangpass.settings import Settings
+from clangpass.records.decision import KernelKey
+from clangpass.records.targets import Targets
+from clangpass.settings.environment import Settings
 from clangpass.stubs import for_clang
+from clangpass.support import processes
+from clangpass.support.errors import UsageError
+from clangpass.support.toolkit import environment_for
 
 _FINISHED = 0
 _FAILED = 3

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from clangpass.driver.clang.options import FAMILIES_WITH_VALUE, ROLES, WITH_VALUE
-from clangpass.driver.command_line import MAX_OPTIONS_FILE_DEPTH, OTHER_LAYOUT, Unreadable
-from clangpass.driver.nvcc_options import Role
-from clangpass.switches import is_set
+from clangpass.support.command_line import MAX_OPTIONS_FILE_DEPTH, OTHER_LAYOUT, Unreadable
+from clangpass.support.nvcc_options import Role
+from clangpass.support.switches import is_set
 
 _STANDARD = re.compile(r"(?:c|gnu)\+\+(11|14|17|20)")
 _WORD = re.compile(r"""(?:\\.|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[^\s\\"'])+""", re.DOTALL)

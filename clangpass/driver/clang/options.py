@@ -1,6 +1,6 @@
 """clang's options: which take the next word, and what each means to the wrapper. Unlisted ones are passed on."""
 
-from clangpass.driver.nvcc_options import Role
+from clangpass.support.nvcc_options import Role
 
 WITH_VALUE = frozenset(
     """

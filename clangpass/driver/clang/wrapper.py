@@ -2,10 +2,10 @@
 
 from clangpass.driver import ccache
 from clangpass.driver.clang.command import ClangCommand
-from clangpass.driver.command_line import Unreadable
 from clangpass.driver.passthrough import become, leave_alone
-from clangpass.driver.toolkit import callers
-from clangpass.switches import is_set
+from clangpass.support.command_line import Unreadable
+from clangpass.support.switches import is_set
+from clangpass.support.toolkit import callers
 
 
 def wrap_clang(clang: str, words: list[str]) -> int:

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Sequence
 
-from clangpass.variant import Variant
+from clangpass.records.variant import Variant
 from tests.fuzz.arrays.elements import ELEMENTS
 
 THEME = "arrays"

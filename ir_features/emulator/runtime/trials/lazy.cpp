@@ -1,4 +1,4 @@
-// The values are those of clangpass/harness/contents.py, bit for bit.
+// The values are those of clangpass/tools/harness/contents.py, bit for bit.
 #include "lazy.h"
 
 #include <algorithm>

@@ -1,0 +1,1 @@
+"""Rules that a twin's PTX must meet before it is run at all."""

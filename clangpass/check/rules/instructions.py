@@ -1,0 +1,113 @@
+"""Checks a twin in PTX, where nothing is hidden: every template is instantiated and every implicit call is made."""
+
+import re
+from collections.abc import Iterator
+
+from clangpass.check.rules.waits import may_wait
+from clangpass.records.marks import CLASS_MARK, CLOSURE_MARK, PARAMETER_MARK, TAG
+from clangpass.records.parameter_space import parameter_refusal
+from clangpass.records.refusals import Refusal
+from clangpass.records.variant import Variant
+from clangpass.support.inline_assembly import blocks_in, stands_alone
+from ir_features.ptx import Function, Instruction, Module
+from ir_features.ptx.operands import (
+    call_tree,
+    instructions,
+    is_async_copy,
+    is_barrier,
+    is_warp_operation,
+    mentioned,
+)
+
+# Instructions that concern no thread but their own.
+_PRIVATE = frozenset(
+    """abs add addc and atom bfe bfi bfind bmsk bra brev brx call clz cnot copysign cos cvt cvta div dp2a dp4a ex2 fence
+    fma fns isspacep ld ldu lg2 lop3 mad mad24 madc max membar min mov mul mul24 neg not or popc prefetch prefetchu prmt
+    rcp red rem ret rsqrt sad selp set setp shf shl shr sin slct sqrt st sub subc suld suq sured sust szext tanh testp
+    tex tld4 trap txq vabsdiff vabsdiff2 vabsdiff4 vadd vadd2 vadd4 vavrg2 vavrg4 vmad vmax vmax2 vmax4 vmin vmin2 vmin4
+    vset vset2 vset4 vshl vshr vsub vsub2 vsub4 xor""".split()  # noqa: SIM905
+)
+_CODE_OF = {"mbarrier": "barrier", "wgmma": "warp-operation", "nanosleep": "may-wait"}
+_KNOWN_EXTERNALS = ("vprintf", "__assertfail")
+_LAUNCH_DIRECTIVES = (".reqntid", ".reqnctapercluster", ".explicitcluster", ".maxclusterrank", ".blocksareclusters")
+_UNCHANGED_REGISTERS = ("%laneid", "%lanemask", "%dynamic_smem_size")
+_INDEX = re.compile(r"%n?(tid|ctaid)(?:\.([xyz]))?")
+
+
+def ptx_refusal(module: Module, original: Function, twin: Function, variant: Variant) -> Refusal | None:
+    return lack_of_room(original) or next(_findings(module, original, twin, variant), None)
+
+
+def lack_of_room(original: Function) -> Refusal | None:
+    return parameter_refusal([(each.size, each.alignment) for each in original.parameters])
+
+
+def unread_indices(module: Module, kernel: Function) -> list[bool]:
+    """For x, y and z of the thread index and then of the block index, whether the kernel ignores it."""
+    names = {name for each in instructions(*call_tree(module, kernel)) for name in mentioned(each)}
+    return [not {index, f"{index}.{axis}"} & names for index in ("%tid", "%ctaid") for axis in "xyz"]
+
+
+def has_assertion(module: Module, kernel: Function) -> bool:
+    """The driver writes a failed one's message, with the physical indices."""
+    return any(each.name == "__assertfail" for each in call_tree(module, kernel))
+
+
+def _findings(module: Module, original: Function, twin: Function, variant: Variant) -> Iterator[Refusal]:
+    for directive in _LAUNCH_DIRECTIVES:
+        if any(each.split()[0] == directive for each in original.directives):
+            yield Refusal("launch-attribute", directive)
+    if PARAMETER_MARK in twin.text:
+        yield Refusal("non-trivial-parameter")
+    if CLASS_MARK in twin.text:
+        yield Refusal("barrier", "in a template over class types")
+    originals, twins = call_tree(module, original), call_tree(module, twin)
+    for function in (*originals, *twins):
+        if not function.has_body and function.name not in _KNOWN_EXTERNALS:
+            yield Refusal("unknown-callee", function.name)
+        if not all(stands_alone(block) for block in blocks_in(function.text)):
+            yield Refusal("inline-assembly")
+        for instruction in instructions(function):
+            yield from _instruction_findings(module, instruction)
+    for function in twins:
+        if CLOSURE_MARK in function.text:
+            yield Refusal("escaping-lambda")
+        for instruction in instructions(function):
+            if TAG not in instruction.comment:
+                yield from _register_findings(instruction, variant)
+    # A static variable of a template that is instantiated on one of the kernel's own types would exist twice.
+    for name in sorted(_variables(module, twins) - _variables(module, originals)):
+        if "_Z" in name and not name.startswith("__const_"):
+            yield Refusal("static-local")
+    if may_wait({function.name: function for function in originals if function.has_body}):
+        yield Refusal("may-wait")
+
+
+def _variables(module: Module, functions: list[Function]) -> set[str]:
+    """Apart from shared ones, which last only as long as a block."""
+    names = {name for each in instructions(*functions) for name in mentioned(each)}
+    declared = [*module.variables.values(), *(v for f in functions if f.has_body for v in f.variables.values())]
+    return names & {each.name for each in declared if each.space != "shared"}
+
+
+def _instruction_findings(module: Module, instruction: Instruction) -> Iterator[Refusal]:
+    opcode, names = instruction.opcode, mentioned(instruction)
+    is_checked_apart = is_barrier(instruction) or is_warp_operation(instruction) or is_async_copy(instruction)
+    if opcode not in _PRIVATE and not is_checked_apart:
+        yield Refusal(_CODE_OF.get(opcode, "unknown-instruction"), instruction.mnemonic)
+    if opcode == "cvta" and "param" in instruction.modifiers:
+        yield Refusal("launch-attribute", "the address of a __grid_constant__ parameter")
+    if opcode == "call" and not any(name in module.functions or name in module.aliases for name in names):
+        yield Refusal("unknown-callee", "through a pointer")
+
+
+def _register_findings(instruction: Instruction, variant: Variant) -> Iterator[Refusal]:
+    for name in mentioned(instruction):
+        if not name.startswith("%") or instruction.scope.find(name.partition(".")[0]):
+            continue
+        if index := _INDEX.fullmatch(name):
+            factors = dict(zip("xy", variant.factors("thread" if index[1] == "tid" else "block"), strict=True))
+            if any(factor > 1 and index[2] in (None, axis) for axis, factor in factors.items()):
+                yield Refusal("index-outside-body", name)
+        elif not name.startswith(_UNCHANGED_REGISTERS):
+            yield Refusal("special-register", name)

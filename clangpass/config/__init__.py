@@ -1,1 +1,0 @@
-"""`clangpass.toml`, or `[tool.clangpass]` in `pyproject.toml`."""

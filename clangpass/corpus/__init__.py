@@ -1,1 +1,0 @@
-"""What the report reads from a corpus. `training.database` writes one."""

@@ -1,0 +1,1 @@
+"""What steers a build: variables, and `clangpass.toml` or `[tool.clangpass]` in `pyproject.toml`."""

@@ -1,0 +1,1 @@
+"""Files, processes, the cache and the toolkit: what knows nothing of kernels."""

@@ -1,0 +1,1 @@
+"""What `clangpass analyze` finds and prints."""

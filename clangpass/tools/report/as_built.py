@@ -1,0 +1,72 @@
+"""Counts a second run of the program, with its twins, under the kernels of the first."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from clangpass.records.variant import Variant
+from clangpass.tools.report.dynamic import Tally, counts_of
+from ir_features.emulator.twins import signatures_of_original, variant_in
+from ir_features.symbols import lasting_name
+from ir_features.traces.records import TraceReader
+
+ORIGINAL = "the original"
+_TEMPLATE_ARGUMENTS = re.compile(r"^void (.*?)<.*>(?=\()")
+
+
+class Code(NamedTuple):
+    """Static kernels of several files may have one name."""
+
+    name: str
+    digest: str
+
+    @classmethod
+    def of(cls, launch: Mapping[str, Any]) -> "Code":
+        return cls(lasting_name(launch["kernel"]), launch["trace"]["code"])
+
+
+@dataclass
+class Launches:
+    counts: Counter[str] = field(default_factory=Counter)
+    by_variant: Counter[str] = field(default_factory=Counter)
+    least_blocks: int = 0
+    most_blocks: int = 0
+    """Logical ones. A twin's grid is rounded up."""
+
+    def add(self, launch: Mapping[str, Any], variant: str | None) -> None:
+        self.counts.update(counts_of(launch))
+        self.by_variant[variant or ORIGINAL] += 1
+        axes = list(zip(launch["grid"], (*(Variant.parse(variant) if variant else Variant()).block, 1), strict=True))
+        self.least_blocks += math.prod((size - 1) * factor + 1 for size, factor in axes)
+        self.most_blocks += math.prod(size * factor for size, factor in axes)
+
+    def are_those_of(self, first: Tally) -> bool:
+        return self.by_variant.total() == first.launches and self.least_blocks <= first.blocks <= self.most_blocks
+
+
+class AsBuilt:
+    def __init__(self, first_run: Mapping[Code, Tally]) -> None:
+        self._places = {code: set(each.trace.places) for code, each in first_run.items() if each.trace}
+        self._reader = TraceReader()
+        self._originals: dict[Code, Code | None] = {}
+        self.launches: dict[Code, Launches] = defaultdict(Launches)
+
+    def add(self, launch: Mapping[str, Any]) -> None:
+        code, variant = Code.of(launch), variant_in(launch["kernel"])
+        if code not in self._originals:
+            self._originals[code] = self._original_of(launch) if variant else code
+        if original := self._originals[code]:
+            self.launches[original].add(launch, variant)
+
+    def _original_of(self, twin: Mapping[str, Any]) -> Code | None:
+        """None if in doubt. A twin has its original's lines, and a specialisation's has no template arguments."""
+        names = set(map(lasting_name, signatures_of_original(lasting_name(twin["kernel"]))))
+        found = [each for each in self._places if {each.name, _TEMPLATE_ARGUMENTS.sub(r"\1", each.name)} & names]
+        if len(found) > 1:
+            own = set(self._reader.blank(twin).places)
+            shared = {each: len(self._places[each] & own) for each in found}
+            found = [each for each in found if shared[each] == max(shared.values())]
+        return found[0] if len(found) == 1 else None

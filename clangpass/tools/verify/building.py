@@ -1,0 +1,186 @@
+"""Builds a file as a shared library, through the wrapper's own pipeline, with the twins to verify forced."""
+
+import contextlib
+import os
+import re
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from clangpass.driver.attempt import run_plain
+from clangpass.driver.build import build
+from clangpass.driver.emulation import for_emulator
+from clangpass.frontend.libclang import Cursor, kind_of, type_kind_of
+from clangpass.records.decision import Decision
+from clangpass.records.variant import Variant
+from clangpass.settings.environment import MAX_FORCED, Settings
+from clangpass.support.command_line import CommandLine, Unreadable, split_arguments, without
+from clangpass.support.errors import UsageError
+from clangpass.support.nvcc_options import Role
+from clangpass.support.toolkit import find_nvcc, for_toolkit
+from clangpass.tools.compiles import Compile, settings_only
+from clangpass.tools.harness.side_file import Override
+from clangpass.tools.harness.signatures import ANONYMOUS, Declarations
+from ir_features.errors import CannotEmulate
+
+ONE_OF_EACH_STRATEGY = (Variant(thread=(4, 1)), Variant(block=(4, 1)))
+_REPLACED = ("--library", "--linker-options", "--optimize")
+_LIBRARY_FLAGS = ("-lineinfo", "-w", "-Xcompiler=-fPIC", "-cudart=shared")
+_OUR_LINE = re.compile(r"instances\.cu\((\d+)\)|line (\d+) of .*instances\.cu")
+_INSTANTIATION = re.compile(r'instantiation of "void (?:<unnamed>::)*([\w:]+)')  # nvcc does not always give its line
+_TEMPLATE_GUESSES = (("float", "128"), ("int", "16"), ("float", "1"))
+
+
+@dataclass(frozen=True)
+class Library:
+    path: Path
+    preprocessed: Path
+    standard: str
+    forced: tuple[Variant, ...]
+    everywhere: tuple[Variant, ...]
+    """Those to verify in every kernel. The other forced ones are there for the kernels whose own build has them."""
+    decisions: list[Decision]
+    own_decisions: list[Decision]
+    """Those of the user's own build, unless variants were named."""
+    unoptimised: Callable[[], Path]
+    """Builds the originals once more, with every load that their source has."""
+    instances: tuple[str, ...] = ()
+    """Of templates, added to the file's own."""
+
+
+def build_library(job: Compile, variants: tuple[Variant, ...], overrides: list[Override], scratch: Path) -> Library:
+    builder = _Builder(job, scratch)
+    own = [] if variants else builder.own_decisions()
+    made = (variant for decision in own for variant in (*decision.variants, *decision.dropped))
+    forced = variants or tuple(dict.fromkeys([*ONE_OF_EACH_STRATEGY, *made]))[:MAX_FORCED]
+    library = _with_templates(builder, partial(builder.library, Settings(forced)), overrides)
+    return replace(library, everywhere=variants or ONE_OF_EACH_STRATEGY, own_decisions=own)
+
+
+def build_probed(job: Compile, overrides: list[Override], scratch: Path, *, links: bool) -> Library:
+    """With no twins but those that show what is legal. Unless it `links`, an object."""
+    builder = _Builder(job, scratch)
+    settings = Settings((Variant(),), probes=True)
+    return _with_templates(builder, partial(builder.library, settings, links=links), overrides)
+
+
+def build_as_decided(job: Compile, overrides: list[Override], scratch: Path) -> Library:
+    """With the twins of the user's own build, and the probes."""
+    builder = _Builder(job, scratch)
+    return _with_templates(builder, partial(builder.library, Settings.from_environment(probes=True)), overrides)
+
+
+def build_forced(job: Compile, variants: tuple[Variant, ...], overrides: list[Override], scratch: Path) -> Library:
+    """With these twins wherever they are legal."""
+    builder = _Builder(job, scratch)
+    return _with_templates(builder, partial(builder.library, Settings(variants)), overrides)
+
+
+def _with_templates(builder: "_Builder", make: Callable[[list[str]], Library], overrides: list[Override]) -> Library:
+    instances = [each.name for each in overrides if "<" in each.name]
+    library = make(instances)
+    if missing := [each.name.replace(ANONYMOUS, "") for each in library.decisions if not each.is_instantiated]:
+        declarations = Declarations(library.preprocessed, library.standard, [])
+        templates = {name: found[0] for name in missing if (found := declarations.named(name, "FUNCTION_TEMPLATE"))}
+        if guessed := builder.instances_that_compile(templates):
+            library = make([*instances, *guessed])
+    return library
+
+
+class _Builder:
+    def __init__(self, job: Compile, scratch: Path) -> None:
+        if not os.path.isdir(job.folder):
+            raise UsageError(f"{job.source}: its build folder {job.folder} does not exist")
+        self._job, self._scratch, self._nvcc = job, scratch, find_nvcc()
+        self._source = os.path.join(".", job.source) if job.source.startswith("-") else job.source
+        self._flags = list(settings_only(job.flags))
+
+    def own_decisions(self) -> list[Decision]:
+        command = self._command([*self._flags, "-c", "-o", str(self._scratch / "own.o")], self._source)
+        return self._build(command, Settings.from_environment())
+
+    def library(self, settings: Settings, instances: list[str], *, links: bool = True) -> Library:
+        folder = Path(tempfile.mkdtemp(dir=self._scratch))
+        kept = (each for each in split_arguments(self._flags) if not each.option or each.option.long not in _REPLACED)
+        flags = [word for each in kept for word in each.words]
+        source = self._with_instances(instances, folder)
+        flags = list(settings_only(without(for_emulator(self._command(flags, source)), Role.RUNTIME)))
+        flags += [*_LIBRARY_FLAGS, "-shared" if links else "-c"]
+        path = folder / ("k.so" if links else "k.o")
+        command = self._command([*flags, "--keep", f"--keep-dir={folder}", "-o", str(path)], source)
+        decisions = self._build(command, settings)
+        preprocessed = next(folder.glob("*.cpp4.ii"))
+        unoptimised = partial(self._unoptimised, self._command(flags, source), folder / "unoptimised.so")
+        forced = settings.forced
+        return Library(path, preprocessed, command.standard, forced, forced, decisions, [], unoptimised, (*instances,))
+
+    def _unoptimised(self, command: CommandLine, path: Path) -> Path:
+        with contextlib.chdir(self._job.folder):
+            if not path.exists() and run_plain(self._nvcc, CommandLine([*command.words, "-G", "-o", str(path)])).status:
+                raise CannotEmulate("the file does not build with -G")
+        return path
+
+    def instances_that_compile(self, templates: dict[str, Cursor]) -> list[str]:
+        """For templates that the file does not instantiate. An error that names one of ours rules that one out."""
+        found: list[str] = []
+        for guess in _TEMPLATE_GUESSES:
+            trying = {name: f"{name}<{', '.join(_arguments(cursor, *guess))}>" for name, cursor in templates.items()}
+            while trying and (errors := self._errors(list(trying.values()))):
+                lines = {int(first or second) for first, second in _OUR_LINE.findall(errors)}
+                blamed = _INSTANTIATION.findall(errors)
+                numbered = enumerate(trying.items(), 2)
+                kept = {name: text for line, (name, text) in numbered if line not in lines and name not in blamed}
+                trying = kept if len(kept) < len(trying) else {}
+            found += trying.values()
+            templates = {name: cursor for name, cursor in templates.items() if name not in trying}
+        return found
+
+    def _errors(self, instances: list[str]) -> str:
+        source = self._with_instances(instances, self._scratch)
+        command = self._command([*self._flags, "-w", "-c", "-o", str(self._scratch / "own.o")], source)
+        with contextlib.chdir(self._job.folder):
+            attempt = run_plain(self._nvcc, command)
+        return attempt.stderr.decode(errors="replace") or "failed" if attempt.status else ""
+
+    def _with_instances(self, instances: list[str], folder: Path) -> str:
+        if not instances:
+            return self._source
+        lines = [f'#include "{Path(self._job.folder, self._job.source).absolute()}"']
+        lines += [f"void* clangpass_instance_{index} = (void*)&{each};" for index, each in enumerate(instances)]
+        (folder / "instances.cu").write_bytes(os.fsencode("\n".join([*lines, ""])))
+        return str(folder / "instances.cu")
+
+    def _command(self, flags: list[str], source: str) -> CommandLine:
+        try:
+            with contextlib.chdir(self._job.folder):
+                command = CommandLine(for_toolkit(self._nvcc, CommandLine([*flags, "-x", "cu", source])))
+                if command.obstacle:
+                    raise UsageError(f"{self._job.source}: its kernels are left alone: {command.obstacle}")
+        except Unreadable as error:
+            raise UsageError(f"{self._job.source}: {error}") from None
+        return command
+
+    def _build(self, command: CommandLine, settings: Settings) -> list[Decision]:
+        with contextlib.chdir(self._job.folder):
+            result = build(self._nvcc, command, settings, falls_back=False)
+        if result.failure:
+            raise UsageError(f"{self._job.source}: {result.failure.error}")
+        if result.attempt.status:
+            errors = result.attempt.stderr.decode(errors="replace").rstrip()
+            raise UsageError(f"nvcc cannot compile {self._job.source}:\n{errors}")
+        for decision in result.attempt.outcome.decisions:
+            for each in (decision, *decision.instances.values()):
+                each.file = os.path.normpath(os.path.join(self._job.folder, each.file))
+        return result.attempt.outcome.decisions
+
+
+def _arguments(template: Cursor, type_name: str, number: str) -> Iterator[str]:
+    for parameter in template.get_children():
+        if kind_of(parameter) == "TEMPLATE_TYPE_PARAMETER":
+            yield type_name
+        elif kind_of(parameter) == "TEMPLATE_NON_TYPE_PARAMETER":
+            canonical = parameter.type.get_canonical()
+            kind = type_kind_of(canonical)
+            yield "true" if kind == "BOOL" else f"({canonical.spelling})0" if kind == "ENUM" else number

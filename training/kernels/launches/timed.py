@@ -1,0 +1,79 @@
+"""A harness at timing sizes, as plain data. docs/harnesses.md defines the terms."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import TYPE_CHECKING
+
+from clangpass.tools.harness.harness import Launch
+
+if TYPE_CHECKING:
+    from ir_features.traces.regions import Region
+
+
+class Output(StrEnum):
+    """Whether two runs of a launch on the same inputs leave the same memory."""
+
+    EXACT = "exact"
+    FLOAT_ATOMICS = "float-atomics"
+    """But for rounding: floating-point sums are made in the order in which threads arrive."""
+    ORDER_DEPENDENT = "order-dependent"
+    RACE = "race"
+    UNINITIALISED = "uninitialised"
+    UNKNOWN = "unknown"
+
+
+class Loss(StrEnum):
+    """Why a kernel has no launch at a timing size."""
+
+    ONE_BLOCK = "one-block"
+    NO_HARNESS = "no-harness"
+    IDLE = "idle"
+    REDUNDANT = "redundant"
+    PRINTS = "prints"
+    TOO_LONG = "too-long"
+    TOO_LARGE = "too-large"
+    FAULTS = "faults"
+
+
+@dataclass(frozen=True)
+class Proof:
+    blocks_run: int
+    """Of the launch's own grid, with its own arguments."""
+    threads_run_whole: int
+    """Of a small launch from the same formulas, of which every block ran; 0 if none could."""
+
+
+@dataclass(frozen=True)
+class TimingLaunch:
+    launch: Launch
+    """It has numbers only, and a count for every buffer."""
+    proof: Proof
+    output: Output
+    needs_fresh_inputs: bool
+    """Repeated on the memory that it changed, it may do other work, leave its buffers or never end."""
+    written: tuple[str, ...]
+    """The paths of the buffers that it was seen to store to."""
+    touched_bytes: int
+    estimated_ns: int
+    """On an H100, from counts. It serves to plan with, and is no measurement."""
+
+    @property
+    def is_order_independent(self) -> bool:
+        """A twin's output must equal the original's, bit for bit."""
+        return self.output is Output.EXACT
+
+
+@dataclass(frozen=True)
+class TimingHarness:
+    """It has launches, or else a loss."""
+
+    launches: tuple[TimingLaunch, ...] = ()
+    typed_counts: Mapping[str, int] = field(default_factory=dict)
+    """The PTX instructions that the first launch runs, by the classes of `ir_features.lift.classes`."""
+    operation_counts: Mapping[str, int] = field(default_factory=dict)
+    """The same by operation and type, such as `fma.f32` and `ld.global.u8`."""
+    regions: "Sequence[Region]" = ()
+    """The hot regions of the same blocks."""
+    loss: Loss | None = None
+    message: str = ""

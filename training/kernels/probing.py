@@ -1,0 +1,107 @@
+"""Turns generated kernels into samples: counts of the original and of a few twins, in blocks of several widths."""
+
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from clangpass.analysis.workload.estimate import Workload
+from ir_features.static import kernel_features
+from predictor.query import REGISTERS
+from training.kernels.counting import KernelFailed, Program, at_counting_size
+from training.kernels.generator.elements import SIZES
+from training.kernels.generator.kernel import GeneratedKernel, Shape
+from training.kernels.generator.program import Launch
+from training.kernels.sample import ORIGINAL, PROBES_1D, PROBES_2D, Counted, Probed, Sample
+from training.kernels.work import Reach
+
+# A warp that spans several short rows touches other sectors than one that lies in a single row.
+WIDTHS_2D = (32, 16, 8)
+VECTOR_BYTES = 16
+
+
+def probe(kernels: Sequence[GeneratedKernel]) -> list[Sample]:
+    """A sample of each kernel, except those of which the wrapper refuses a probe."""
+    samples: list[Sample] = []
+    for is_2d, probes in ((False, PROBES_1D), (True, PROBES_2D)):
+        if alike := [kernel for kernel in kernels if kernel.is_2d == is_2d]:
+            with tempfile.TemporaryDirectory(prefix="clangpass-train-") as folder:
+                samples += _samples(Program.build(list(map(at_counting_size, alike)), probes, Path(folder)), alike)
+    return sorted(samples, key=lambda sample: sample.name)
+
+
+def _samples(program: Program, as_written: Sequence[GeneratedKernel]) -> Iterator[Sample]:
+    workloads = program.workloads()
+    counted = _count(program, workloads, dict.fromkeys(range(len(workloads)), frozenset()))
+    shorter = _count_shorter(program, workloads, counted)
+    module, entries = program.originals()
+    for position, full in counted.items():
+        kernel = as_written[position]
+        registers = full.counts[kernel.block[0]][ORIGINAL].registers
+        yield Sample(
+            name=kernel.name,
+            family=kernel.family,
+            source=kernel.text,
+            is_2d=kernel.is_2d,
+            features={**kernel_features(module, entries[position]), REGISTERS: registers},
+            traits=workloads[position].traits,
+            counted=full,
+            shorter=shorter.get(position),
+            longest_run=VECTOR_BYTES // max(SIZES[each.element] for each in kernel.arrays),
+        )
+
+
+def _count(program: Program, workloads: Sequence[Workload], halved: Mapping[int, frozenset[int]]) -> dict[int, Counted]:
+    """Of the kernels at the positions that `halved` has."""
+    found: dict[int, dict[int, Probed]] = {position: {} for position in halved}
+    reaches: dict[int, Reach] = {}
+    for variant in (ORIGINAL, *program.variants) if halved else ():
+        own = (each for position in halved for each in _launches(position, program.kernels[position], variant))
+        launches = [each._replace(halved=halved[each.position]) for each in own]
+        for launch, (counts, reach) in program.count(launches, None if variant == ORIGINAL else variant).items():
+            found[launch.position].setdefault(launch.block[0], {})[variant] = counts
+            reaches.setdefault(launch.position, reach)
+    return {
+        position: Counted(
+            _turns(program.kernels[position], workloads[position], halved[position]), counts, reaches[position]
+        )
+        for position, counts in found.items()
+        if all(len(probed) > len(program.variants) for probed in counts.values())
+    }
+
+
+def _count_shorter(program: Program, workloads: Sequence[Workload], full: Mapping[int, Counted]) -> dict[int, Counted]:
+    """Two lengths part what a loop costs from what stands around it."""
+    halved = {}
+    for position, counted in full.items():
+        kernel, workload = program.kernels[position], workloads[position]
+        sizes = _sizes(kernel)
+        places = (each for each in workload.turns.parameters if sizes[each] > 1)
+        wanted = frozenset(each for each in places if _turns(kernel, workload, frozenset([each])) < counted.turns)
+        if wanted:
+            halved[position] = wanted
+    while True:
+        try:
+            return _count(program, workloads, halved)
+        except KernelFailed as failure:  # its other arguments do not fit the halved ones
+            del halved[failure.position]
+
+
+def _sizes(kernel: GeneratedKernel) -> list[int]:
+    return [int(str(each)) if str(each).isdecimal() else 0 for each in kernel.arguments]
+
+
+def _turns(kernel: GeneratedKernel, workload: Workload, halved: frozenset[int]) -> float:
+    grid = [threads // block for threads, block in zip(kernel.threads, kernel.block, strict=True)]
+    sizes = (size // 2 if place in halved else size for place, size in enumerate(_sizes(kernel)))
+    return max(workload.turns.at([*grid, 1, *kernel.block, 1, *sizes]), 1)
+
+
+def _launches(position: int, kernel: GeneratedKernel, variant: str) -> list[Launch]:
+    if kernel.has_fixed_block or not kernel.is_2d:
+        return [Launch(position, kernel.threads, kernel.block)]
+    return [Launch(position, kernel.threads, probing_block(kernel.block, width, variant)) for width in WIDTHS_2D]
+
+
+def probing_block(block: Shape, width: int, variant: str) -> Shape:
+    """Merged threads must still fill a warp, and merged blocks must all exist."""
+    return width, block[0] * block[1] // width if variant.startswith("thread") else block[1]

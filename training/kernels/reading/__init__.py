@@ -1,0 +1,1 @@
+"""Finds the kernels of real files, and tells which are the same."""

@@ -1,0 +1,64 @@
+"""One kernel of the corpus: its text and its counts. Labels are computed from these whenever they are needed."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from predictor.tokens import tokenize
+from training.kernels.work import Counts, Growth, Reach, Work
+
+ORIGINAL = "original"
+# The twins that are really built. A thread's copies are neighbours and a block's are not, so each axis needs both.
+PROBES_1D = ("block:4", "thread:4")
+PROBES_2D = (*PROBES_1D, "block:1x4", "thread:1x4", "thread:2", "thread:2x2")
+
+Probed = dict[str, Counts]
+"""Of ORIGINAL and of each probe."""
+
+
+@dataclass(frozen=True)
+class Counted:
+    """At one length of a kernel's loops."""
+
+    turns: float  # as the hook works them out
+    counts: dict[int, Probed]  # by the width of the original's block
+    reach: Reach  # by threads
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Counted":
+        counts = {
+            int(width): {name: Counts(Work(*work), registers) for name, (work, registers) in probed.items()}
+            for width, probed in fields["counts"].items()
+        }
+        return cls(fields["turns"], counts, Reach(*(Growth(*each) for each in fields["reach"])))
+
+
+@dataclass(frozen=True)
+class Sample:
+    name: str
+    family: str
+    source: str
+    is_2d: bool
+    features: dict[str, float]
+    traits: tuple[float, ...]
+    counted: Counted
+    shorter: Counted | None  # with the arguments halved that decide its turns, where any do
+    longest_run: int  # neighbouring threads whose elements fill the widest vector
+
+    @property
+    def tokens(self) -> list[str]:
+        return tokenize(self.source)
+
+    def probed_width(self, width: int) -> int:
+        """That of the widest block that is no wider, or else of the narrowest."""
+        return max((each for each in self.counted.counts if each <= width), default=min(self.counted.counts))
+
+    def at_width(self, width: int) -> Probed:
+        return self.counted.counts[self.probed_width(width)]
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"counted": vars(self.counted), "shorter": self.shorter and vars(self.shorter)}
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Sample":
+        counted = {key: fields[key] and Counted.from_json(fields[key]) for key in ("counted", "shorter")}
+        return cls(**{**fields, **counted, "traits": tuple(fields["traits"])})

@@ -1,0 +1,167 @@
+"""A bundle is a zip file that Python can run: the runner, a manifest, and each kernel's PTX and launches."""
+
+import json
+import lzma
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from enum import IntEnum
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from training.errors import TrainingError
+from training.measure.campaign.compression import MAX_BYTES, unpack_ptx
+
+BUNDLE_FORMAT = 1
+MANIFEST = "manifest.json"
+
+Dim = tuple[int, int, int]
+
+
+class Kind(IntEnum):
+    """As in timer/fields.cuh, and so is Pattern."""
+
+    INTEGER = 0
+    BOOL = 1
+    REAL = 2
+    BRAIN_FLOAT = 3
+
+
+class Pattern(IntEnum):
+    CONSTANT = 0
+    POINTER = 1
+    RANDOM = 2
+    RAMP = 3
+    SHUFFLE = 4
+    KEPT = 5
+    """A variable's own initial value."""
+
+
+class Field(NamedTuple):
+    """One member in every element of an array, in the words of the timer's command."""
+
+    offset: int
+    kind: int
+    size: int
+    pattern: int
+    first: int
+    seed: int
+    base: int
+    step: int
+    axes: tuple[tuple[int, int], ...]
+    """The length and the stride of each, outermost first."""
+
+
+class Part(NamedTuple):
+    role: Literal["buffer", "parameter", "global", "const"]
+    offset: int
+    size: int
+    fields: tuple[Field, ...]
+    symbol: str = ""
+    is_optional: bool = False
+    """A variable that the harness does not set, which ptxas may drop."""
+
+
+class Launch(NamedTuple):
+    key: str
+    grid: Dim
+    block: Dim
+    shared_bytes: int
+    output: str
+    """A value of `training.kernels.launches.timed.Output`."""
+    can_repeat: bool
+    """On the memory that it has changed."""
+    parts: tuple[Part, ...]
+
+    @property
+    def memory(self) -> int:
+        return max((part.offset + part.size for part in self.parts), default=1)
+
+
+class Twin(NamedTuple):
+    variant: str
+    entry: str
+    needs_whole_warps: bool
+
+
+@dataclass(frozen=True)
+class Kernel:
+    hash: str
+    entry: str
+    twins: tuple[Twin, ...]
+    single_axes: int
+    """See `repeats_updates` in the hook."""
+    assembler_flags: tuple[str, ...]
+    launches: tuple[Launch, ...]
+    """The shortest first."""
+
+
+@dataclass(frozen=True)
+class Manifest:
+    sm: int
+    generator: int
+    nvcc: str
+    commit: str
+    kernels: list[str]
+    """Their hashes, the most informative first."""
+
+
+def members_of(kernel_hash: str) -> tuple[str, str]:
+    """Its description, and its PTX."""
+    return f"kernels/{kernel_hash}.json", f"kernels/{kernel_hash}.ptx.xz"
+
+
+class Bundle:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        if not path.is_file():
+            raise TrainingError(f"{path}: no such bundle; `clangpass-train campaign build` makes one")
+        with self._reading():
+            self._archive = zipfile.ZipFile(path)
+            fields = json.loads(self._member(MANIFEST))
+            if (found := fields.pop("format")) != BUNDLE_FORMAT:
+                raise TrainingError(f"{path} has format {found}, and this clangpass reads {BUNDLE_FORMAT}")
+            self.manifest = Manifest(**fields)
+            # Now, since a copy that was damaged on its way should not waste a visit to a GPU.
+            for name in (name for each in self.manifest.kernels for name in members_of(each)):
+                self._member(name)
+
+    def close(self) -> None:
+        self._archive.close()
+
+    def kernel(self, kernel_hash: str) -> Kernel:
+        with self._reading():
+            fields = json.loads(self._member(members_of(kernel_hash)[0]))
+            twins, launches = (Twin(*each) for each in fields["twins"]), map(_launch, fields["launches"])
+            flags = tuple(fields["assembler_flags"])
+            return Kernel(kernel_hash, fields["entry"], tuple(twins), fields["single_axes"], flags, tuple(launches))
+
+    def ptx(self, kernel_hash: str) -> bytes:
+        with self._reading():
+            return unpack_ptx(self._member(members_of(kernel_hash)[1]))
+
+    def _member(self, name: str) -> bytes:
+        if self._archive.getinfo(name).file_size > MAX_BYTES:
+            raise ValueError(f"{name} is past the limit of 64 MiB")
+        return self._archive.read(name)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        of_archives = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, OSError)
+        try:
+            yield
+        except (*of_archives, KeyError, TypeError, ValueError, AttributeError) as error:
+            raise TrainingError(f"{self.path} is damaged, or not a bundle: {error}") from None
+
+
+def _launch(row: list[Any]) -> Launch:
+    key, (gx, gy, gz), (bx, by, bz), shared_bytes, output, can_repeat, parts = row
+    return Launch(key, (gx, gy, gz), (bx, by, bz), shared_bytes, output, can_repeat, tuple(map(_part, parts)))
+
+
+def _part(row: list[Any]) -> Part:
+    role, offset, size, rows, symbol, is_optional = row
+    fields = (Field._make([*each[:-1], tuple(map(tuple, each[-1]))]) for each in rows)
+    return Part(role, offset, size, tuple(fields), symbol, is_optional)

@@ -1,0 +1,22 @@
+"""The losses of each epoch, as a table and as a picture."""
+
+import io
+from collections.abc import Sequence
+from pathlib import Path
+
+from clangpass.support.files import write_atomically
+
+
+def write_curves(folder: Path, losses: Sequence[Sequence[float]], *, has_plot: bool) -> None:
+    rows = (f"{epoch},{training:.6f},{held_out:.6f}\n" for epoch, (training, held_out) in enumerate(losses, 1))
+    write_atomically(folder / "curves.csv", "".join(["epoch,training,held_out\n", *rows]).encode())
+    if has_plot:
+        from matplotlib.figure import Figure  # slow to import
+
+        figure, picture = Figure(figsize=(6, 4), layout="constrained"), io.BytesIO()
+        axes = figure.subplots()
+        axes.plot(range(1, len(losses) + 1), losses, label=["training, augmented", "held out"])
+        axes.set(xlabel="epoch", ylabel="loss", yscale="log")
+        axes.legend()
+        figure.savefig(picture, format="png")
+        write_atomically(folder / "curves.png", picture.getvalue())

@@ -1,0 +1,96 @@
+"""Writes a network as the ONNX file that `predictor` loads."""
+
+import io
+import math
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+
+import onnx
+import torch
+from torch import Tensor, nn
+
+from clangpass.support.files import write_atomically
+from predictor.candidates import CANDIDATES
+from predictor.metadata import Metadata, sealed
+from predictor.model import INPUT_NAMES, OUTPUT_NAMES, Model
+from predictor.query import LAUNCH_WIDTH, feature_width
+from predictor.tokens import SEQUENCE_LENGTH
+from training.errors import TrainingError
+from training.model.architectures import POOL
+from training.model.network import SpeedupNetwork
+
+_OPSET = 17
+_WIDEST_SPREAD = 3.0
+_KEPT = "clangpass.weights."
+_UNLISTED_SPEEDUP = 0.9
+
+
+class _OneKernel(nn.Module):
+    def __init__(self, network: SpeedupNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, tokens: Tensor, launches: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
+        outputs = self.network(tokens, launches.unsqueeze(0), features.unsqueeze(0))
+        log_speedups, spreads = (each.reshape(-1, len(CANDIDATES)) for each in outputs)
+        return log_speedups, log_speedups - (self.network.spread_scale * spreads).clamp(max=_WIDEST_SPREAD)
+
+
+def export(network: SpeedupNetwork, path: Path, metadata: Metadata) -> None:
+    example = (
+        torch.ones(1, SEQUENCE_LENGTH, dtype=torch.int64),
+        torch.zeros(2, network.launch_width),
+        torch.zeros(2, feature_width(network.feature_names)),
+    )
+    buffer = io.BytesIO()
+    with warnings.catch_warnings():
+        # The tracing exporter needs no further package. It warns of its age, and of LSTM batches, which are 1 here.
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
+            _OneKernel(network).eval(),
+            example,
+            buffer,  # type: ignore[arg-type]
+            input_names=list(INPUT_NAMES),
+            output_names=list(OUTPUT_NAMES),
+            dynamic_axes={name: {0: "queries"} for name in (*INPUT_NAMES[1:], *OUTPUT_NAMES)},
+            opset_version=_OPSET,
+            dynamo=False,
+        )
+    model = onnx.load_from_string(buffer.getvalue())
+    # The exporter reorders and renames weights. onnxruntime ignores this second copy, from which training can go on.
+    weights = network.state_dict().items()
+    model.graph.initializer.extend(onnx.numpy_helper.from_array(each.numpy(), _KEPT + name) for name, each in weights)
+    onnx.helper.set_model_props(model, metadata.to_properties())
+    write_atomically(path, sealed(model.SerializeToString()))
+
+
+def network_in(model: Model, metadata: Metadata) -> SpeedupNetwork:
+    tensors = (each for each in onnx.load(model.path).graph.initializer if each.name.startswith(_KEPT))
+    weights = {each.name[len(_KEPT) :]: torch.tensor(onnx.numpy_helper.to_array(each)) for each in tensors}
+    return SpeedupNetwork.with_weights(metadata, weights)
+
+
+def export_constant(path: Path, speedups: Mapping[str, float], doubt: float = 1) -> None:
+    """A model that gives the same scores to every kernel, to try out a decision.
+
+    Unlisted candidates score 0.9. A lower bound is the score over `doubt`.
+    """
+    for candidate, speedup in speedups.items():
+        if candidate not in CANDIDATES:
+            raise TrainingError(f"{candidate!r} is not a candidate; they are {' '.join(CANDIDATES)}")
+        if not speedup > 0:
+            raise TrainingError(f"the speedup of {candidate} must be positive, not {speedup}")
+    network = SpeedupNetwork(feature_names=())
+    with torch.no_grad():
+        network.output.weight.zero_()
+        network.output.bias.copy_(
+            torch.tensor([math.log(speedups.get(name, _UNLISTED_SPEEDUP)) for name in CANDIDATES])
+        )
+        for parameter in network.spread.parameters():
+            parameter.zero_()
+        _, spreads = network(
+            torch.ones(1, POOL).long(), torch.zeros(1, 1, LAUNCH_WIDTH), torch.zeros(1, 1, feature_width(()))
+        )
+        network.spread_scale.fill_(math.log(doubt) / spreads.mean())
+    export(network, path, Metadata("estimated", (), origin="constant scores"))

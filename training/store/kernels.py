@@ -1,0 +1,116 @@
+"""Reads the corpus's kernels, each with what it takes to compile and launch it again."""
+
+import hashlib
+import json
+import os
+import sqlite3
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from clangpass.records.variant import STRATEGIES, Strategy
+from clangpass.tools.compiles import Compile
+from clangpass.tools.harness.layout import Signature
+from training.kernels.launches.records import signature_from_json, timing_launch_from_json
+from training.kernels.launches.timed import TimingLaunch
+from training.store.opening import Corpus
+from training.store.samples import LaunchShape
+
+PROVEN, PENDING = "proven", "pending"
+"""Any other state of a harness is the code of a loss."""
+
+
+@dataclass(frozen=True)
+class Replay:
+    job: Compile
+    """Its folder is absolute."""
+    source_hash: str
+    inputs: Mapping[str, str]
+    """The SHA-256 of the source and of each of the user's headers that it includes, by absolute path."""
+    entry: str
+    """The kernel's name in PTX."""
+    instance: str | None
+    """For a template that the file does not instantiate: `scale<float>`, whose address a compile must take."""
+
+
+@dataclass(frozen=True)
+class ProvenLaunch:
+    shape: LaunchShape
+    timed: TimingLaunch
+
+
+@dataclass(frozen=True)
+class CorpusKernel:
+    hash: str
+    name: str
+    origin: str
+    licence: str
+    family: str | None
+    replay: Replay | None
+    """None for a kernel that only a profile knows."""
+    tokens: list[str]
+    legal: list[Strategy]
+    features: dict[str, float]
+    """The model's, with `registers`. Empty if its PTX cannot be lifted."""
+    signature: Signature | None
+    launches: list[ProvenLaunch]
+
+
+def read_kernels(corpus: Corpus, *, only_proven: bool = False) -> Iterator[CorpusKernel]:
+    """In the order of their hashes. No lock is held between two of them."""
+    query = "SELECT id FROM kernels WHERE harness = ? OR NOT ? ORDER BY hash"
+    for (number,) in corpus.execute(query, (PROVEN, only_proven)).fetchall():
+        yield _kernel(corpus, corpus.execute("SELECT * FROM kernels WHERE id = ?", (number,)).fetchall()[0])
+
+
+def read_counts(corpus: Corpus, kernel_hash: str, kind: str) -> dict[str, int]:
+    """`kind` is `static` or `dynamic`."""
+    query = "SELECT instruction, count FROM counts JOIN kernels ON id = kernel_id WHERE hash = ? AND kind = ?"
+    return dict(corpus.execute(query, (kernel_hash, kind)).fetchall())
+
+
+def file_hash(path: str) -> str | None:
+    """None for what cannot be read."""
+    try:
+        if not os.path.isfile(path):
+            return None
+        with Path(path).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return None
+
+
+def changed_input(inputs: Mapping[str, str | None]) -> str | None:
+    """The first file that is gone, or is no longer what the corpus read."""
+    return next((path for path, digest in inputs.items() if file_hash(path) != digest), None)
+
+
+def _kernel(corpus: Corpus, row: sqlite3.Row) -> CorpusKernel:
+    features = corpus.execute("SELECT name, value FROM features WHERE kernel_id = ?", (row["id"],))
+    launches = corpus.execute(
+        "SELECT * FROM launches WHERE kernel_id = ? AND position IS NOT NULL ORDER BY position", (row["id"],)
+    )
+    return CorpusKernel(
+        hash=row["hash"],
+        name=row["name"],
+        origin=row["origin"],
+        licence=row["licence"],
+        family=row["family"],
+        replay=_replay(row) if row["source"] is not None else None,
+        tokens=(row["tokens"] or "").split(),
+        legal=[each for each in STRATEGIES if row[f"{each}_refusal"] is None],
+        features=dict(features.fetchall()),
+        signature=row["signature"] and signature_from_json(json.loads(row["signature"])),
+        launches=[_launch(each) for each in launches],
+    )
+
+
+def _replay(row: sqlite3.Row) -> Replay:
+    job = Compile(os.fsdecode(row["source"]), json.loads(row["flags"]), os.fsdecode(row["folder"]))
+    return Replay(job, row["source_hash"], json.loads(row["inputs"]), row["entry"], row["instance"])
+
+
+def _launch(row: sqlite3.Row) -> ProvenLaunch:
+    grid, block = ((row[f"{name}_x"], row[f"{name}_y"], row[f"{name}_z"]) for name in ("grid", "block"))
+    shape = LaunchShape(row["key"], grid, block, row["shared_bytes"])
+    return ProvenLaunch(shape, timing_launch_from_json(json.loads(row["harness"])))

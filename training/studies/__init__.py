@@ -1,0 +1,1 @@
+"""The published experiments that clangpass builds on, repeated."""
