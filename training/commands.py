@@ -81,9 +81,9 @@ def evaluate(options: Namespace) -> None:
 
 def evaluate_real(options: Namespace) -> None:
     from predictor.model import Model
-    from training.kernels.real import build_samples
     from training.model import reports
     from training.store.batches import load_corpus
+    from training.store.real_kernels import build_samples
 
     model, samples = Model.load(options.model), load_corpus(_corpus(options))
     folder = Path(options.work, f"real-{options.name}")

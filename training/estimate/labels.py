@@ -14,7 +14,7 @@ from predictor.query import Effort, Query
 from training.estimate.constants import FITTED, Constants
 from training.estimate.cost_model import Column, Demands, estimated_ns
 from training.estimate.derivation import can_launch, derive
-from training.kernels.generator.frames import BLOCK_2D
+from training.kernels.generator.frames import BLOCK_2D, BLOCKS_1D, BLOCKS_2D
 from training.kernels.generator.kernel import Shape
 from training.kernels.sample import ORIGINAL, Counted, Sample
 from training.kernels.work import Counts, Footprint, Growth, Reach, Work
@@ -25,10 +25,6 @@ SLOWEST = 0.7
 _MORE_SECTORS = 1.1
 
 _FACTORS = {ORIGINAL: Factors(), **{candidate: factors_of(candidate) for candidate in CANDIDATES}}
-BLOCKS_1D = {(16, 1): 1, (32, 1): 2, (64, 1): 3, (96, 1): 1, (128, 1): 5, (192, 1): 1, (256, 1): 8, (384, 1): 1}
-BLOCKS_1D |= {(512, 1): 5, (768, 1): 1, (1024, 1): 5}
-BLOCKS_2D = {(8, 4): 1, (8, 8): 3, (16, 4): 1, (16, 8): 3, (16, 16): 8, (32, 2): 1, (32, 4): 3, (32, 8): 8}
-BLOCKS_2D |= {(32, 16): 3, (32, 32): 5, (64, 4): 1, (128, 2): 1, (64, 16): 1, (8, 32): 2}
 _OTHER_DIMENSION_SHARE = 0.08
 _LOG2_WAVES = (-6.0, 11.0)
 _LOG2_DECISIVE_WAVES = (-2.5, 7.0)

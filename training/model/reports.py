@@ -43,7 +43,7 @@ def on_families(model: Model, sides: Split[Sample], observations: Observations, 
 
 
 def on_real(model: Model, real: Sequence[Sample], generated: Sequence[Sample], observations: Observations) -> str:
-    from training.kernels.real import range_report  # it brings in the compiler's pipeline
+    from training.kernels.real.ranges import range_report  # it brings in the compiler's pipeline
 
     training = split(generated).training
     constants = calibrate(training, observations)

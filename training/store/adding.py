@@ -16,11 +16,12 @@ from clangpass.support.toolkit import find_nvcc
 from clangpass.tools.compiles import Compile, compiles_for
 from ir_features.emulator.runtime_build import runtime_library
 from training.errors import TrainingError
+from training.kernels.reading.hashes import file_hash
 from training.kernels.reading.jobs import replayable
 from training.kernels.reading.losses import INTERRUPTED
 from training.kernels.reading.pool import in_parallel
 from training.showing import counted, shown
-from training.store.kernels import PENDING, PROVEN, file_hash
+from training.store.kernels import PENDING, PROVEN
 from training.store.labels import Labels, default_origin
 from training.store.one_file import FileAdder
 from training.store.opening import Corpus, connect, open_corpus, transaction

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from clangpass.support.errors import UsageError
-from clangpass.tools.harness.harness import Harness
 from clangpass.tools.harness.layout import Signature
-from clangpass.tools.harness.side_file import Override, is_called
-from clangpass.tools.harness.signatures import Declarations, split_name
+from clangpass.tools.harness.side_file import Override
+from clangpass.tools.harness.signatures import Declarations
 from clangpass.tools.verify.building import Library
 from ir_features.emulator.bench import Bench, device_code, open_bench
 from ir_features.lift.program import Program
+from training.kernels.launches.side_files import given_harness
 from training.kernels.launches.timing import TimingHarness, timing_harness
 from training.kernels.reading.losses import Lost, guarded
 from training.store.opening import connect
@@ -58,18 +57,3 @@ class HarnessSearch:
     ) -> tuple[Signature, TimingHarness]:
         signature = declarations.signature(program, entry)
         return signature, timing_harness(bench, program, signature, given_harness(self.overrides, signature, program))
-
-
-def given_harness(overrides: list[Override], signature: Signature, program: Program) -> Harness:
-    """The side file's first table that fits. One that does not may be for an overload."""
-    misfit = None
-    for override in (each for each in overrides if is_called(signature.name, each.name)):
-        try:
-            override.select([signature])
-        except UsageError as error:
-            misfit = error
-        else:
-            return override.harness
-    if misfit and sum(split_name(each)[0] == signature.name for each in program.entries) == 1:
-        raise Lost("bad-side-file", str(misfit))
-    return Harness()

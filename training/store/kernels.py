@@ -1,12 +1,10 @@
 """Reads the corpus's kernels, each with what it takes to compile and launch it again."""
 
-import hashlib
 import json
 import os
 import sqlite3
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 from clangpass.records.variant import STRATEGIES, Strategy
 from clangpass.tools.compiles import Compile
@@ -67,22 +65,6 @@ def read_counts(corpus: Corpus, kernel_hash: str, kind: str) -> dict[str, int]:
     """`kind` is `static` or `dynamic`."""
     query = "SELECT instruction, count FROM counts JOIN kernels ON id = kernel_id WHERE hash = ? AND kind = ?"
     return dict(corpus.execute(query, (kernel_hash, kind)).fetchall())
-
-
-def file_hash(path: str) -> str | None:
-    """None for what cannot be read."""
-    try:
-        if not os.path.isfile(path):
-            return None
-        with Path(path).open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError:
-        return None
-
-
-def changed_input(inputs: Mapping[str, str | None]) -> str | None:
-    """The first file that is gone, or is no longer what the corpus read."""
-    return next((path for path, digest in inputs.items() if file_hash(path) != digest), None)
 
 
 def _kernel(corpus: Corpus, row: sqlite3.Row) -> CorpusKernel:

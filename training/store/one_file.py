@@ -1,15 +1,12 @@
 """Adds one file, in a worker. Whatever may crash or hang runs in a further process."""
 
-import contextlib
-import tempfile
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from clangpass.support import processes
 from training.kernels.reading.losses import Lost, guarded
-from training.kernels.reading.pool import in_parallel
+from training.kernels.reading.pool import in_parallel, scratch_folder
 from training.kernels.reading.source_file import Inputs, Reading, read_file
 from training.store.harnesses import HarnessSearch
 from training.store.kernels import PENDING
@@ -68,15 +65,3 @@ def _search(search: HarnessSearch, entries: dict[str, str]) -> Lost | None:
     except Lost as lost:
         return lost
     return None
-
-
-@contextlib.contextmanager
-def scratch_folder() -> Iterator[Path]:
-    """A killed child leaves neither files nor processes behind."""
-    with tempfile.TemporaryDirectory(prefix="clangpass-") as folder:
-        outer, tempfile.tempdir = tempfile.tempdir, folder
-        try:
-            yield Path(folder)
-        finally:
-            processes.kill_descendants()
-            tempfile.tempdir = outer

@@ -12,10 +12,11 @@ from clangpass.tools.compiles import Compile
 from clangpass.tools.harness.layout import Signature
 from training.kernels.launches.records import launch_to_json, signature_to_json, timing_launch_to_json
 from training.kernels.launches.timed import TimingHarness
+from training.kernels.reading.hashes import file_hash
 from training.kernels.reading.losses import Lost
 from training.kernels.reading.sightings import Sighting
 from training.kernels.reading.source_file import Inputs, Reading, first_inputs
-from training.store.kernels import PENDING, PROVEN, file_hash
+from training.store.kernels import PENDING, PROVEN
 from training.store.labels import Labels
 from training.store.opening import Corpus, path_value, printable, transaction
 from training.store.regions import store_regions

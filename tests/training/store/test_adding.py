@@ -13,8 +13,9 @@ from predictor.tokens import tokenize
 from tests.support import run
 from tests.training.store.corpora import corpus_command, dump, select
 from training.cli import main
+from training.kernels.reading.hashes import changed_input
 from training.kernels.reading.jobs import replayable
-from training.store.kernels import changed_input, read_counts, read_kernels
+from training.store.kernels import read_counts, read_kernels
 from training.store.opening import open_corpus
 
 pytestmark = pytest.mark.xdist_group("corpus-adding")

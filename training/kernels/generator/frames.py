@@ -8,6 +8,11 @@ from training.kernels.generator.kernel import Shape
 
 BLOCK_1D: Shape = (256, 1)
 BLOCK_2D: Shape = (32, 4)
+# The blocks in which kernels are labelled and timed, and how often each is drawn.
+BLOCKS_1D = {(16, 1): 1, (32, 1): 2, (64, 1): 3, (96, 1): 1, (128, 1): 5, (192, 1): 1, (256, 1): 8, (384, 1): 1}
+BLOCKS_1D |= {(512, 1): 5, (768, 1): 1, (1024, 1): 5}
+BLOCKS_2D = {(8, 4): 1, (8, 8): 3, (16, 4): 1, (16, 8): 3, (16, 16): 8, (32, 2): 1, (32, 4): 3, (32, 8): 8}
+BLOCKS_2D |= {(32, 16): 3, (32, 32): 5, (64, 4): 1, (128, 2): 1, (64, 16): 1, (8, 32): 2}
 _GRID_STRIDE_TRIPS = 4
 
 

@@ -1,11 +1,14 @@
 """Runs work in forked processes that end with this one."""
 
+import contextlib
 import multiprocessing
 import os
 import signal
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
+from pathlib import Path
 from typing import TypeVar
 
 from clangpass.support import processes
@@ -40,3 +43,15 @@ def _start(parent: int) -> None:
     processes.end_with_parent()
     if os.getppid() != parent:
         os._exit(1)
+
+
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A killed child leaves neither files nor processes behind."""
+    with tempfile.TemporaryDirectory(prefix="clangpass-") as folder:
+        outer, tempfile.tempdir = tempfile.tempdir, folder
+        try:
+            yield Path(folder)
+        finally:
+            processes.kill_descendants()
+            tempfile.tempdir = outer

@@ -19,10 +19,10 @@ from clangpass.tools.compiles import Compile
 from clangpass.tools.harness.side_file import Override, read_side_file, side_file_of
 from clangpass.tools.verify.building import Library, build_probed
 from training.kernels.reading.compiled import Build, Compiled
+from training.kernels.reading.hashes import file_hash
 from training.kernels.reading.losses import Lost
 from training.kernels.reading.outline import Outline
 from training.kernels.reading.sightings import FileKernels, Sighting
-from training.store.kernels import file_hash
 
 MAX_PREPROCESSED_BYTES = 128 * 2**20
 _ENTERED_FILE = re.compile(r'^# 1 "[^\n]*" 1\n', re.MULTILINE)

@@ -35,14 +35,14 @@ from predictor.query import REGISTERS
 from predictor.tokens import tokenize
 from training.kernels.counting import ARCHITECTURE
 from training.kernels.launches.lazy import LazyInputs
+from training.kernels.launches.side_files import given_harness
 from training.kernels.launches.timing import timing_harness
 from training.kernels.probing import VECTOR_BYTES
+from training.kernels.reading.hashes import file_hash
 from training.kernels.reading.losses import INTERRUPTED, Lost, guarded
 from training.kernels.reading.source_file import preprocess
 from training.kernels.real.patches import PatchCounter
 from training.kernels.sample import ORIGINAL, PROBES_1D, PROBES_2D, Counted, Sample
-from training.store.harnesses import given_harness
-from training.store.kernels import file_hash
 
 SECONDS_PER_FILE = 1800
 SECONDS_PER_KERNEL = 120

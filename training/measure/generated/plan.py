@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from predictor.candidates import CANDIDATES, factors_of
 from predictor.gpus import WARP_SIZE
-from training.estimate.labels import BLOCKS_1D, BLOCKS_2D
 from training.kernels.generator.families import enlarged
+from training.kernels.generator.frames import BLOCKS_1D, BLOCKS_2D
 from training.kernels.generator.kernel import Argument, GeneratedKernel, Shape
 
 _MOST_ELEMENTS = 2**29  # well inside an int

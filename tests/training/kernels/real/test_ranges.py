@@ -4,7 +4,7 @@ import pytest
 
 from ir_features.static import FEATURE_NAMES
 from training.errors import TrainingError
-from training.kernels.real import range_report
+from training.kernels.real.ranges import range_report
 from training.kernels.sample import Sample
 
 COPY = "__global__ void copy(float* a, float* b) { a[threadIdx.x] = b[threadIdx.x]; }"

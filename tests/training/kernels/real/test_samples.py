@@ -10,10 +10,10 @@ from training.errors import TrainingError
 from training.estimate.constants import FITTED
 from training.kernels.generator.families import generate
 from training.kernels.probing import probe
-from training.kernels.real import build_samples
 from training.kernels.sample import ORIGINAL, PROBES_1D, PROBES_2D
 from training.model.dataset import label
 from training.store.batches import load_corpus, write_batch
+from training.store.real_kernels import build_samples
 
 pytestmark = pytest.mark.xdist_group("real")
 

@@ -18,12 +18,13 @@ from tests.support import WRAPPER, run
 from tests.training.measure.campaign.bundles import array, corpus_of, kernels_in, launch_of, number
 from training.cli import main
 from training.kernels.launches.timed import Output, Proof, TimingLaunch
+from training.kernels.reading.hashes import file_hash
 from training.measure.campaign.building import build
 from training.measure.campaign.building.priority import by_information
 from training.measure.campaign.bundle import Bundle, Kernel, Twin
 from training.measure.campaign.compression import pack_ptx, unpack_ptx
 from training.measure.campaign.running.shapes import coarsened, shapes_at
-from training.store.kernels import CorpusKernel, ProvenLaunch, Replay, file_hash
+from training.store.kernels import CorpusKernel, ProvenLaunch, Replay
 from training.store.samples import LaunchShape
 
 pytestmark = pytest.mark.xdist_group("campaign")

@@ -20,6 +20,7 @@ from predictor.candidates import CANDIDATES
 from predictor.gpus import gpu_for
 from predictor.model import Model
 from training.errors import TrainingError
+from training.kernels.reading.hashes import changed_input
 from training.measure.campaign.building.cache import Cache
 from training.measure.campaign.building.inputs import Unsupported, parts_of
 from training.measure.campaign.building.packing import Packer, check_replaceable
@@ -28,7 +29,7 @@ from training.measure.campaign.building.twins import Built, LeftOut, Wanted, bui
 from training.measure.campaign.bundle import Kernel, Launch, Manifest
 from training.measure.campaign.running.shapes import coarsened, shapes_at
 from training.measure.generated.provenance import nvcc_version, this_commit
-from training.store.kernels import CorpusKernel, ProvenLaunch, Replay, changed_input, read_kernels
+from training.store.kernels import CorpusKernel, ProvenLaunch, Replay, read_kernels
 from training.store.opening import open_corpus
 
 MAX_KERNEL_BYTES = 2**20

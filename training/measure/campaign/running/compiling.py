@@ -15,7 +15,7 @@ from training.measure.campaign.running.deadline import Deadline, OutOfTime
 from training.measure.generated.supervision import end_group
 
 TIMER_FOLDERS = ("campaign/timer", "generated/timer")
-"""In the package `training`."""
+"""In the package `training.measure`."""
 
 _MOST_SECONDS = 300
 # A timer that waits for a core leaves the GPU idle.
@@ -44,7 +44,7 @@ class Compiler:
     def timer(self, sm: int, *, is_emulated: bool) -> Path:
         for name in TIMER_FOLDERS:
             (self._folder / name).mkdir(parents=True, exist_ok=True)
-            for file in resources.files("training").joinpath(name).iterdir():
+            for file in resources.files("training.measure").joinpath(name).iterdir():
                 (self._folder / name / file.name).write_bytes(file.read_bytes())
         program, source = self._folder / "timer", self._folder / TIMER_FOLDERS[0] / "main.cu"
         flags = ["-O1", "-std=c++17", f"-arch=sm_{sm}", f"-cudart={'shared' if is_emulated else 'static'}", "-lpthread"]

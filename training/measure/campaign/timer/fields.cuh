@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "../../measuring/timer/serving.h"
+#include "../../generated/timer/serving.h"
 
 // bundle.py has both lists, in this order.
 enum Kind { kInteger, kBool, kReal, kBrainFloat };

@@ -18,7 +18,7 @@
 #include <cstdlib>
 #include <optional>
 
-#include "../../measuring/timer/stopwatch.cuh"
+#include "../../generated/timer/stopwatch.cuh"
 #include "library.h"
 
 __global__ void do_nothing() {}

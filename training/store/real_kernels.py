@@ -17,11 +17,10 @@ from training.errors import TrainingError
 from training.kernels.counting import ARCHITECTURE
 from training.kernels.reading.jobs import replayable
 from training.kernels.reading.losses import INTERRUPTED, Lost, guarded
-from training.kernels.reading.pool import in_parallel
+from training.kernels.reading.pool import in_parallel, scratch_folder
 from training.kernels.real.one_file import SECONDS_PER_FILE, SourceFile
 from training.showing import counted, shown
 from training.store.batches import BATCH_PATTERN, read_batch, write_batch
-from training.store.one_file import scratch_folder
 
 _PREFIX = "batch-real-"
 
