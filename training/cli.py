@@ -85,7 +85,7 @@ def _parser() -> argparse.ArgumentParser:
         type=Path,
         nargs="*",
         metavar="FILE",
-        help="results of `measure` (default: those of the clone)",
+        help="results of `measure`, to import and use alone (default: the corpus's times, and the clone's)",
     )
     arch = _option("--arch", str, Metadata.architecture, "one of the seven architectures in docs/thesis.md")
     few_epochs = _option("--epochs", positive, _FINE_TUNING_EPOCHS, "passes over the times")

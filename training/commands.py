@@ -18,9 +18,9 @@ _MEASUREMENTS = Path(__file__).parents[1] / "measurements"
 
 
 def generate(options: Namespace) -> None:
-    from training.store.batches import build_corpus
+    from training.store.generated_kernels import count_generated
 
-    build_corpus(_corpus(options), options.kernels, options.seed, _report)
+    count_generated(_corpus(options), options.kernels, options.seed, _report)
 
 
 def measure(options: Namespace) -> None:
@@ -42,13 +42,12 @@ def train(options: Namespace) -> None:
     from training.model.lessons import from_generated, from_scratch
     from training.model.network import require_architecture
     from training.model.splits import split
-    from training.store.batches import load_corpus
 
     settings = require_architecture(options.arch), options.epochs, options.seed
     if options.db:
         lesson = from_scratch(_recorded(options), *settings)
     else:
-        samples = load_corpus(_corpus(options))
+        samples = _generated(options)
         _report(f"estimating labels for {len(samples)} kernels")
         lesson = from_generated(split(samples), _observations(options, samples), *settings)
     _fit(lesson, _checkpoint(options))
@@ -69,29 +68,28 @@ def export(options: Namespace) -> None:
 def evaluate(options: Namespace) -> None:
     from predictor.model import Model
     from training.model import reports
-    from training.store.batches import load_corpus
 
     model = Model.load(options.model)
     if options.db:
         _report(reports.on_recorded(model, _recorded(options)))
     else:
-        samples = load_corpus(_corpus(options))
+        samples = _generated(options)
         _report(reports.on_generated(model, samples, _observations(options, samples)))
 
 
 def evaluate_real(options: Namespace) -> None:
     from predictor.model import Model
     from training.model import reports
-    from training.store.batches import load_corpus
-    from training.store.real_kernels import build_samples
+    from training.store.batches import load_samples
+    from training.store.real_kernels import count_real
 
-    model, samples = Model.load(options.model), load_corpus(_corpus(options))
-    folder = Path(options.work, f"real-{options.name}")
+    model, samples = Model.load(options.model), _generated(options)
+    database, collection = _corpus(options), f"real-{options.name}"
     if options.paths:
-        build_samples(folder, options.paths, options.flags, _report)
-    elif not folder.is_dir():
-        raise TrainingError(f"{folder} does not exist; name the sources to count into it")
-    _report(reports.on_real(model, load_corpus(folder), samples, _observations(options, samples)))
+        count_real(database, collection, options.paths, options.flags, _report)
+    if not (real := load_samples(database, collection)):
+        raise TrainingError(f"{database} has no kernels named {options.name}; name the sources to count into it")
+    _report(reports.on_real(model, real, samples, _observations(options, samples)))
 
 
 def compare(options: Namespace) -> None:
@@ -102,9 +100,8 @@ def compare(options: Namespace) -> None:
     from training.model.lessons import from_generated
     from training.model.network import require_architecture
     from training.model.splits import split
-    from training.store.batches import load_corpus
 
-    samples = load_corpus(_corpus(options))
+    samples = _generated(options)
     observations, judgements = _observations(options, samples), []
     for seed in (seeds := range(options.seed, options.seed + options.seeds)):
         sides, folder = split(samples, "families", seed), Path(options.work, f"families-{seed}")
@@ -127,10 +124,9 @@ def rebuild(options: Namespace) -> None:
 
 def try_traces(options: Namespace) -> None:
     _require_extra()
-    from training.store.batches import load_corpus
     from training.studies.trace_ablation import ablation_table, with_trace_features
 
-    samples = load_corpus(_corpus(options))
+    samples = _generated(options)
     traced = with_trace_features(samples, options.kernels, options.seed, Path(options.work, "traces"), _report)
     _report(ablation_table(traced, range(1, options.seeds + 1)))
 
@@ -174,20 +170,32 @@ def _recorded(options: Namespace) -> "Recorded":
     return read_recorded(options.db, "estimated" if options.estimated else "measured", _report)
 
 
+def _generated(options: Namespace) -> list["Sample"]:
+    from training.store.batches import load_samples
+
+    if not (samples := load_samples(_corpus(options))):
+        raise TrainingError(f"there is no corpus in {options.work}; `clangpass-train generate` makes one")
+    return samples
+
+
 def _observations(options: Namespace, samples: list["Sample"]) -> "Observations":
-    """Those that the user names, or else those of the clone. An installed package has none."""
-    from training.estimate.observations import load_observations
+    """Those of the files that the user names; or else all of the corpus's, with the clone's. Both are imported."""
+    from training.estimate.observations import read_observations
+    from training.measure.campaign.importing import import_measurements
+    from training.store.opening import connect, transaction
 
     is_named = options.measurements is not None
-    paths = options.measurements if is_named else sorted(_MEASUREMENTS.glob("*/calibration.json.gz"))
-    observations = load_observations(paths, samples)
-    if paths and is_named and not observations:
-        raise TrainingError(f"{paths[0]} has none of the corpus's kernels; measure with the corpus's --seed")
+    paths = options.measurements if is_named else sorted(_MEASUREMENTS.glob("*/calibration.json*"))
+    with connect(_corpus(options)) as corpus, transaction(corpus, writes=bool(paths)):
+        runs = import_measurements(corpus, paths)
+        observations = read_observations(corpus, samples, runs if is_named else None)
+        if paths and is_named and not observations:
+            raise TrainingError(f"{paths[0]} has none of the corpus's kernels; measure with the corpus's --seed")
     return observations
 
 
 def _corpus(options: Namespace) -> Path:
-    return Path(options.work, "corpus")
+    return Path(options.work, "corpus.db")
 
 
 def _checkpoint(options: Namespace) -> Path:

@@ -1,26 +1,32 @@
 import json
+import math
 import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 import torch
 
+from predictor.candidates import CANDIDATES
 from predictor.gpus import GPUS, gpu_for
 from predictor.model import Model, Query
 from training.cli import main
 from training.estimate.constants import FITTED
 from training.estimate.cost_model import Demands, estimated_ns
 from training.estimate.labels import Estimator
-from training.estimate.observations import load_observations
-from training.measure.generated.results import Campaign, KernelTimes, LaunchTimes, digest
+from training.estimate.observations import read_observations
+from training.measure.campaign.importing import import_measurements
+from training.measure.campaign.records import KernelTimes, LaunchTimes, Run, Time, Verdict, kind_of
+from training.measure.campaign.results import appending
 from training.model import fit as fitting
 from training.model.checkpoint import Checkpoint
 from training.model.lessons import from_generated
 from training.model.losses import error_loss, regret
 from training.model.splits import split
-from training.store.batches import load_corpus
+from training.store.batches import GENERATED, load_samples, store_batch
+from training.store.opening import open_corpus
 
 KERNELS = "36"
 
@@ -46,7 +52,7 @@ def work(built, tmp_path):
 
 
 def test_a_rebuild_makes_a_model_that_loads_and_says_what_its_labels_are(built):
-    model, sample = Model.load(built / "m.onnx"), load_corpus(built / "corpus")[0]
+    model, sample = Model.load(built / "m.onnx"), load_samples(built / "corpus.db")[0]
     assert model.labels == "estimated"
     assert "seed 1, 3 epochs" in model.origin
     without, with_features = model.predict(
@@ -56,7 +62,7 @@ def test_a_rebuild_makes_a_model_that_loads_and_says_what_its_labels_are(built):
 
 
 def test_the_corpus_holds_the_counts_of_real_twins(built):
-    samples = load_corpus(built / "corpus")
+    samples = load_samples(built / "corpus.db")
     assert len(samples) == int(KERNELS)
     probed = [each.at_width(32) for each in samples]
     rounds = [(each["original"].work.load_rounds, each["block:4"].work.load_rounds) for each in probed]
@@ -76,7 +82,7 @@ def test_a_second_rebuild_does_no_work_again(work, capsys):
 
 def test_interrupted_training_resumes_to_the_same_weights(built, tmp_path):
     def lesson():
-        return from_generated(split(load_corpus(built / "corpus")), {}, "cnn-bilstm-attention", 3, 1)
+        return from_generated(split(load_samples(built / "corpus.db")), {}, "cnn-bilstm-attention", 3, 1)
 
     def interrupt(message):
         if message.startswith("epoch 1"):
@@ -94,26 +100,35 @@ def test_interrupted_training_resumes_to_the_same_weights(built, tmp_path):
     assert (tmp_path / "curves.png").read_bytes().startswith(b"\x89PNG")
 
 
-def invented_campaign(samples, constants, gpu="NVIDIA H100 80GB HBM3"):
-    """Times that a cost model with other constants gives."""
-    campaign, card = Campaign(gpu, 90, 132, seed=1), gpu_for(90)
+def invented_times(samples, constants):
+    """Those that a cost model with other constants gives."""
+    kernels, card = [], gpu_for(90)
     for sample in samples:
-        kernel = campaign.kernels[sample.name] = KernelTimes(sample.name, digest(sample.source))
-        block, estimator = (32, 8) if sample.is_2d else (256, 1), Estimator(sample)
-        for waves in (2, 8, 32, 128):
-            (names, rows), blocks = estimator.demands(Query(card, block, waves)), waves * 132 * 8
-            times = estimated_ns(card, Demands.of(rows), constants)
-            ns = {name: round(time) for name, time in zip(names, times, strict=True) if time > 0}
-            original = ns.pop("original")
-            kernel.launches.append(LaunchTimes((blocks, 1), block, original, original, ns))
-    return campaign
+        kernel, estimator = KernelTimes(sample.hash), Estimator(sample)
+        block = (32, 8) if sample.is_2d else (256, 1)
+        for position, waves in enumerate((2, 8, 32, 128)):
+            names, rows = estimator.demands(Query(card, block, waves))
+            estimates = zip(names, estimated_ns(card, Demands.of(rows), constants), strict=True)
+            times = {name: Time(round(ns), 0, 3) for name, ns in estimates if ns > 0}
+            kernel.resources |= dict.fromkeys(times, (32, 0))
+            kernel.launches.append(LaunchTimes(str(position), (waves * 132 * 8, 1, 1), (*block, 1), 0, 1, times))
+        kernels.append(kernel)
+    return kernels
+
+
+def save(kernels, path, gpu="NVIDIA H100 80GB HBM3"):
+    with appending(path) as journal:
+        run = journal.add_run(Run(kind_of(gpu), gpu, 90, 132, "", "", "", 1, "", "", "", 0, ""))
+        for kernel in kernels:
+            journal.add_kernel(run, kernel)
+    return path
 
 
 def test_measurements_calibrate_the_cost_model_and_the_model_names_their_gpu(work, capsys):
     truth = FITTED._replace(turnover_ns=600, dram_efficiency=0.7, l2_share=0.4, launch_ns=3000, dispatch_rate=0.7)
-    samples = load_corpus(work / "corpus")
-    invented_campaign(samples, truth).save(work / "times.json.gz")
-    assert rebuild(work, work / "times.json.gz") == 0
+    samples = load_samples(work / "corpus.db")
+    save(invented_times(samples, truth), work / "times.jsonl")
+    assert rebuild(work, work / "times.jsonl") == 0
     output = capsys.readouterr().out
     before, after = (
         float(re.search(rf"\| {row} \| ([0-9.]+)%", output)[1]) for row in ("Fitted to published times", "Calibrated")
@@ -127,21 +142,32 @@ def test_measurements_calibrate_the_cost_model_and_the_model_names_their_gpu(wor
     assert f"measured on H100 SXM ({4 * len(split(samples).training)} launches" in model.origin
 
 
-def test_only_steady_times_of_the_same_and_sound_kernels_become_labels(built, tmp_path):
-    samples = load_corpus(built / "corpus")[:5]
-    campaign = invented_campaign(samples, FITTED, gpu="NVIDIA H200")
-    changed, wrong, unchecked, noisy, fused = campaign.kernels.values()
-    changed.digest = "other"
-    wrong.differing = wrong.differing_unfused = unchecked.differing = fused.differing = ["block:2"]
-    fused.differing_unfused = []
-    noisy.launches[0] = noisy.launches[0]._replace(original_again_ns=1)
-    campaign.save(tmp_path / "times.json.gz")
-    found = load_observations([tmp_path / "times.json.gz"], samples)
+def test_only_steady_times_of_the_same_kernels_and_sound_twins_become_labels(work):
+    samples = load_samples(work / "corpus.db")[:3]
+    kernels = changed, wrong, noisy = invented_times(samples, FITTED)
+    changed.hash = replace(samples[0], source="other").hash
+    wrong.judge("block:2", Verdict.WRONG)
+    noisy.launches[0].times["original"] = Time(1000, 0.04, 3)
+    with open_corpus(work / "corpus.db") as corpus:
+        import_measurements(corpus, [save(kernels, work / "times.jsonl", "NVIDIA H200")])
+        found = read_observations(corpus, samples)
+        assert read_observations(corpus, samples, runs=()) == {}
     assert {name: [each.query.waves for each in launches] for name, launches in found.items()} == {
-        noisy.name: [8, 32, 128],
-        fused.name: [2, 8, 32, 128],
+        samples[1].name: [2, 8, 32, 128],
+        samples[2].name: [8, 32, 128],
     }
-    assert found[fused.name][0].query.gpu.name == "H200"
+    lacks_twin = [math.isnan(found[each.name][0].speedups[CANDIDATES.index("block:2")]) for each in samples[1:]]
+    assert lacks_twin == [True, False]
+    assert found[samples[1].name][0].query.gpu.name == "H200"
+
+
+def test_times_that_the_corpus_has_need_no_naming(work, capsys):
+    times = save(invented_times(load_samples(work / "corpus.db"), FITTED), work / "times.jsonl")
+    assert main(["campaign", "import", "--db", str(work / "corpus.db"), str(times)]) == 0
+    assert main(["evaluate", "--work", str(work)]) == 0
+    assert "measured on H100 SXM" in capsys.readouterr().out
+    assert main(["corpus", "stats", "--db", str(work / "corpus.db")]) == 0
+    assert f"counted by `generate` or `evaluate-real`: {KERNELS}" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(
@@ -153,9 +179,12 @@ def test_only_steady_times_of_the_same_and_sound_kernels_become_labels(built, tm
     ],
 )
 def test_measurements_that_cannot_be_used_are_refused(work, capsys, gpu, kernels, cause):
-    invented_campaign(load_corpus(work / "corpus")[:kernels], FITTED, gpu).save(work / "times.json.gz")
-    assert rebuild(work, work / "times.json.gz") == 1
+    times = invented_times(load_samples(work / "corpus.db")[:kernels], FITTED)
+    save([*times, KernelTimes("of another seed")], work / "times.jsonl", gpu)
+    before = (work / "corpus.db").read_bytes()
+    assert rebuild(work, work / "times.jsonl") == 1
     assert cause in capsys.readouterr().err
+    assert (work / "corpus.db").read_bytes() == before
 
 
 @pytest.mark.full
@@ -166,7 +195,7 @@ def test_held_out_families_are_scored_beside_trees(work, capsys):
     first, second = (float(share) for share, _ in each)
     assert list(map(float, both)) == pytest.approx([(first + second) / 2, abs(first - second) / 2**0.5], abs=0.11)
     families = re.search(r"held-out families \((.*?)\)", output)[1].split(", ")
-    assert families == sorted({each.family for each in split(load_corpus(work / "corpus"), "families", 1).test})
+    assert families == sorted({each.family for each in split(load_samples(work / "corpus.db"), "families", 1).test})
     assert all(row in output for row in ("| Boosted trees on the features alone | ", "| Model, before there is PTX | "))
 
 
@@ -212,10 +241,8 @@ def test_regret_is_the_speed_that_the_choice_loses(predicted, lost):
 @pytest.mark.parametrize(
     ("command", "name", "content", "cause"),
     [
-        ("train", "corpus/batch-0000.json", "{", "is damaged"),
-        ("train", "corpus/batch-0000.json", "[]", "is damaged"),
-        ("evaluate", "corpus/batch-0000.json", json.dumps({"format": 7}), "has format 7"),
-        ("generate", "corpus/batch-9999.json", "{}", "belongs to a larger corpus"),
+        ("train", "corpus.db", "{", "is not a corpus"),
+        ("generate", "corpus.db", "{", "is not a corpus"),
         ("export", "checkpoint.pt", "nonsense", "is damaged"),
     ],
 )
@@ -225,6 +252,24 @@ def test_a_bad_file_is_named_and_left_alone(work, capsys, command, name, content
     error = capsys.readouterr().err
     assert f"{work / name} {cause}" in error
     assert (work / name).read_text() == content
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [("counted SET record = '[]'", "is damaged"), ("batches SET version = '7.1'", "has counts of version 7.1")],
+)
+def test_samples_that_cannot_be_read_are_named(work, capsys, change, cause):
+    with open_corpus(work / "corpus.db") as corpus:
+        corpus.execute(f"UPDATE {change}")
+    assert main(["evaluate", "--work", str(work)]) == 1
+    assert f"{work / 'corpus.db'} {cause}" in capsys.readouterr().err
+
+
+def test_a_larger_corpus_is_not_cut_down(work, capsys):
+    with open_corpus(work / "corpus.db") as corpus:
+        store_batch(corpus, GENERATED, "99999999", "", [], {})
+    assert main(["generate", "--work", str(work), "--kernels", KERNELS]) == 1
+    assert f"has over {KERNELS} generated kernels" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(("command", "cause"), [("train", "no corpus"), ("export", "no checkpoint")])

@@ -1,10 +1,9 @@
-"""A campaign's times as labels: measured speedups of the corpus's kernels, on a GPU of the table."""
+"""The corpus's times as labels: measured speedups of its samples, on a GPU of the table."""
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from predictor.candidates import CANDIDATES
 from predictor.gpus import GPUS, Gpu, resident_blocks
@@ -12,9 +11,10 @@ from predictor.query import Query
 from training.errors import TrainingError
 from training.estimate.labels import Estimator
 from training.kernels.sample import Sample
-from training.measure.generated.results import Campaign, LaunchTimes, digest
+from training.store.opening import Corpus
+from training.store.times import Device, TimedLaunch, read_times
 
-# A launch is left out where two timings of its original differ by more than this.
+# A launch is left out where the time of its original is less certain than this.
 _MOST_NOISE = 0.03
 _OBSERVED_WAVES = (0.5, 256)
 
@@ -32,17 +32,14 @@ Observations = dict[str, list[Observation]]
 """By the name of the sample."""
 
 
-def load_observations(paths: Sequence[Path], samples: Sequence[Sample]) -> Observations:
-    """Those of kernels that the corpus has, with the same text, and whose twins gave the right outputs."""
+def read_observations(corpus: Corpus, samples: Sequence[Sample], runs: Collection[str] | None = None) -> Observations:
+    """From the runs with these keys, or else from all."""
+    by_hash = {sample.hash: sample for sample in samples}
     found: Observations = {}
-    for path in paths:
-        campaign = Campaign.load(path)
-        gpu = card_of(campaign)
-        for sample in samples:
-            kernel = campaign.kernels.get(sample.name)
-            if kernel and kernel.is_sound and kernel.digest == digest(sample.source):
-                for launch in filter(_is_steady, kernel.launches):
-                    found.setdefault(sample.name, []).append(_observation(sample, gpu, launch))
+    for launch in read_times(corpus, "measured"):
+        sample = by_hash.get(launch.kernel)
+        if sample and (runs is None or launch.run in runs) and launch.original.noise <= _MOST_NOISE:
+            found.setdefault(sample.name, []).append(_observation(sample, launch))
     return found
 
 
@@ -56,25 +53,18 @@ def cards_in(observations: Observations) -> list[Gpu]:
     return [gpu for gpu in GPUS if gpu in measured]
 
 
-def card_of(campaign: Campaign) -> Gpu:
-    """The table's card with the campaign's SMs and the most words of its name."""
-    words = set(re.split(r"[ -]", campaign.gpu))
-    alike = [gpu for gpu in GPUS if (gpu.sm, gpu.sm_count) == (campaign.sm, campaign.sm_count)]
+def _card_of(device: Device) -> Gpu:
+    """The table's card with the device's SMs and the most words of its name."""
+    words = set(re.split(r"[ -]", device.name))
+    alike = [gpu for gpu in GPUS if (gpu.sm, gpu.sm_count) == (device.sm, device.sm_count)]
     named = [gpu for gpu in alike if next(word for word in gpu.name.split() if word != "RTX") in words]
     if not named:
-        raise TrainingError(f"{campaign.gpu} with {campaign.sm_count} SMs is not in predictor/gpus.py; add it there")
+        raise TrainingError(f"{device.name} with {device.sm_count} SMs is not in predictor/gpus.py; add it there")
     return max(named, key=lambda gpu: len(words & set(gpu.name.split())))
 
 
-def _is_steady(launch: LaunchTimes) -> bool:
-    return abs(launch.original_again_ns / launch.original_ns - 1) <= _MOST_NOISE
-
-
-def _observation(sample: Sample, gpu: Gpu, launch: LaunchTimes) -> Observation:
-    waves = math.prod(launch.grid) / (gpu.sm_count * resident_blocks(gpu, math.prod(launch.block)))
-    original = (launch.original_ns + launch.original_again_ns) / 2
-    return Observation(
-        Estimator(sample).query(gpu, launch.block, waves),
-        original,
-        tuple(original / launch.twins_ns.get(name, math.nan) for name in CANDIDATES),
-    )
+def _observation(sample: Sample, launch: TimedLaunch) -> Observation:
+    gpu, block, original = _card_of(launch.device), launch.shape.block[:2], launch.original.nanoseconds
+    waves = math.prod(launch.shape.grid) / (gpu.sm_count * resident_blocks(gpu, math.prod(block)))
+    speedups = (original / twin.nanoseconds if (twin := launch.twins.get(name)) else math.nan for name in CANDIDATES)
+    return Observation(Estimator(sample).query(gpu, block, waves), original, tuple(speedups))

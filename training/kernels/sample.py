@@ -1,5 +1,6 @@
-"""One kernel of the corpus: its text and its counts. Labels are computed from these whenever they are needed."""
+"""One kernel to learn from: its text and its counts. Labels are computed from these whenever they are needed."""
 
+import hashlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,6 +49,10 @@ class Sample:
     def tokens(self) -> list[str]:
         return tokenize(self.source)
 
+    @property
+    def hash(self) -> str:
+        return kernel_hash(self.name, self.source)
+
     def probed_width(self, width: int) -> int:
         """That of the widest block that is no wider, or else of the narrowest."""
         return max((each for each in self.counted.counts if each <= width), default=min(self.counted.counts))
@@ -62,3 +67,8 @@ class Sample:
     def from_json(cls, fields: dict[str, Any]) -> "Sample":
         counted = {key: fields[key] and Counted.from_json(fields[key]) for key in ("counted", "shorter")}
         return cls(**{**fields, **counted, "traits": tuple(fields["traits"])})
+
+
+def kernel_hash(name: str, source: str) -> str:
+    """By this the corpus joins a sample to its times."""
+    return f"{name}-{hashlib.sha256(source.encode()).hexdigest()[:12]}"

@@ -18,22 +18,10 @@ from training.estimate.labels import SLOWEST
 from training.model.dataset import LabelledKernel, labelled
 from training.store.kernels import read_kernels
 from training.store.opening import open_corpus
-from training.store.samples import ORIGINAL
+from training.store.times import read_times
 
 _MOST_NOISE = 0.05
 _FASTEST = 16.0
-_PAIRS = f"""
-    SELECT hash, launches.*, gpus.name AS gpu, sm, sm_count, twin.variant, twin.noise, original.noise AS original_noise,
-           original.nanoseconds / twin.nanoseconds AS speedup
-    FROM samples AS twin JOIN samples AS original USING (launch_id, gpu_id, run_id, kind)
-    JOIN launches ON launches.id = launch_id JOIN kernels ON kernels.id = kernel_id
-    JOIN gpus ON gpus.id = gpu_id JOIN runs ON runs.id = run_id
-    WHERE kind = ? AND generator_version = ? AND original.variant = '{ORIGINAL}' AND twin.variant != '{ORIGINAL}'
-      AND tokens IS NOT NULL AND NOT EXISTS (
-        SELECT 1 FROM failures
-        WHERE (failures.kernel_id, failures.variant, loss) = (launches.kernel_id, twin.variant, 'differs'))
-    ORDER BY hash, launches.key, gpus.name
-"""
 
 
 @dataclass(frozen=True)
@@ -54,21 +42,22 @@ class Recorded:
 def read_recorded(database: Path, labels: Labels, report: Callable[[str], None]) -> Recorded:
     """A build asks about one card of each architecture, so the card with the most times stands for its own."""
     with open_corpus(database) as corpus:
-        rows = [row for row in corpus.execute(_PAIRS, (labels, GENERATOR_VERSION)) if row["variant"] in CANDIDATES]
-        known = {each.hash: each for each in read_kernels(corpus)}
+        known = {each.hash: each for each in read_kernels(corpus) if each.tokens}
+        current = (each for each in read_times(corpus, labels) if each.generator_version == GENERATOR_VERSION)
+        timed = [(each, name) for each in current if each.kernel in known for name in each.twins if name in CANDIDATES]
     gpus: dict[int, str] = {}
-    for (sm, name), count in Counter((row["sm"], row["gpu"]) for row in rows).most_common():
+    for (sm, name), count in Counter((each.device.sm, each.device.name) for each, _ in timed).most_common():
         if not gpu_for(sm) or gpus.setdefault(sm, name) != name:
             cause = f"{gpus[sm]} stands for sm_{sm}" if sm in gpus else f"predictor/gpus.py has no sm_{sm}"
             report(f"left out {count} times on {name}: {cause}")
     logs: dict[str, dict[Query, dict[str, list[float]]]] = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
-    for row in (each for each in rows if gpus.get(each["sm"]) == each["gpu"]):
-        gpu, block = gpu_for(row["sm"]), (row["block_x"], row["block_y"] * row["block_z"])
-        noise = math.hypot(row["noise"] or 0, row["original_noise"] or 0)
-        if gpu and math.prod(block) <= MAX_THREADS_PER_BLOCK and (noise <= _MOST_NOISE or labels == "estimated"):
-            blocks = row["grid_x"] * row["grid_y"] * row["grid_z"]
-            query = Query(gpu, block, blocks / row["sm_count"] / resident_blocks(gpu, math.prod(block)))
-            logs[row["hash"]][query][row["variant"]].append(math.log(row["speedup"]))
+    for launch, variant in timed:
+        device, shape, twin = launch.device, launch.shape, launch.twins[variant]
+        gpu, block = gpu_for(device.sm), (shape.block[0], shape.block[1] * shape.block[2])
+        is_steady = math.hypot(twin.noise, launch.original.noise) <= _MOST_NOISE or labels == "estimated"
+        if gpu and gpus[device.sm] == device.name and math.prod(block) <= MAX_THREADS_PER_BLOCK and is_steady:
+            query = Query(gpu, block, math.prod(shape.grid) / device.sm_count / resident_blocks(gpu, math.prod(block)))
+            logs[launch.kernel][query][variant].append(math.log(launch.original.nanoseconds / twin.nanoseconds))
     kernels = []
     for name, launches in logs.items():
         kernel = known[name]

@@ -1,78 +1,71 @@
-"""A corpus of samples: a folder of batches, each a JSON file that is written whole or not at all."""
+"""The corpus's samples: kernels with the counts of their twins. They are stored by batches, each whole or not at all.
 
-import hashlib
+A batch is what is counted in one go: 200 generated kernels, or a real file. It belongs to a named collection.
+"""
+
 import json
-from collections.abc import Callable, Mapping, Sequence
-from itertools import islice
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
-from clangpass.support.files import write_atomically
 from ir_features.static import FEATURES_VERSION
 from training.errors import TrainingError
-from training.kernels.generator.families import generate
-from training.kernels.generator.kernel import GeneratedKernel
-from training.kernels.probing import probe
 from training.kernels.sample import Sample
+from training.store.kernels import COUNTED
+from training.store.labels import UNKNOWN
+from training.store.opening import Corpus, open_corpus, printable, transaction
+from training.store.times import row_id
 
-CORPUS_FORMAT = 3
-
-_BATCH_SIZE = 200
-BATCH_PATTERN = "batch-*.json"
-
-
-def build_corpus(folder: Path, kernels: int, seed: int, report: Callable[[str], None]) -> None:
-    """Counts the first `kernels` kernels of `seed`, apart from the batches that the folder already has."""
-    generated = list(islice(generate(seed), kernels))
-    batches = {
-        folder / f"batch-{number:04d}.json": generated[start : start + _BATCH_SIZE]
-        for number, start in enumerate(range(0, kernels, _BATCH_SIZE))
-    }
-    if extra := sorted(set(folder.glob(BATCH_PATTERN)) - set(batches)):
-        raise TrainingError(f"{extra[0]} belongs to a larger corpus; ask for more kernels, or use another folder")
-    for number, (path, batch) in enumerate(batches.items(), start=1):
-        if path.exists() and read_batch(path)["kernels"] == _digest(batch):
-            continue
-        samples = probe(batch)
-        write_batch(path, _digest(batch), samples)
-        refused = len(batch) - len(samples)
-        report(f"batch {number} of {len(batches)}: counted {len(samples)} kernels; the wrapper refused {refused}")
+GENERATED = "generated"
+_RECORD_FORMAT = 3
+_VERSION = f"{_RECORD_FORMAT}.{FEATURES_VERSION}"
 
 
-def load_corpus(folder: Path) -> list[Sample]:
-    paths = sorted(folder.glob(BATCH_PATTERN))
-    if not paths:
-        raise TrainingError(f"there is no corpus in {folder}; `clangpass-train generate` makes one")
-    # Several real files may have the same kernel.
-    return list({sample.name: sample for path in paths for sample in read_batch(path)["samples"]}.values())
+def digests(corpus: Corpus, collection: str) -> dict[str, str | None]:
+    """What each batch was counted from, by its key. None where it must be counted again, whatever from."""
+    rows = corpus.execute("SELECT * FROM batches WHERE collection = ?", (collection,))
+    return {row["key"]: row["digest"] if row["version"] == _VERSION else None for row in rows}
 
 
-def write_batch(path: Path, digest: str, samples: Sequence[Sample], left_out: Mapping[str, str] | None = None) -> None:
-    """`digest` stands for what was counted. `left_out` has the reason for each kernel that gave no sample."""
-    fields = {
-        "format": CORPUS_FORMAT,
-        "features_version": FEATURES_VERSION,
-        "labels": "estimated",
-        "kernels": digest,
-        "left_out": left_out or {},
-        "samples": [sample.to_json() for sample in samples],
-    }
-    write_atomically(path, json.dumps(fields).encode())
+def store_batch(
+    corpus: Corpus, collection: str, key: str, digest: str, samples: Sequence[Sample], left_out: Mapping[str, str]
+) -> None:
+    """It replaces the batch of that key. `left_out` has the reason for each kernel that gave no sample."""
+    with transaction(corpus):
+        remove_batch(corpus, collection, key)
+        values = (collection, key, digest, _VERSION, json.dumps(left_out))
+        batch = corpus.execute("INSERT INTO batches VALUES (NULL, ?, ?, ?, ?, ?)", values).lastrowid
+        for position, each in enumerate(samples):
+            labels = {"name": each.name, "origin": collection, "licence": UNKNOWN, "family": each.family}
+            kernel = row_id(corpus, "kernels", {"hash": printable(each.hash)}, {**labels, "harness": COUNTED})
+            row = (batch, position, kernel, json.dumps(each.to_json()))
+            corpus.execute("INSERT INTO counted VALUES (?, ?, ?, ?)", row)
 
 
-def read_batch(path: Path) -> dict[str, Any]:
+def remove_batch(corpus: Corpus, collection: str, key: str) -> None:
+    """Its kernels stay, with their times."""
+    corpus.execute("DELETE FROM batches WHERE (collection, key) = (?, ?)", (collection, key))
+
+
+def left_out_of(corpus: Corpus, collection: str) -> dict[str, str]:
+    rows = corpus.execute("SELECT left_out FROM batches WHERE collection = ? ORDER BY key", (collection,))
+    return {name: reason for (text,) in rows for name, reason in json.loads(text).items()}
+
+
+def load_samples(database: Path, collection: str = GENERATED) -> list[Sample]:
+    """The list is empty if there is no such corpus or collection."""
+    if not database.exists():
+        return []
+    with open_corpus(database) as corpus:
+        if not corpus.execute("SELECT 1 FROM sqlite_master WHERE name = 'counted'").fetchone():
+            return []
+        query = "SELECT version, record FROM counted JOIN batches ON id = batch_id WHERE collection = ?"
+        rows = corpus.execute(f"{query} ORDER BY key, position", (collection,)).fetchall()
+    if other := {row["version"] for row in rows} - {_VERSION}:
+        cause = f"has counts of version {min(other)}, and this clangpass reads {_VERSION}"
+        raise TrainingError(f"{database} {cause}; count the {collection} kernels again")
     try:
-        fields = json.loads(path.read_bytes())
-        for key, ours in (("format", CORPUS_FORMAT), ("features_version", FEATURES_VERSION)):
-            if fields[key] != ours:
-                raise TrainingError(
-                    f"{path} has {key} {fields[key]}, and this clangpass reads {ours}; delete its folder"
-                )
-        samples = [Sample.from_json(each) for each in fields["samples"]]
-        return {"kernels": fields["kernels"], "samples": samples, "left_out": dict(fields.get("left_out", {}))}
+        samples = [Sample.from_json(json.loads(row["record"])) for row in rows]
     except (ValueError, KeyError, TypeError, AttributeError):
-        raise TrainingError(f"{path} is damaged; delete it, and generate the corpus again") from None
-
-
-def _digest(kernels: Sequence[GeneratedKernel]) -> str:
-    return hashlib.sha256(repr(kernels).encode()).hexdigest()
+        raise TrainingError(f"{database} is damaged: a row of `counted` was altered") from None
+    # Several real files may have the same kernel.
+    return list({sample.name: sample for sample in samples}.values())

@@ -11,7 +11,7 @@ from ir_features.static import FEATURE_NAMES
 from predictor.query import REGISTERS
 from training.errors import TrainingError
 from training.store.opening import Corpus, transaction
-from training.store.samples import ORIGINAL
+from training.store.times import ORIGINAL
 
 _FEATURES = ", ".join(
     f"(SELECT value FROM features WHERE kernel_id = id AND features.name = '{name}') AS \"{name}\""

@@ -9,7 +9,7 @@ from clangpass.tools.corpus.winners import Timings
 from training.kernels.reading.losses import HARNESS_CAUSES, READING_CAUSES
 from training.store.kernels import PROVEN
 from training.store.opening import Corpus
-from training.store.samples import ORIGINAL
+from training.store.times import ORIGINAL
 
 
 @dataclass(frozen=True)

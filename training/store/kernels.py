@@ -12,10 +12,12 @@ from clangpass.tools.harness.layout import Signature
 from training.kernels.launches.records import signature_from_json, timing_launch_from_json
 from training.kernels.launches.timed import TimingLaunch
 from training.store.opening import Corpus
-from training.store.samples import LaunchShape
+from training.store.times import LaunchShape
 
+# The states of a harness. Any other is the code of a loss.
 PROVEN, PENDING = "proven", "pending"
-"""Any other state of a harness is the code of a loss."""
+NO_SOURCE = "no-source"  # only a profile knows the kernel
+COUNTED = "counted"  # the kernel is a sample's, and needs none
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class CorpusKernel:
     licence: str
     family: str | None
     replay: Replay | None
-    """None for a kernel that only a profile knows."""
+    """None for a kernel that `corpus add` has not read."""
     tokens: list[str]
     legal: list[Strategy]
     features: dict[str, float]
@@ -93,6 +95,4 @@ def _replay(row: sqlite3.Row) -> Replay:
 
 
 def _launch(row: sqlite3.Row) -> ProvenLaunch:
-    grid, block = ((row[f"{name}_x"], row[f"{name}_y"], row[f"{name}_z"]) for name in ("grid", "block"))
-    shape = LaunchShape(row["key"], grid, block, row["shared_bytes"])
-    return ProvenLaunch(shape, timing_launch_from_json(json.loads(row["harness"])))
+    return ProvenLaunch(LaunchShape.of(row), timing_launch_from_json(json.loads(row["harness"])))

@@ -14,7 +14,7 @@ SECONDS_TO_WAIT = 120
 
 _MAGIC = b"SQLite format 3\0"
 _HEADER_BYTES = 100
-_SCHEMA = Path(__file__).with_name("schema.sql")
+_SCHEMA, _ADDITIONS = (Path(__file__).with_name(name) for name in ("schema.sql", "additions.sql"))
 _DEFINITIONS = "SELECT name, sql FROM sqlite_master WHERE sql IS NOT NULL"
 
 Corpus = sqlite3.Connection
@@ -31,6 +31,9 @@ def open_corpus(path: Path, *, create: bool = False) -> Iterator[Corpus]:
             _create(corpus)
         with transaction(corpus, writes=False):
             _check_contents(corpus, path)
+        if create:
+            with transaction(corpus):
+                _execute(corpus, _ADDITIONS)
         yield corpus
 
 
@@ -99,10 +102,15 @@ def _create(corpus: Corpus) -> None:
     with transaction(corpus):
         if _pragma(corpus, "schema_version"):  # another process was faster
             return
-        for statement in _SCHEMA.read_text().split(";\n"):
-            corpus.execute(statement)
+        _execute(corpus, _SCHEMA)
         corpus.execute(f"PRAGMA application_id = {APPLICATION_ID}")
         corpus.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+
+def _execute(corpus: Corpus, script: Path) -> None:
+    """`executescript` would end the transaction."""
+    for statement in script.read_text().split(";\n"):
+        corpus.execute(statement)
 
 
 def _check_contents(corpus: Corpus, path: Path) -> None:

@@ -14,11 +14,10 @@ from clangpass.records.subject import KernelId
 from clangpass.tools.harness.signatures import split_name
 from predictor.gpus import is_emulator
 from training.showing import counted, shown
+from training.store.kernels import NO_SOURCE
 from training.store.labels import UNKNOWN, default_origin, family_by_name
 from training.store.opening import Corpus, open_corpus, printable, transaction
-from training.store.samples import ORIGINAL, Device, Kind, LaunchShape, Run, Sample, add_samples
-
-NO_SOURCE = "no-source"
+from training.store.times import ORIGINAL, Device, Kind, LaunchShape, Run, Sample, add_samples
 
 
 @dataclass

@@ -18,6 +18,8 @@ def report(found: Statistics) -> Iterator[str]:
     yield f"\nKernels: {found.kernels:,}, of which {found.proven:,} have a harness"
     if found.only_in_profiles:
         yield f"  known only from profiles, with no features: {found.only_in_profiles:,}"
+    if found.with_twins_counted:
+        yield f"  counted by `generate` or `evaluate-real`: {found.with_twins_counted:,}"
     if found.no_longer_seen:
         yield f"  no longer in the files that they were taken from: {found.no_longer_seen:,}"
     licences = sorted(found.licences.items(), key=lambda each: -each[1])

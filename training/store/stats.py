@@ -8,7 +8,7 @@ import numpy as np
 from clangpass.tools.corpus.winners import Timings, timings
 from training.store import metrics
 from training.store.funnel import Funnel, funnel
-from training.store.kernels import PROVEN
+from training.store.kernels import COUNTED, NO_SOURCE, PROVEN
 from training.store.metrics import Information, Richness
 from training.store.opening import Corpus, transaction
 from training.store.spaces import Space, instruction_space, model_space
@@ -56,6 +56,7 @@ class Statistics:
     kernels: int
     proven: int
     only_in_profiles: int
+    with_twins_counted: int
     no_longer_seen: int
     licences: dict[str, int]
     qualities: list[Quality]
@@ -71,7 +72,7 @@ def statistics(corpus: Corpus) -> Statistics:
         static, dynamic = (instruction_space(corpus, kind) for kind in ("static", "dynamic"))
         model = model_space(corpus)
         rows = corpus.execute(
-            "SELECT id, origin, licence, family, harness, source IS NULL AS is_stand_in,"
+            "SELECT id, origin, licence, family, harness, source IS NULL AS has_no_file,"
             " id IN (SELECT kernel_id FROM sightings WHERE kernel_id NOTNULL) AS is_seen FROM kernels"
         ).fetchall()
     spaces = {"static": static, "static and dynamic": static.beside(dynamic)}
@@ -82,8 +83,9 @@ def statistics(corpus: Corpus) -> Statistics:
         stages,
         kernels=len(rows),
         proven=sum(row["harness"] == PROVEN for row in rows),
-        only_in_profiles=sum(row["is_stand_in"] for row in rows),
-        no_longer_seen=sum(not (row["is_seen"] or row["is_stand_in"]) for row in rows),
+        only_in_profiles=sum(row["harness"] == NO_SOURCE for row in rows),
+        with_twins_counted=sum(row["harness"] == COUNTED for row in rows),
+        no_longer_seen=sum(not (row["is_seen"] or row["has_no_file"]) for row in rows),
         licences={str(name): int(count) for name, count in zip(*licences, strict=True)},
         qualities=[_quality(name, space) for name, space in spaces.items() if space.kernels],
         origins=_origins(static, {row["id"]: row["origin"] for row in rows}),

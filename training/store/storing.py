@@ -5,11 +5,12 @@ import hashlib
 import json
 import os
 import sqlite3
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from clangpass.tools.compiles import Compile
 from clangpass.tools.harness.layout import Signature
+from ir_features.traces.regions import Region
 from training.kernels.launches.records import launch_to_json, signature_to_json, timing_launch_to_json
 from training.kernels.launches.timed import TimingHarness
 from training.kernels.reading.hashes import file_hash
@@ -19,8 +20,7 @@ from training.kernels.reading.source_file import Inputs, Reading, first_inputs
 from training.store.kernels import PENDING, PROVEN
 from training.store.labels import Labels
 from training.store.opening import Corpus, path_value, printable, transaction
-from training.store.regions import store_regions
-from training.store.samples import LaunchShape, launch_id
+from training.store.times import LaunchShape, launch_id
 
 IS_JOB = "(folder, source, flags) = (?, ?, ?)"
 
@@ -95,7 +95,7 @@ def store_harness(corpus: Corpus, task: Task, kernel_hash: str, signature: Signa
         state = (str(harness.loss or PROVEN), printable(harness.message) or None, _json(signature_to_json(signature)))
         corpus.execute("UPDATE kernels SET harness = ?, message = ?, signature = ? WHERE id = ?", (*state, row["id"]))
         _store_counts(corpus, row["id"], "dynamic", harness.operation_counts)
-        store_regions(corpus, row["id"], harness.regions)
+        _store_regions(corpus, row["id"], harness.regions)
         for position, timed in enumerate(harness.launches):
             launch = timed.launch
             key = hashlib.sha256(_json(launch_to_json(launch)).encode()).hexdigest()[:16]
@@ -155,7 +155,7 @@ def _store_kernel(corpus: Corpus, task: Task, sighting: Sighting, reading: Readi
     kernel_id = _row_of(corpus, sighting)["id"]
     for table in ("features", "counts"):
         corpus.execute(f"DELETE FROM {table} WHERE kernel_id = ?", (kernel_id,))
-    store_regions(corpus, kernel_id, ())
+    _store_regions(corpus, kernel_id, ())
     corpus.execute("UPDATE launches SET position = NULL WHERE kernel_id = ?", (kernel_id,))
     corpus.executemany(
         "INSERT INTO features VALUES (?, ?, ?)", [(kernel_id, *each) for each in compiled.features.items()]
@@ -188,6 +188,14 @@ def _row_of(corpus: Corpus, sighting: Sighting) -> sqlite3.Row:
 def _store_counts(corpus: Corpus, kernel_id: int, kind: str, counts: Mapping[str, int]) -> None:
     rows = [(kernel_id, kind, name, count) for name, count in counts.items() if count]
     corpus.executemany("REPLACE INTO counts VALUES (?, ?, ?, ?)", rows)
+
+
+def _store_regions(corpus: Corpus, kernel_id: int, regions: Sequence[Region]) -> None:
+    corpus.execute("DELETE FROM regions WHERE kernel_id = ?", (kernel_id,))
+    for position, each in enumerate(regions):
+        lines = sorted([file, line, round(share, 4)] for (file, line), share in each.places.items() if line)
+        row = (kernel_id, position, each.depth, each.share, each.turns, json.dumps(each.mix), json.dumps(lines))
+        corpus.execute("INSERT INTO regions VALUES (?, ?, ?, ?, ?, ?, ?)", row)
 
 
 def _present(inputs: Inputs) -> dict[str, str]:

@@ -7,7 +7,7 @@ from contextlib import closing
 
 from tests.support import ROOT, run
 from training.store.opening import open_corpus, transaction
-from training.store.samples import Device, LaunchShape, Run
+from training.store.times import Device, LaunchShape, Run
 
 COMMAND = [sys.executable, "-m", "training", "corpus"]
 RUN = Run("a command", "2026-01-01", "580.1", "13.0")

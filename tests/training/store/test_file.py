@@ -20,7 +20,6 @@ from training.kernels.launches.timed import Loss
 from training.kernels.reading.losses import HARNESS_CAUSES, READING_CAUSES
 from training.store.opening import open_corpus
 from training.store.profiles import import_profiles
-from training.store.regions import store_regions
 
 
 def executed(statement):
@@ -89,8 +88,6 @@ def test_the_documented_schema_is_the_real_one(tmp_path):
     sections = re.findall(r"^### `(\w+)`\n(.*?)(?=^##|\Z)", page, re.MULTILINE | re.DOTALL)
     cells = {table: " ".join(re.findall(r"^\| (`.*?) \|", text, re.MULTILINE)) for table, text in sections}
     database = made_up(tmp_path / "c.db", {})
-    with open_corpus(database) as corpus:
-        store_regions(corpus, 1, ())
     tables = (name for (name,) in select(database, "SELECT name FROM sqlite_master WHERE type = 'table'"))
     real = {
         each: [name for (name,) in select(database, "SELECT name FROM pragma_table_info(?)", each)] for each in tables

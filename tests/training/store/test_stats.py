@@ -10,8 +10,8 @@ from clangpass.tools.corpus.winners import timings
 from tests.training.store.corpora import CARD, EMULATOR, LAUNCH, RUN, made_up, write_profile
 from training.cli import main
 from training.store.opening import open_corpus
-from training.store.samples import ORIGINAL, Failure, Sample, add_samples
 from training.store.stats import statistics
+from training.store.times import ORIGINAL, Failure, Sample, add_samples
 
 FORMULA = '=HYPERLINK("x","$\\frac{$")\x1b[2J\n'
 

@@ -4,12 +4,13 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from training.errors import TrainingError
 from training.measure.campaign.records import ORIGINAL, KernelTimes, Run
 from training.measure.campaign.results import Results, read_results
 from training.measure.campaign.summary import alarms
-from training.store import samples
+from training.store import times
 from training.store.opening import Corpus, open_corpus, transaction
-from training.store.samples import Added, Device, Failure, LaunchShape, Sample, add_samples
+from training.store.times import Added, Device, Failure, LaunchShape, Sample, add_samples
 
 
 def import_results(database: Path, paths: Sequence[Path], report: Callable[[str], None]) -> None:
@@ -19,22 +20,27 @@ def import_results(database: Path, paths: Sequence[Path], report: Callable[[str]
     report("\n".join(lines))
 
 
+def import_measurements(corpus: Corpus, paths: Sequence[Path]) -> set[str]:
+    """For training, which takes no rehearsal. It returns the keys of the files' runs."""
+    keys: set[str] = set()
+    for path in paths:
+        results = read_results(path)
+        if any(run.kind != "measured" for run in results.runs.values()):
+            raise TrainingError(f"{path} is a rehearsal: its times are the emulator's, and no GPU's")
+        _add(corpus, results)
+        keys.update(map(_key_of, results.runs))
+    return keys
+
+
+def _key_of(check: str) -> str:
+    return f"campaign-{check}"
+
+
 def _import(corpus: Corpus, path: Path, results: Results) -> Iterator[str]:
     if not results.kernels:
         yield f"{path} holds no results"
         return
-    total = Added()
-    for check, run in results.runs.items():
-        kernels = [kernel for owner, kernel in results.kernels.values() if owner == check]
-        nvcc = run.nvcc if run.nvcc == run.bundle_nvcc else f"{run.bundle_nvcc}, assembled by {run.nvcc}"
-        added = add_samples(
-            corpus,
-            samples.Run(run.command, run.date, run.driver, nvcc, run.generator, f"campaign-{check}"),
-            Device(run.gpu, run.sm, run.sm_count),
-            (sample for kernel in kernels for sample in _samples(kernel, run)),
-            (failure for kernel in kernels for failure in _failures(kernel)),
-        )
-        total = Added(total.new + added.new, total.known + added.known, total.unknown_kernels | added.unknown_kernels)
+    total = _add(corpus, results)
     kinds = " and ".join(sorted({run.kind for run in results.runs.values()}))
     hashes = {kernel.hash for _, kernel in results.kernels.values()}
     yield (
@@ -45,6 +51,22 @@ def _import(corpus: Corpus, path: Path, results: Results) -> Iterator[str]:
         yield f"{path}: its last line is unfinished, and was left out"
     for _, kernel in results.kernels.values():
         yield from (f"{line}{_whereabouts(corpus, kernel.hash)}" for line in alarms(kernel))
+
+
+def _add(corpus: Corpus, results: Results) -> Added:
+    total = Added()
+    for check, run in results.runs.items():
+        kernels = [kernel for owner, kernel in results.kernels.values() if owner == check]
+        nvcc = run.nvcc if run.nvcc == run.bundle_nvcc else f"{run.bundle_nvcc}, assembled by {run.nvcc}"
+        added = add_samples(
+            corpus,
+            times.Run(run.command, run.date, run.driver, nvcc, run.generator, _key_of(check)),
+            Device(run.gpu, run.sm, run.sm_count),
+            (sample for kernel in kernels for sample in _samples(kernel, run)),
+            (failure for kernel in kernels for failure in _failures(kernel)),
+        )
+        total = Added(total.new + added.new, total.known + added.known, total.unknown_kernels | added.unknown_kernels)
+    return total
 
 
 def _samples(kernel: KernelTimes, run: Run) -> Iterator[Sample]:

@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from training.errors import TrainingError
+from training.measure.campaign.calibration_file import GZIP_MARK, read_calibration
 from training.measure.campaign.records import KernelTimes, Record, Run, kernel_from_json, kernel_to_json, run_from_json
 
 RESULTS_FORMAT = 1
@@ -50,13 +51,20 @@ def read_results(path: Path) -> Results:
     if not path.is_file():
         raise TrainingError(f"{path}: no such file of results")
     with path.open("rb") as file:
-        return _parse(path, file.read(_MOST_READ + 1))
+        content = file.read(_MOST_READ + 1)
+    if not content.startswith(GZIP_MARK):
+        return _parse(path, content)
+    run, kernels = read_calibration(path, content)
+    check = _check_of({"run": asdict(run)})
+    return Results({check: run}, {kernel.hash: (check, kernel) for kernel in kernels})
 
 
 class Journal:
     def __init__(self, path: Path, file: BinaryIO) -> None:
         self._path, self._file = path, file
         content = file.read(_MOST_READ + 1)
+        if content.startswith(GZIP_MARK):
+            raise TrainingError(f"{path} is compressed, and cannot be added to; name another --out, and --skip it")
         self.results = _parse(path, content)
         kept = content[: len(content) - self.results.cut_bytes]
         self._size = len(kept)

@@ -13,7 +13,7 @@ from clangpass.records.variant import GENERATOR_VERSION, STRATEGIES, Strategy
 from clangpass.tools.harness.harness import Dim
 from training.measure.campaign.results import read_results
 from training.store.opening import Corpus
-from training.store.samples import ORIGINAL
+from training.store.times import ORIGINAL
 from training.studies.thesis.cases import Floats, Tokens
 from training.studies.thesis.forms import ALONG_BOTH, ALONG_X, Form
 

@@ -12,8 +12,8 @@ from training.kernels.generator.families import generate
 from training.kernels.probing import probe
 from training.kernels.sample import ORIGINAL, PROBES_1D, PROBES_2D
 from training.model.dataset import label
-from training.store.batches import load_corpus, write_batch
-from training.store.real_kernels import build_samples
+from training.store.batches import load_samples
+from training.store.real_kernels import count_real
 
 pytestmark = pytest.mark.xdist_group("real")
 
@@ -23,12 +23,16 @@ FILL = "__global__ void fill(int* out) { out[blockIdx.x * blockDim.x + threadIdx
 
 def build(folder, *paths, flags=()):
     lines = []
-    build_samples(folder, paths, list(flags), lines.append, jobs=1)
+    count_real(folder / "corpus.db", "real", paths, list(flags), lines.append)
     return "\n".join(lines)
 
 
+def samples_in(folder):
+    return load_samples(folder / "corpus.db", "real")
+
+
 def by_name(folder):
-    return {sample.name.partition("#")[0]: sample for sample in load_corpus(folder)}
+    return {sample.name.partition("#")[0]: sample for sample in samples_in(folder)}
 
 
 @pytest.fixture(scope="module")
@@ -85,15 +89,16 @@ def test_a_file_that_does_not_compile_costs_only_itself(built, tmp_path):
     (tmp_path / "bad.cu").write_text('#include "absent.h"\n')
     report = build(folder, tmp_path / "bad.cu", KERNELS)
     assert "files left out: 1 missing-header" in report
-    assert len(load_corpus(folder)) == 3
+    assert len(samples_in(folder)) == 3
 
 
 def test_bad_requests_are_refused(tmp_path):
     with pytest.raises(TrainingError, match="no such file"):
         build(tmp_path, tmp_path / "absent.cu")
-    write_batch(tmp_path / "batch-0000.json", "", [])
-    with pytest.raises(TrainingError, match="a folder of their own"):
-        build(tmp_path, KERNELS)
+
+
+def test_real_kernels_stay_apart_from_generated_ones(built):
+    assert load_samples(built[0] / "corpus.db") == []
 
 
 @pytest.mark.full
@@ -102,10 +107,10 @@ def test_a_shared_kernel_is_one_sample_and_a_changed_header_is_counted_again(tmp
     for name in ("a.cu", "b.cu"):
         (tmp_path / name).write_text('#include "fill.h"\n')
     build(tmp_path / "corpus", tmp_path, flags=["-DVALUE=1"])
-    assert len(load_corpus(tmp_path / "corpus")) == 1
+    assert len(samples_in(tmp_path / "corpus")) == 1
     (tmp_path / "fill.h").write_text(FILL.replace(" = ", " += "))
     build(tmp_path / "corpus", tmp_path, flags=["-DVALUE=1"])
-    (sample,) = load_corpus(tmp_path / "corpus")
+    (sample,) = samples_in(tmp_path / "corpus")
     assert "+=" in sample.source
 
 

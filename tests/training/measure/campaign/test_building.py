@@ -25,7 +25,7 @@ from training.measure.campaign.bundle import Bundle, Kernel, Twin
 from training.measure.campaign.compression import pack_ptx, unpack_ptx
 from training.measure.campaign.running.shapes import coarsened, shapes_at
 from training.store.kernels import CorpusKernel, ProvenLaunch, Replay
-from training.store.samples import LaunchShape
+from training.store.times import LaunchShape
 
 pytestmark = pytest.mark.xdist_group("campaign")
 

@@ -6,7 +6,7 @@ import pytest
 from clangpass.records.variant import FACTORS
 from tests.training.studies.thesis.made_up import kernels, rows_of
 from training.store.opening import open_corpus
-from training.store.samples import Device, Failure, LaunchShape, Run, Sample, add_samples
+from training.store.times import Device, Failure, LaunchShape, Run, Sample, add_samples
 from training.studies.thesis.coarsening import BEST_FACTORS, report
 from training.studies.thesis.forms import FORMS
 from training.studies.thesis.tasks import TASKS, Attempt, Protocol

@@ -1,11 +1,13 @@
-"""Adds the times of one run on one GPU. Adding them again changes nothing."""
+"""Adds the times of one run on one GPU, and reads them back. Adding them again changes nothing."""
 
 import hashlib
 import json
 import math
-from collections.abc import Iterable, Mapping
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
-from typing import Literal
+from itertools import groupby
+from typing import Literal, NamedTuple
 
 from clangpass.records.variant import GENERATOR_VERSION, Variant
 from clangpass.support.errors import UsageError
@@ -17,6 +19,16 @@ from training.store.opening import Corpus, printable, transaction
 Kind = Literal["measured", "estimated"]
 KINDS: tuple[Kind, ...] = ("measured", "estimated")
 ORIGINAL = "original"
+
+_TIMES = """
+    SELECT launches.*, hash, gpu_id, gpu, sm, sm_count, runs.key AS run, generator_version, variant, nanoseconds, noise
+    FROM samples JOIN launches ON launches.id = launch_id JOIN kernels ON kernels.id = kernel_id
+    JOIN gpus ON gpus.id = gpu_id JOIN runs ON runs.id = run_id
+    WHERE kind = ? AND NOT EXISTS (
+      SELECT 1 FROM failures
+      WHERE (failures.kernel_id, failures.variant) = (launches.kernel_id, samples.variant)
+        AND loss IN ('differs', 'wrong'))
+    ORDER BY hash, run_id, gpu_id, launches.key"""
 
 
 @dataclass(frozen=True)
@@ -46,6 +58,11 @@ class LaunchShape:
     grid: Dim
     block: Dim
     shared_bytes: int = 0
+
+    @classmethod
+    def of(cls, row: sqlite3.Row) -> "LaunchShape":
+        grid, block = ((row[f"{name}_x"], row[f"{name}_y"], row[f"{name}_z"]) for name in ("grid", "block"))
+        return cls(row["key"], grid, block, row["shared_bytes"])
 
 
 @dataclass(frozen=True)
@@ -82,6 +99,34 @@ class Added:
     """The corpus lacks these, so their samples were left out."""
 
 
+class Time(NamedTuple):
+    nanoseconds: float
+    noise: float
+
+
+class TimedLaunch(NamedTuple):
+    """One launch in one run."""
+
+    kernel: str
+    shape: LaunchShape
+    device: Device
+    run: str
+    """Its key."""
+    generator_version: int
+    original: Time
+    twins: dict[str, Time]
+
+
+def read_times(corpus: Corpus, kind: Kind) -> Iterator[TimedLaunch]:
+    """By kernel, run and launch. A twin whose output differed in any run is left out."""
+    for _, group in groupby(corpus.execute(_TIMES, (kind,)), lambda row: (row["id"], row["run"], row["gpu_id"])):
+        rows = list(group)
+        row, times = rows[0], {each["variant"]: Time(each["nanoseconds"], each["noise"] or 0) for each in rows}
+        if original := times.pop(ORIGINAL, None):
+            where = LaunchShape.of(row), Device(row["gpu"], row["sm"], row["sm_count"])
+            yield TimedLaunch(row["hash"], *where, row["run"], row["generator_version"], original, times)
+
+
 def add_samples(
     corpus: Corpus, run: Run, device: Device, samples: Iterable[Sample], failures: Iterable[Failure] = ()
 ) -> Added:
@@ -89,8 +134,8 @@ def add_samples(
     added = Added()
     with transaction(corpus):
         key = run.key or hashlib.sha256(json.dumps(asdict(run)).encode()).hexdigest()[:32]
-        run_id = _row_id(corpus, "runs", {"key": key}, asdict(run))
-        gpu_id = _row_id(corpus, "gpus", asdict(device), {})
+        run_id = row_id(corpus, "runs", {"key": key}, asdict(run))
+        gpu_id = row_id(corpus, "gpus", asdict(device), {})
         for sample in samples:
             _check(sample, device)
             if kernel_id := _kernel_id(corpus, sample.kernel, added):
@@ -108,10 +153,11 @@ def launch_id(corpus: Corpus, kernel_id: int, shape: LaunchShape) -> int:
     """Adds the launch if it is new."""
     sizes = {f"{name}_{'xyz'[axis]}": getattr(shape, name)[axis] for name in ("grid", "block") for axis in range(3)}
     key = {"kernel_id": kernel_id, "key": shape.key}
-    return _row_id(corpus, "launches", key, {**sizes, "shared_bytes": shape.shared_bytes})
+    return row_id(corpus, "launches", key, {**sizes, "shared_bytes": shape.shared_bytes})
 
 
-def _row_id(corpus: Corpus, table: str, key: Mapping[str, object], rest: Mapping[str, object]) -> int:
+def row_id(corpus: Corpus, table: str, key: Mapping[str, object], rest: Mapping[str, object]) -> int:
+    """Adds the row if none has that key."""
     values = {name: printable(each) if isinstance(each, str) else each for name, each in {**rest, **key}.items()}
     query = f"SELECT id FROM {table} WHERE {' AND '.join(f'{name} = :{name}' for name in key)}"
     if row := corpus.execute(query, values).fetchone():

@@ -9,7 +9,7 @@ from predictor.gpus import is_emulator
 from tests.training.store.corpora import CARD, EMULATOR, LAUNCH, RUN
 from training.errors import TrainingError
 from training.store.opening import open_corpus
-from training.store.samples import ORIGINAL, Failure, Sample, add_samples
+from training.store.times import ORIGINAL, Failure, Sample, add_samples
 
 SAMPLE = Sample("k", LAUNCH, ORIGINAL, "measured", 1000, 0.01, 5)
 
