@@ -1,4 +1,4 @@
-"""Builds a folder that runs by itself: the harness, the CUDA runtime, and each kernel's libraries."""
+"""Builds a folder that runs by itself: the timer and its runner, the CUDA runtime, and each kernel's libraries."""
 
 import shutil
 import sys
@@ -10,16 +10,17 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.compiler import OPTIMISATION, Compiler, versions
-from benchmarks.manifest import MANIFEST, Benchmark, Built, Entry, Role, write_manifest
+from benchmarks.runner.manifest import LAUNCH, MANIFEST, PROGRAM, Benchmark, Entry, Role, write_manifest
 from clangpass.records.refusals import Refusal
 from clangpass.records.variant import Variant
 from clangpass.settings.environment import MAX_FORCED
 from clangpass.support.errors import UsageError
+from clangpass.support.files import write_atomically
 from ir_features.emulator.toolkit import find_toolkit
 from predictor.candidates import CANDIDATES_VERSION
+from training.measure.timer.standalone import program_members, zipped
 
-PROGRAM = "bench"
-LAUNCH_SOURCE = Path(__file__).with_name("launch.cu")
+LAUNCH_SOURCE = Path(__file__).with_name(f"{LAUNCH}.cu")
 
 _RIVALS: tuple[Role, ...] = ("expert", "library")
 _SLOWEST_FIRST = ("forced", "library", "default", "original", "expert")
@@ -30,15 +31,15 @@ class _Step:
     source: Path
     role: Role
     name: str
-    build: Callable[[], Built]
+    build: Callable[[], Benchmark]
 
-    def run(self) -> Built:
+    def run(self) -> Benchmark:
         """A step that fails costs only its own libraries."""
         try:
             return self.build()
         except UsageError as error:
             sys.stderr.write(f"benchmarks: error: {self.source.stem}: {error}\n")
-            return Built(failed={self.name: "its build failed"})
+            return Benchmark(failed={self.name: "its build failed"})
 
 
 def build_folder(
@@ -58,18 +59,15 @@ def build_folder(
     steps = [step for source in variants for step in _steps(compiler, source, variants[source], folder)]
     pool = ThreadPoolExecutor(jobs)
     try:
-        harness = pool.submit(compiler.build_harness, folder / PROGRAM)
+        timer = pool.submit(compiler.build_timer, folder / PROGRAM)
         facts = pool.submit(versions)
         runs = {step: pool.submit(step.run) for step in sorted(steps, key=lambda s: _SLOWEST_FIRST.index(s.role))}
-        harness.result()
-        benchmarks = [
-            Benchmark(
-                "launches" if source == LAUNCH_SOURCE else "kernel",
-                source.stem,
-                sum((runs[step].result() for step in steps if step.source == source), Built()),
-            )
+        write_atomically(folder / f"{PROGRAM}.pyz", zipped(program_members("benchmarks.runner.cli")))
+        timer.result()
+        benchmarks = {
+            source.stem: sum((runs[step].result() for step in steps if step.source == source), Benchmark())
             for source in variants
-        ]
+        }
     finally:
         pool.shutdown(cancel_futures=True)
     settings = {
@@ -79,17 +77,17 @@ def build_folder(
         "default_build_stream": "per-thread" if for_counts else "legacy",
     }
     write_manifest(folder, facts.result() | settings, benchmarks)
-    return not any(each.built.failed for each in benchmarks)
+    return not any(each.failed for each in benchmarks.values())
 
 
 def _steps(compiler: Compiler, source: Path, variants: Sequence[Variant], folder: Path) -> list[_Step]:
     """In the order of the report."""
 
     def one_library(role: Role, name: str, build: Callable[[Path, Path], None], file: Path) -> _Step:
-        def run() -> Built:
+        def run() -> Benchmark:
             entry = Entry(role, name, f"{source.stem}.{name}.so")
             build(file, folder / entry.library)
-            return Built([entry])
+            return Benchmark([entry])
 
         return _Step(source, role, name, run)
 
@@ -106,10 +104,10 @@ def _steps(compiler: Compiler, source: Path, variants: Sequence[Variant], folder
     ]
 
 
-def _build_twins(compiler: Compiler, source: Path, variants: Sequence[Variant], folder: Path) -> Built:
+def _build_twins(compiler: Compiler, source: Path, variants: Sequence[Variant], folder: Path) -> Benchmark:
     sys.stderr.write(f"building {source.stem}\n")
     decision = compiler.analyze(source)
-    built = Built(model_choice=_model_choice(decision))
+    built = Benchmark(model_choice=_model_choice(decision))
     if source == LAUNCH_SOURCE and not decision["variants"]:
         built.failed["default"] = "it has no twin, so its launches do not show what the hook costs"
     built.refused = {str(variant): reason for variant in variants if (reason := _refusal(variant, decision))}

@@ -8,14 +8,17 @@ import sys
 from pathlib import Path
 
 from benchmarks import counts
-from benchmarks.build import LAUNCH_SOURCE, PROGRAM, build_folder
+from benchmarks.build import LAUNCH_SOURCE, build_folder
 from benchmarks.compiler import KERNELS
 from benchmarks.count_tables import tables
 from benchmarks.gpu import NoGpu, gpu_architecture
+from benchmarks.runner.manifest import PROGRAM
+from benchmarks.runner.results import Record, exit_status
 from benchmarks.variants import LAUNCH_VARIANT, usual_variants
 from clangpass.records.variant import Variant
 from clangpass.support.arguments import positive
 from clangpass.support.errors import UsageError
+from clangpass.support.files import write_atomically
 from ir_features.errors import CannotEmulate
 from predictor.gpus import GPUS
 
@@ -70,11 +73,11 @@ def _run(options: argparse.Namespace, arguments: list[str]) -> int:
     if gpu:
         limit = ["--time-limit", str(options.time_limit)] if options.time_limit else []
         return subprocess.run([folder / PROGRAM, "--repeats", str(options.repeats), *limit], check=False).returncode
-    report = counts.count(folder, architectures[0]) | {"command": ["python", "-m", "benchmarks", *arguments]}
+    report: Record = counts.count(folder, architectures[0]) | {"command": ["python", "-m", "benchmarks", *arguments]}
     path = folder / "counts.json"
-    path.write_text(json.dumps(report, indent=1) + "\n")
+    write_atomically(path, f"{json.dumps(report, indent=1)}\n".encode())
     print(*tables(report), f"\nWrote {path}", sep="\n")
-    return counts.exit_status(report)
+    return exit_status(report["kernels"])
 
 
 def _find_gpu(*, is_quiet: bool) -> str | None:

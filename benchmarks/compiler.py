@@ -7,17 +7,19 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
 from clangpass.support.errors import UsageError
+from training.measure import timer
 
 KERNELS = Path(__file__).with_name("kernels")
 OPTIMISATION = ("-O3", "-std=c++17")
 
 _INHERITED = ("CLANGPASS_CACHE_DIR", "CLANGPASS_MODEL", "CLANGPASS_NVCC")
 _FORCED_REMARK = re.compile(r"kernel '.*' (?:coarsened as (?P<twins>.*): forced|left alone: (?P<cause>.*))")
-_HARNESS = Path(__file__).with_name("harness")
+_TIMER = Path(__file__).with_name("timer") / "main.cu"
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Compiler:
     runtime: Path
     """The folder's own copy of the shared CUDA runtime."""
     for_counts: bool = False
-    """The harness learns what the default build picks at the full size by capturing that launch, so as not to run it.
+    """The runner learns what the default build picks at the full size by capturing that launch, so as not to run it.
     Only a per-thread default stream can be captured."""
 
     @property
@@ -56,10 +58,10 @@ class Compiler:
             raise UsageError(f"the build of {source} did not say which twins it made:\n{log}")
         return (remark["twins"].split(" and ") if remark["twins"] else []), remark["cause"]
 
-    def build_harness(self, program: Path) -> None:
+    def build_timer(self, program: Path) -> None:
         # An RPATH, unlike a RUNPATH, keeps another toolkit on LD_LIBRARY_PATH from replacing the folder's runtime.
         linking = ["-Xlinker", "--disable-new-dtags,-rpath,$ORIGIN,-s", "-ldl", *self._runtime_flags()]
-        sources = [str(_HARNESS / "main.cpp"), str(_HARNESS / "compare.cu")]
+        sources = [str(_TIMER), f"-I{KERNELS}", f"-I{resources.files(timer) / 'cuda'}"]
         flags = ["-O1", "-std=c++17", *self._targets(), "-Xcompiler=-pthread"]
         run_clangpass(["nvcc", *flags, *sources, *linking, "-o", str(program)], CLANGPASS_DISABLE="1")
 

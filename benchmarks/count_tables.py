@@ -1,13 +1,13 @@
 """The emulator's counts, for people."""
 
 from collections.abc import Iterator
-from itertools import groupby
 
-from benchmarks.counts import COUNTS, Record
+from benchmarks.counts import COUNTS
+from benchmarks.runner.results import ORIGINAL, Record
+from benchmarks.runner.tables import missing_variants
 
 _COLUMNS = (*COUNTS, "registers")
 _HEADINGS = [key.replace("_", " ") for key in _COLUMNS]
-_ORIGINAL = "the original"
 
 
 def tables(report: Record) -> Iterator[str]:
@@ -27,9 +27,7 @@ def _kernel_table(kernel: Record) -> Iterator[str]:
     yield f"\n{kernel['name']}: {kernel['logical_threads']} logical threads"
     yield _row("variant", _HEADINGS, "output")
     yield from map(_variant_row, kernel["variants"])
-    for reason, group in groupby(kernel["refused"], key=kernel["refused"].get):
-        yield f"  refused, as {reason}: {' '.join(group)}"
-    yield from (f"  FAILED {name}: {cause}" for name, cause in kernel["failed"].items())
+    yield from missing_variants(kernel)
     yield f"  the default build picks {kernel['model_choice']}"
     if kernel["full_size_pick"]:
         yield f"  at the full size it runs {kernel['full_size_pick']}"
@@ -64,7 +62,7 @@ def _summary(kernels: list[Record]) -> list[str]:
 
 def _pick(kernel: Record) -> str:
     pick: str = kernel["full_size_pick"] or "unknown"
-    return "original" if pick.startswith(_ORIGINAL) else pick
+    return "original" if pick.startswith(ORIGINAL) else pick
 
 
 def _counts_of(kernel: Record, name: str) -> Record | None:

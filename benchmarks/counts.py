@@ -4,22 +4,20 @@ import json
 import tempfile
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
-from benchmarks.build import PROGRAM
+from benchmarks.runner.manifest import PROGRAM
+from benchmarks.runner.results import Record
 from clangpass.support.errors import UsageError
 from ir_features.emulator import run_program
 
 COUNTS = ("instructions", "global_loads", "global_stores", "shared_loads", "sectors", "load_rounds")
 
-_HARNESS_NAMESPACE = "bench_harness"
+_TIMER_NAMESPACE = "clangpass_timer"
 _TIMING_KEYS = ("median_us", "spread", "ratio", "launches_per_sample", "samples_us")
-
-Record = dict[str, Any]
 
 
 def count(folder: Path, architecture: str) -> Record:
-    """The harness's report of its checks, with counts in place of times."""
+    """The runner's report of its checks, with counts in place of times."""
     with tempfile.TemporaryDirectory() as scratch:
         checks = Path(scratch, "checks.json")
         command = [str(folder / PROGRAM), "--small", "--check-only", "--json", str(checks)]
@@ -27,9 +25,9 @@ def count(folder: Path, architecture: str) -> Record:
         if run.fault or not checks.exists():
             raise UsageError(f"the benchmark failed on the emulator: {run.fault or ''}\n{run.stderr.strip()}")
         report: Record = json.loads(checks.read_bytes())
-    # The harness compares arrays after each variant, so its own launches part one variant's from the next's.
-    groups = groupby(run.launches, key=lambda launch: _HARNESS_NAMESPACE in launch["kernel"])
-    work = [list(launches) for is_harness, launches in groups if not is_harness]
+    # The timer compares arrays after each variant, so its own launches part one variant's from the next's.
+    groups = groupby(run.launches, key=lambda launch: _TIMER_NAMESPACE in launch["kernel"])
+    work = [list(launches) for is_timers, launches in groups if not is_timers]
     if len(work) != sum(len(kernel["variants"]) for kernel in report["kernels"]):
         raise UsageError(f"counts need each variant to launch a kernel, and to finish\n{run.stderr.strip()}")
     remaining = iter(work)
@@ -46,10 +44,3 @@ def _add_counts(kernel: Record, work: list[list[Record]]) -> None:
         counts = {key: sum(launch[key] for launch in launches) / threads for key in COUNTS}
         counts["registers"] = max(launch["registers"] for launch in launches)
         variant["counts"] = counts if variant["valid"] else None
-
-
-def exit_status(report: Record) -> int:
-    """As the harness's."""
-    if any(variant["output"] == "DIFFERS" for kernel in report["kernels"] for variant in kernel["variants"]):
-        return 1
-    return 2 if any(kernel["failed"] for kernel in report["kernels"]) else 0

@@ -1,4 +1,4 @@
-"""Asks the CUDA runtime for the GPU that the harness would use."""
+"""Asks the CUDA runtime for the GPU that the timer would use."""
 
 import ctypes
 

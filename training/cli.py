@@ -13,6 +13,7 @@ from predictor.errors import ModelError
 from predictor.metadata import Metadata
 from training import commands
 from training.errors import TrainingError
+from training.measure.campaign.running.options import add_run_options
 
 # With these, `rebuild` makes the shipped model.
 KERNELS = 3200
@@ -151,9 +152,7 @@ def _word(text: str) -> str:
 
 def _measuring() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(add_help=False)
-    parser.add_argument("--out", type=Path, required=True, help="the file of results, such as h100.json.gz")
-    parser.add_argument("--seconds", type=positive, default=1800, help="start no kernel after this (default: 1800)")
-    parser.add_argument("--rehearse", action="store_true", help="run tiny launches on the emulator, to try it out")
+    add_run_options(parser, seconds=1800)
     parser.add_argument("--commit", help="the commit of clangpass to record, where git cannot tell")
     return parser
 

@@ -25,16 +25,16 @@ def generate(options: Namespace) -> None:
 
 def measure(options: Namespace) -> None:
     from training.kernels.generator.families import generate
-    from training.measure.generated.campaign import Request, measure
-    from training.measure.generated.provenance import this_run
-    from training.measure.generated.summary import summary
+    from training.measure.campaign.building.generated import GeneratedSupply
+    from training.measure.campaign.building.generated_launches import FULL, REHEARSAL
+    from training.measure.campaign.running.options import request_from
+    from training.measure.campaign.running.session import conclude, run_campaign
+    from training.measure.timer.provenance import this_commit
 
-    kernels = list(islice(generate(options.seed), options.kernels))
-    run = this_run(options.arguments, options.commit)
-    campaign = measure(Request(kernels, options.seed, options.seconds, options.out, options.rehearse, run), _report)
-    _report(f"{summary(campaign)}\nwrote {options.out}")
-    if wrong := [name for name, each in campaign.kernels.items() if each.differing]:
-        raise TrainingError(f"twins of {', '.join(wrong)} gave wrong outputs, which is a bug in clangpass")
+    request = request_from(options, ["clangpass-train", *options.arguments])
+    kernels, extent = list(islice(generate(options.seed), options.kernels)), REHEARSAL if options.rehearse else FULL
+    supply = GeneratedSupply(kernels, extent, options.commit or this_commit(), request.workers)
+    conclude(run_campaign(supply, request, _report), _report)
 
 
 def train(options: Namespace) -> None:

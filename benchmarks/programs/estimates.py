@@ -7,7 +7,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from benchmarks.counts import COUNTS
-from benchmarks.programs.running import Record, Run, Size
+from benchmarks.programs.running import Run, Size
+from benchmarks.runner.results import Record
 from clangpass.decide.advisor import MARGIN_ESTIMATED
 from ir_features.emulator.twins import variant_in
 from ir_features.symbols import demangle

@@ -8,9 +8,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from benchmarks.programs.libraries import write_stand_ins
+from benchmarks.runner.results import Record
 from clangpass.support.errors import UsageError
 from ir_features.emulator.inspection import find_program
 from ir_features.emulator.run import Sampling, emulation
@@ -19,7 +19,6 @@ from ir_features.errors import InvalidBinary
 MAX_LAUNCHES = 1_000_000
 _LOG_LINE = re.compile(r"clangpass: (.+)<<<.*>>> ran (the original|\S+): (.*)")
 
-Record = dict[str, Any]
 Size = tuple[int, int, int]
 
 

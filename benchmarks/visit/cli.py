@@ -5,7 +5,6 @@ import json
 import re
 import sys
 import time
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,7 @@ from clangpass.support.errors import UsageError
 from clangpass.support.files import write_atomically
 from ir_features.errors import CannotEmulate
 from training.kernels.compiler import NVCC
-from training.measure.generated.provenance import run_of, this_commit
+from training.measure.timer.provenance import provenance, this_commit
 
 FORMAT = 1
 _COMMAND = ("python", "-m", "benchmarks.visit")
@@ -64,7 +63,7 @@ def _visit(options: argparse.Namespace, arguments: list[str]) -> int:
     gpu, architecture, out = _place(options, work)
     visit = Visit(architecture, work, out, options.bundle and options.bundle.absolute(), commit, options.rehearse)
     log = _open_log(out / "visit.json", gpu, "rehearsal" if options.rehearse else "measured")
-    run = asdict(run_of([*_COMMAND, *arguments], NVCC, commit))
+    run = provenance([*_COMMAND, *arguments], NVCC) | {"commit": commit}
     done = [name for name, each in log["steps"].items() if each["outcome"] == "passed" and each["commit"] == commit]
     names = [each for each in names if options.step or STEPS[each].goes_on or each not in done]
     for name in names:

@@ -15,8 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from benchmarks.build import PROGRAM
-from benchmarks.manifest import MANIFEST
+from benchmarks.runner.manifest import MANIFEST, PROGRAM
 from clangpass.support.files import write_atomically
 from ir_features.emulator.toolkit import find_toolkit
 
@@ -26,7 +25,8 @@ OUT_OF_TIME = -1
 _LAYERS = ("records", "frontend", "analysis", "transform", "check", "decide", "stubs", "pipeline", "driver")
 _BUILT_FROM = (
     *(f"clangpass/{each}" for each in _LAYERS),
-    *("benchmarks/harness", "benchmarks/kernels", "predictor", "runtime_hook"),
+    *("benchmarks/runner", "benchmarks/timer", "benchmarks/kernels", "training/measure/timer"),
+    *("predictor", "runtime_hook"),
     *("tests/cases", "tests/ir_features/emulator/programs", "tests/tools/tune/programs"),
 )
 _SECONDS_TO_END = 20
@@ -92,7 +92,7 @@ def run_benchmark(visit: Visit, seconds: float) -> int:
 
 def run_calibration(visit: Visit, seconds: float) -> int:
     options = ["--commit", visit.commit, *["--rehearse", "--kernels", "1"] * visit.is_rehearsal]
-    return _train(["measure", *options], visit.out / "calibration.json.gz", seconds)
+    return _train(["measure", *options], visit.out / "calibration.jsonl", seconds)
 
 
 def run_campaign(visit: Visit, seconds: float) -> int:

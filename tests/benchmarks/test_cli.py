@@ -22,7 +22,7 @@ def test_bad_input_is_refused_before_the_build(arguments, cause, tmp_path, capsy
     assert not (tmp_path / "bench").exists()
 
 
-def test_with_a_gpu_it_builds_for_that_gpu_and_runs_the_harness(tmp_path, monkeypatch, capfd):
+def test_with_a_gpu_it_builds_for_that_gpu_and_runs_the_folder(tmp_path, monkeypatch, capfd):
     def build_folder(folder, variants, architectures, jobs, for_counts):
         (folder / "bench").write_text(f'#!/bin/sh\necho {architectures[0]} {for_counts} "$@"\nexit 1\n')
         (folder / "bench").chmod(0o755)

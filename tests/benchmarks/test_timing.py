@@ -3,11 +3,14 @@
 import json
 import shutil
 import statistics
+import sys
+from itertools import groupby
 
 import pytest
 
 from benchmarks import counts
 from benchmarks.compiler import KERNELS, Compiler
+from benchmarks.runner.results import exit_status
 from ir_features.emulator import run_program
 from tests.support import environment, run
 
@@ -40,10 +43,11 @@ def as_number(cell):
     return float(cell[:-1]) / (100 if cell.endswith("%") else 1)
 
 
-def keep_only(folder, *roles):
-    manifest = folder / "manifest.tsv"
-    lines = manifest.read_text().splitlines(keepends=True)
-    manifest.write_text("".join(line for line in lines if line.split()[0] in ("build", "launches", "kernel", *roles)))
+def change_entries(folder, change):
+    path = folder / "manifest.json"
+    fields = json.loads(path.read_text())
+    fields["benchmarks"]["saxpy"]["entries"] = change(fields["benchmarks"]["saxpy"]["entries"])
+    path.write_text(json.dumps(fields))
 
 
 def row_of(name, printed):
@@ -111,8 +115,11 @@ def test_empty_launches_are_compared_with_the_plain_build(folder):
     }
     for build in builds.values():
         assert build["cost"] == pytest.approx(statistics.median(build["samples_us"]) / builds["original"]["median_us"])
-    loops = [launch["block"][0] for launch in done.launches[:: -builds["original"]["launches_per_sample"]]]
-    assert loops[7::-1] == [32, 64, 64, 64, 64, 64, 64, 32]
+    length = builds["original"]["launches_per_sample"]
+    loops = [launch["block"][0] for launch in done.launches[::-length]][:80]
+    rounds = {tuple(loops[start : start + 4]) for start in range(0, 80, 4)}
+    assert len(rounds) > 1
+    assert {tuple(sorted(each)) for each in rounds} == {(32, 64, 64, 64)}
     assert (done.stderr, {launch["global_stores"] for launch in done.launches}) == ("", {0})
 
 
@@ -125,16 +132,17 @@ def test_a_default_build_that_runs_a_twin_names_it(folder):
     assert row_of("saxpy ", done.stdout).split()[-2] == default["ran"] == "block:4"
 
 
-def test_repeats_are_interleaved(folder):
-    keep_only(folder, "original", "default", "forced")
-    launches = rehearse(folder, "saxpy", "--repeats", "2", count=True).launches
-    variants = saxpy_variants(folder)
-    shapes = {"original": (32, 256), "default": (32, 256), "block:4": (8, 256), "thread:2": (32, 128)}
-    expected = []
-    for name in [*shapes, "default", "block:4", "thread:2", "original"]:
-        timed = variants[name]["launches_per_sample"]
-        expected += [shapes[name]] * (timed + (timed > 1))
-    assert [(launch["grid"][0], launch["block"][0]) for launch in launches[-len(expected) :]] == expected
+def test_repeats_are_interleaved_in_changing_orders(folder):
+    change_entries(folder, lambda entries: [each for each in entries if each["role"] in ("original", "forced")])
+    launches = rehearse(folder, "saxpy", "--repeats", "4", count=True).launches
+    names = {(32, 256): "original", (8, 256): "block:4", (32, 128): "thread:2"}
+    # The timer restores the outputs between samples.
+    runs = [list(run) for is_own, run in groupby(launches, lambda each: "saxpy" in each["kernel"]) if is_own]
+    samples = [(names[run[0]["grid"][0], run[0]["block"][0]], len(run)) for run in runs[-12:]]
+    rounds = [tuple(samples[start : start + 3]) for start in range(0, 12, 3)]
+    one_each = {(name, saxpy_variants(folder)[name]["launches_per_sample"]) for name in names.values()}
+    assert list(map(set, rounds)) == [one_each] * 4
+    assert len(set(rounds)) > 1
 
 
 @pytest.mark.parametrize("factor", ["2.501", "nan"])
@@ -152,7 +160,7 @@ def test_a_variant_that_differs_fails_the_counts_too(folder, adjustable_twin, mo
     shutil.copyfile(adjustable_twin, folder / "saxpy.forced.so")
     monkeypatch.setenv("FACTOR", "3")
     report = counts.count(folder, "sm_90")
-    assert counts.exit_status(report) == 1
+    assert exit_status(report["kernels"]) == 1
     assert [variant["role"] for variant in report["kernels"][0]["variants"] if not variant["counts"]] == [
         "forced",
         "forced",
@@ -175,8 +183,7 @@ def test_a_twin_that_did_not_run_shows_no_speedup(folder):
 
 
 def test_another_twin_than_the_named_one_shows_no_speedup(folder):
-    manifest = folder / "manifest.tsv"
-    manifest.write_text(manifest.read_text().replace("forced.so\t0", "forced.so\t1"))
+    change_entries(folder, lambda entries: [each | {"pick": each["pick"] or 1} for each in entries])
     rehearse(folder, "saxpy", "--repeats", "1")
     variant = saxpy_variants(folder)["block:4"]
     assert (variant["ran"], variant["ratio"]) == ("thread:2", None)
@@ -192,10 +199,10 @@ def test_a_moved_folder_uses_its_own_runtime(folder):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["--repeats", "0"], "--repeats needs a number from 1"),
-        (["--time-limit", "soon"], "--time-limit needs a number from 1"),
-        (["--json"], "--json needs a value"),
-        (["--fast"], "unknown option --fast"),
+        (["--repeats", "0"], "--repeats: expected a whole number above zero"),
+        (["--time-limit", "soon"], "--time-limit: expected a whole number above zero"),
+        (["--json"], "--json: expected one argument"),
+        (["--fast"], "unrecognized arguments: --fast"),
         (["sort"], "no kernel 'sort'"),
     ],
 )
@@ -203,6 +210,18 @@ def test_bad_arguments(folder, arguments, cause):
     done = run([folder / "bench", *arguments], check=False)
     assert done.returncode == 2
     assert cause in done.stderr
+
+
+def test_a_damaged_folder_and_a_missing_python_are_named(folder):
+    assert "needs python3 on PATH" in run([folder / "bench"], check=False, PATH=folder).stderr
+    (folder / "manifest.json").write_text("[]")
+    done = run([folder / "bench"], check=False)
+    assert (done.returncode, "manifest.json is damaged" in done.stderr) == (2, True)
+
+
+def test_the_runner_needs_no_package(folder):
+    done = run([sys.executable, "-I", "-S", folder / "bench.pyz", "bench", "--list"], cwd="/")
+    assert done.stdout.split()[::2] == ["saxpy", "waits"]
 
 
 def test_a_library_routine_is_checked_too(folder):
@@ -216,8 +235,8 @@ def test_a_library_routine_is_checked_too(folder):
     ("mood", "cause"),
     [
         ("fault", "illegal memory access"),
-        ("crash", "its process ended: Killed"),
-        pytest.param("hang", "it hung for 30 s", marks=pytest.mark.full),
+        ("crash", "the timer ended: Killed"),
+        pytest.param("hang", "no answer in 30 s", marks=pytest.mark.full),
     ],
 )
 def test_a_fault_costs_only_its_variant(folder, mood, cause):
@@ -234,7 +253,7 @@ def test_after_three_faults_only_the_baselines_run(folder):
     (folder / "saxpy.forced.so").unlink()
     done = rehearse(folder, "saxpy", "--repeats", "1")
     assert done.returncode == 2
-    assert f"saxpy: cannot read {folder / 'saxpy.forced.so'}" in done.stderr
+    assert f"No such file or directory: '{folder / 'saxpy.forced.so'}'" in done.stderr
     assert list(saxpy_variants(folder)) == ["original", "default", "copy"]
 
 

@@ -1,1 +1,1 @@
-"""Times kernels on a GPU."""
+"""Times kernels on a GPU: the timer, and the campaigns that use it."""

@@ -19,19 +19,24 @@ R = TypeVar("R")
 
 
 def in_parallel(function: Callable[[T], R], items: Sequence[T], workers: int) -> Iterator[R]:
-    """In the order in which they finish. The caller must hold no connection: SQLite's do not survive a fork."""
-    if not items:
-        return
-    context = multiprocessing.get_context("fork")
-    pool = ProcessPoolExecutor(min(workers, len(items)), context, _start, (os.getpid(),))
-    try:
+    """In the order in which they finish."""
+    with worker_pool(min(workers, len(items))) as pool:
         for future in as_completed([pool.submit(function, each) for each in items]):
             yield future.result()
+
+
+@contextlib.contextmanager
+def worker_pool(workers: int) -> Iterator[ProcessPoolExecutor]:
+    """An exception ends the work in hand. The caller must hold no connection: SQLite's do not survive a fork."""
+    context = multiprocessing.get_context("fork")
+    pool = ProcessPoolExecutor(max(workers, 1), context, _start, (os.getpid(),))
+    try:
+        yield pool
     except BaseException as error:
         for child in context.active_children():
             child.terminate()
         if isinstance(error, BrokenProcessPool):
-            raise TrainingError("a worker was killed; the same command resumes") from None
+            raise TrainingError("a worker was killed; the same command resumes, perhaps with fewer --jobs") from None
         raise
     finally:
         pool.shutdown(cancel_futures=True)

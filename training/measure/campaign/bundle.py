@@ -4,12 +4,12 @@ import json
 import lzma
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol
 
 from training.errors import TrainingError
 from training.measure.campaign.compression import MAX_BYTES, unpack_ptx
@@ -21,7 +21,7 @@ Dim = tuple[int, int, int]
 
 
 class Kind(IntEnum):
-    """As in timer/fields.cuh, and so is Pattern."""
+    """As in the timer's fields.cuh, and so is Pattern."""
 
     INTEGER = 0
     BOOL = 1
@@ -37,6 +37,8 @@ class Pattern(IntEnum):
     SHUFFLE = 4
     KEPT = 5
     """A variable's own initial value."""
+    INDICES = 6
+    OFFSETS = 7
 
 
 class Field(NamedTuple):
@@ -108,6 +110,19 @@ class Manifest:
     """Their hashes, the most informative first."""
 
 
+Loader = Callable[[str], tuple[Kernel, bytes]]
+"""From a hash, a kernel and its PTX. Several threads call it."""
+
+
+class Supply(Protocol):
+    """Where a run gets its kernels: from a bundle, or from the generator."""
+
+    manifest: Manifest
+
+    def loading(self, hashes: Sequence[str], sm: int) -> AbstractContextManager[Loader]:
+        """These will be asked for, in about this order, for a GPU of this architecture."""
+
+
 def members_of(kernel_hash: str) -> tuple[str, str]:
     """Its description, and its PTX."""
     return f"kernels/{kernel_hash}.json", f"kernels/{kernel_hash}.ptx.xz"
@@ -130,6 +145,12 @@ class Bundle:
 
     def close(self) -> None:
         self._archive.close()
+
+    @contextmanager
+    def loading(self, hashes: Sequence[str], sm: int) -> Iterator[Loader]:
+        if sm < self.manifest.sm:
+            raise TrainingError(f"{self.path} is for sm_{self.manifest.sm} or later; build it with --arch sm_{sm}")
+        yield lambda kernel_hash: (self.kernel(kernel_hash), self.ptx(kernel_hash))
 
     def kernel(self, kernel_hash: str) -> Kernel:
         with self._reading():

@@ -2,7 +2,6 @@
 
 import argparse
 import re
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -30,18 +29,18 @@ def _build(options: argparse.Namespace) -> None:
 
 
 def _run(options: argparse.Namespace) -> None:
-    command = ["clangpass-train", "campaign", *options.arguments]
-    request = request_from(options, options.bundle, command, [sys.executable, "-m", "clangpass"])
+    request = request_from(options, ["clangpass-train", "campaign", *options.arguments])
     if options.sbatch and not options.slurm:
         raise TrainingError("--sbatch needs --slurm")
     if not (options.shards or options.slurm):
-        conclude(run_bundle(request, report), report)
+        conclude(run_bundle(options.bundle, request, report), report)
         return
     if options.shard != (1, 1):
         raise TrainingError("--shard runs one shard here; it does not go with --shards or --slurm")
     from training.measure.campaign.shards import run_shards
 
-    conclude(run_shards(request, options.shards or 1, dict(options.sbatch) if options.slurm else None, report), report)
+    sbatch = dict(options.sbatch) if options.slurm else None
+    conclude(run_shards(options.bundle, request, options.shards or 1, sbatch, report), report)
 
 
 def _import(options: argparse.Namespace) -> None:

@@ -17,7 +17,10 @@ Record = dict[str, Any]
 
 
 class Verdict(StrEnum):
-    """On a twin whose output was not the original's bit for bit, from the mildest to the worst."""
+    """On a twin whose output was not the original's bit for bit, from the mildest to the worst.
+
+    FUSED and UNEXPLAINED are only in the results of version 0.1, which compared again without multiply-adds.
+    """
 
     ROUNDED = "rounded"
     FUSED = "fused"
@@ -110,6 +113,9 @@ class KernelTimes:
         self.verdicts[variant] = max(verdict, self.verdicts.get(variant, verdict), key=list(Verdict).index)
         for launch in self.launches if not verdict.allows_label else ():
             launch.times.pop(variant, None)
+
+    def allows_label(self, variant: str) -> bool:
+        return variant not in self.verdicts or self.verdicts[variant].allows_label
 
     @property
     def alarms(self) -> dict[str, Verdict]:

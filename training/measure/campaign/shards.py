@@ -28,17 +28,17 @@ _VISIBLE = "CUDA_VISIBLE_DEVICES"
 
 
 def run_shards(
-    request: Request, count: int, sbatch: Mapping[str, str] | None, report: Callable[[str], None]
+    bundle: Path, request: Request, count: int, sbatch: Mapping[str, str] | None, report: Callable[[str], None]
 ) -> Results:
     """On this machine, unless there are options for `sbatch`, even none."""
-    with closing(Bundle(request.bundle)):
+    with closing(Bundle(bundle)):
         for path in request.skip:
             read_results(path)
     folder = request.out.with_name(f"{request.out.name}.shards")
     executor = _executor(request, folder / "logs", sbatch)
     with appending(request.out) as journal:
         _merge(journal, folder)
-        jobs = _submit(executor, request, folder, count, is_local=sbatch is None)
+        jobs = _submit(executor, bundle, request, folder, count, is_local=sbatch is None)
         report(f"{count} shards are submitted as {', '.join(each.job_id for each in jobs)}; their logs are in {folder}")
         try:
             _wait(jobs, is_local=sbatch is None)
@@ -84,7 +84,7 @@ def _executor(request: Request, logs: Path, sbatch: Mapping[str, str] | None) ->
 
 
 def _submit(
-    executor: "submitit.Executor", request: Request, folder: Path, count: int, *, is_local: bool
+    executor: "submitit.Executor", bundle: Path, request: Request, folder: Path, count: int, *, is_local: bool
 ) -> "list[submitit.Job[int]]":
     from submitit.core.utils import FailedJobError, FailedSubmissionError
 
@@ -94,7 +94,7 @@ def _submit(
         common.append(f"--jobs={jobs}")
     program = [sys.executable, "-m", "training", "campaign", "run", *common]
     commands = [
-        [*program, f"--shard={number}/{count}", f"--out={folder / f'{number}.jsonl'}", "--", str(request.bundle)]
+        [*program, f"--shard={number}/{count}", f"--out={folder / f'{number}.jsonl'}", "--", str(bundle)]
         for number in range(1, count + 1)
     ]
     visible = {_VISIBLE: os.environ.get(_VISIBLE)} if is_local else {}

@@ -34,5 +34,5 @@ def time_form(database: Path, form: str, timing: Timing, store: Store) -> None:
         store.report(f"on a GPU, run `python3 {bundle.name} --out {results.name}`, and copy that file to {results}")
         return
     emulator = [sys.executable, "-m", "clangpass", "emulate"] if timing.place == "emulator" else []
-    run = session.Request(bundle, results, timing.seconds, timing.command, emulator)
-    session.conclude(session.run_bundle(run, store.report), store.report)
+    run = session.Request(results, timing.seconds, timing.command, emulator)
+    session.conclude(session.run_bundle(bundle, run, store.report), store.report)

@@ -9,8 +9,8 @@ from clangpass.tools.harness.harness import Fill
 from tests.training.measure.campaign.bundles import array, launch_of, pack
 from training.measure.campaign.bundle import Kernel, Twin
 from training.measure.campaign.running.compiling import Compiler
-from training.measure.campaign.running.deadline import Deadline
-from training.measure.campaign.running.timer import LOCKS
+from training.measure.timer.deadline import Deadline
+from training.measure.timer.process import LOCKS
 
 
 @pytest.fixture(scope="session")

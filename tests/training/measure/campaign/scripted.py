@@ -50,6 +50,7 @@ def timer(gpu):
         if command == "describe":
             name, sm = os.environ.get("SCRIPTED_GPU", "A scripted card/90").split("/")
             reply = {"name": name, "sm": int(sm), "sm_count": 132, "uuid": os.environ["SCRIPTED_UUID"]}
+            reply |= {"l2_bytes": 2**20, "driver_cuda": 13000, "runtime_cuda": 13000}
         elif command == "load":
             behaviour = Path(line.partition(" ")[2].strip()).read_text()
         elif command == "reserve":

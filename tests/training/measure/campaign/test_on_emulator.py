@@ -20,9 +20,9 @@ from training.measure.campaign.building.inputs import Variable, parts_of
 from training.measure.campaign.building.slicing import Slicer
 from training.measure.campaign.bundle import Kernel, Launch, Twin
 from training.measure.campaign.running.compiling import Compiler
-from training.measure.campaign.running.deadline import Deadline
-from training.measure.campaign.running.timer import Timer
-from training.measure.campaign.running.trial import Trial
+from training.measure.campaign.running.trial import Trial, prepare
+from training.measure.timer.deadline import Deadline
+from training.measure.timer.process import Timer
 
 pytestmark = pytest.mark.xdist_group("campaign")
 
@@ -42,7 +42,7 @@ EXPECTED = {
     "last_bit": ("wrong", [], {"original", RIGHT}),
     "overruns": ("wrong", [], {"original", RIGHT}),
     "spoils_input": ("wrong", [], {"original", RIGHT}),
-    "fuses": ("fused", [], {"original", RIGHT, PLANTED}),
+    "fuses": ("wrong", [], {"original", RIGHT}),
     "other_nan": (None, [], {"original", RIGHT, PLANTED}),
     "sums": ("rounded", [], {"original", RIGHT, PLANTED}),
     "appends": ("unordered", [], {"original"}),
@@ -98,7 +98,7 @@ def test_a_true_difference_is_loud_and_fails_the_run(rehearsal):
     _, status, printed = rehearsal
     assert status == 1
     assert "kernel last_bit: WRONG OUTPUT from block:2" in printed
-    assert "kernel fuses: OTHER ROUNDING in block:2" in printed
+    assert "kernel fuses: WRONG OUTPUT from block:2" in printed
     assert "kernel faults: A FAULT in block:2" in printed
     assert "kernel appends" not in printed
     assert "whose times mean nothing" in printed
@@ -110,16 +110,15 @@ def test_a_rehearsal_imports_as_estimated_and_without_its_differing_twins(rehear
     query = (
         "SELECT hash, variant, kind FROM samples JOIN launches l ON l.id = launch_id JOIN kernels k ON k.id = kernel_id"
     )
-    labels = [("fuses", PLANTED), *((name, each) for name in ("fuses", "last_bit") for each in ("original", RIGHT))]
+    labels = [(name, each) for name in ("fuses", "last_bit") for each in ("original", RIGHT)]
     assert rows(database, query) == [(*each, "estimated") for each in labels]
-    assert rows(database, "SELECT variant, loss FROM failures") == [(PLANTED, "wrong")]
+    assert rows(database, "SELECT variant, loss FROM failures") == [(PLANTED, "wrong")] * 2
     assert "the corpus lacks 10 of its 12 kernels" in capsys.readouterr().out
 
 
 @pytest.fixture
 def timer(timer_program):
-    with closing(Timer([*EMULATOR, str(timer_program)], Deadline(600), is_emulated=True)) as started:
-        started.start()
+    with closing(Timer([*EMULATOR, str(timer_program)], Deadline(600))) as started:
         yield started
 
 
@@ -130,7 +129,7 @@ def test_a_timer_ends_when_nobody_reads_its_answers(timer_program):
 
 
 def library_of(slicer, name, folder):
-    return Compiler(folder, Deadline(600)).library(name, ptx_of(slicer, planted(name)), [], 90, fuses=True)
+    return Compiler(folder, Deadline(600)).library(name, ptx_of(slicer, planted(name)), [], 90)
 
 
 @pytest.mark.full
@@ -139,8 +138,8 @@ def test_a_twin_that_hangs_is_named_and_the_next_kernel_is_timed(timer, slicer, 
     for name, patience in (("prints", 120), ("hangs", 15), ("prints", 120)):
         trial, timer.patience = Trial(planted(name), timer, 1e7, print), patience
         with timer.alone():
-            trial.measure(library_of(slicer, name, tmp_path), 1)
-        results.append((trial.result.verdicts, len(trial.result.launches)))
+            result = trial.measure(library_of(slicer, name, tmp_path), 1)
+        results.append((result.verdicts, len(result.launches)))
     assert results == [({}, 1), ({PLANTED: "hang"}, 0), ({}, 1)]
 
 
@@ -165,15 +164,16 @@ def random_layout(random, path, values, buffers, depth=0):
 
 
 def test_the_timer_fills_memory_with_the_bytes_of_the_harness(timer, slicer, tmp_path):
-    timer.load(library_of(slicer, "idles", tmp_path))
+    timer.ask("load", library_of(slicer, "idles", tmp_path))
     covered = set()
     for seed in range(90):
         values, buffers = {}, {}
         parameter = Input("p", "p", random_layout(Random(seed), "p", values, buffers))
         signature, launch = Signature("", "", (parameter,), ()), harness.Launch(1, GRID, BLOCK, 0, values, buffers)
         parts = parts_of(signature, launch, {})
-        assert timer.prepare(Launch("", GRID, BLOCK, 0, "exact", False, parts), "idles")
-        address, memory = timer.inputs(0, parts[-1].offset + parts[-1].size)
+        assert prepare(timer, Launch("", GRID, BLOCK, 0, "exact", False, parts), "idles")
+        address, text = timer.ask("inputs", 0, parts[-1].offset + parts[-1].size)
+        memory = bytes.fromhex(text)
         layouts, pointers = element_layouts(signature), {}
         for part, (path, layout) in zip(parts, layouts.items(), strict=False):
             pointers[path] = address + part.offset + -(-buffers[path].before * layout.size // 256) * 256

@@ -16,7 +16,7 @@ from tests.training.measure.campaign.bundles import corpus_of, kernels_in, rows
 from training.cli import main
 from training.measure.campaign import results
 from training.measure.campaign.results import appending, read_results
-from training.measure.campaign.running import timer
+from training.measure.timer import process as timer
 
 
 def start(scripted, bundle, *options):

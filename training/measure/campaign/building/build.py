@@ -1,13 +1,10 @@
 """`campaign build`: compiles kernels on all cores, the most informative first, until the bundle is full."""
 
 import math
-import multiprocessing
 import os
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,6 +18,7 @@ from predictor.gpus import gpu_for
 from predictor.model import Model
 from training.errors import TrainingError
 from training.kernels.reading.hashes import changed_input
+from training.kernels.reading.pool import worker_pool
 from training.measure.campaign.building.cache import Cache
 from training.measure.campaign.building.inputs import Unsupported, parts_of
 from training.measure.campaign.building.packing import Packer, check_replaceable
@@ -28,7 +26,7 @@ from training.measure.campaign.building.priority import by_information, doubt
 from training.measure.campaign.building.twins import Built, LeftOut, Wanted, build_twins
 from training.measure.campaign.bundle import Kernel, Launch, Manifest
 from training.measure.campaign.running.shapes import coarsened, shapes_at
-from training.measure.generated.provenance import nvcc_version, this_commit
+from training.measure.timer.provenance import nvcc_version, this_commit
 from training.store.kernels import CorpusKernel, ProvenLaunch, Replay, read_kernels
 from training.store.opening import open_corpus
 
@@ -142,20 +140,10 @@ def _compiled(
     files: dict[str, list[_Item]] = defaultdict(list)
     for item in (each for each in items if each.kernel.hash not in known):
         files[repr(item.replay.job)].append(item)
-    workers = min(request.jobs or len(os.sched_getaffinity(0)), max(len(files), 1))
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), processes.end_with_parent)
-    try:
-        futures: dict[str, Future[dict[str, Built | LeftOut]]] = {
-            file: pool.submit(_compile_file, group, request.sm, cache) for file, group in files.items()
-        }
+    with worker_pool(min(request.jobs or len(os.sched_getaffinity(0)), len(files))) as pool:
+        futures = {file: pool.submit(_compile_file, group, request.sm, cache) for file, group in files.items()}
         for item in items:
             yield item, known.get(item.kernel.hash) or futures[repr(item.replay.job)].result()[item.kernel.hash]
-    except BrokenProcessPool:
-        raise TrainingError(
-            "a compiling process was killed; the same command resumes, perhaps with fewer --jobs"
-        ) from None
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def _compile_file(items: list[_Item], sm: int, cache: Cache) -> dict[str, Built | LeftOut]:
@@ -181,7 +169,7 @@ def _bundled(kernel: CorpusKernel, built: Built) -> tuple[Kernel, bytes] | LeftO
             return LeftOut("unsupported", str(error))
         where = (shape.key, shape.grid, shape.block, shape.shared_bytes)
         launches.append(Launch(*where, timed.output.value, not timed.needs_fresh_inputs, parts))
-    whole = Kernel(kernel.hash, built.entry, built.twins, built.single_axes, built.assembler_flags, tuple(launches))
+    whole = built.kernel(kernel.hash, launches)
     if usable := tuple(each for each in launches if shapes_at(whole, each)):
         return replace(whole, launches=usable), built.packed_ptx
     return LeftOut("no-shape", "")

@@ -18,8 +18,6 @@ _GENERATOR = (
     "training/measure/campaign/building/*.py",
     "training/measure/campaign/compression.py",
 )
-# These may be the machine's doing.
-_NOT_KEPT = ("no-compile", "twin-failed")
 
 
 class Cache:
@@ -37,7 +35,7 @@ class Cache:
         return None
 
     def put(self, replay: Replay, wanted: Wanted, built: Built | LeftOut) -> None:
-        if isinstance(built, Built) or built.code not in _NOT_KEPT:
+        if isinstance(built, Built) or not built.may_pass:
             data = pickle.dumps(built)
             with suppress(OSError):
                 write_atomically(self._path(replay, wanted), pickle.dumps((hashlib.sha256(data).digest(), data)))

@@ -4,7 +4,7 @@ import os
 import re
 import signal
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -29,6 +29,7 @@ from clangpass.tools.harness.signatures import bare_name, split_name
 from clangpass.tools.verify.isolation import Ended, isolated
 from clangpass.transform.splice import splice
 from ir_features.symbols import lasting_name
+from training.measure.campaign import bundle
 from training.measure.campaign.building.inputs import Variable
 from training.measure.campaign.building.slicing import Slicer
 from training.measure.campaign.bundle import Twin
@@ -43,7 +44,7 @@ _FOR_ASSEMBLER = ("--fmad", "--maxrregcount", "--ptxas-options")
 @dataclass(frozen=True)
 class Wanted:
     entry: str
-    """As the corpus's compile named it."""
+    """As the corpus's compile named it, or its bare name if no other kernel of the file has that."""
     instance: str | None
     variants: tuple[str, ...]
 
@@ -57,11 +58,19 @@ class Built:
     variables: tuple[Variable, ...]
     packed_ptx: bytes
 
+    def kernel(self, kernel_hash: str, launches: Sequence[bundle.Launch]) -> bundle.Kernel:
+        return bundle.Kernel(kernel_hash, self.entry, self.twins, self.single_axes, self.assembler_flags, (*launches,))
+
 
 @dataclass(frozen=True)
 class LeftOut:
     code: str
     cause: str
+
+    @property
+    def may_pass(self) -> bool:
+        """It may be the machine's doing."""
+        return self.code in ("no-compile", "twin-failed")
 
 
 def build_twins(job: Compile, kernels: Mapping[str, Wanted], sm: int) -> dict[str, Built | LeftOut]:
@@ -99,11 +108,15 @@ def _build(job: Compile, kernels: Mapping[str, Wanted], sm: int, scratch: Path) 
         raise Ended(errors)
     # The original that is timed is the one beside its twins.
     _, settled = settle(pipeline, [device_pass], [partial(ptx.read_text, encoding="latin-1")])
-    dispatches = {lasting_name(entry): (entry, each) for entry, each in settled.items()}
+    dispatches = {name(entry): (entry, each) for name in (_bare, lasting_name) for entry, each in settled.items()}
     slicer = Slicer(ptx.read_text(encoding="latin-1"))
     absent = LeftOut("not-found", "the file's PTX no longer has it")
     found = {key: dispatches.get(lasting_name(each.entry)) for key, each in kernels.items()}
     return {key: _extract(slicer, *each, command) if each else absent for key, each in found.items()}
+
+
+def _bare(entry: str) -> str:
+    return bare_name(split_name(entry)[0])
 
 
 def _flags(job: Compile) -> list[str]:
@@ -146,9 +159,11 @@ def _keep_only(device_pass: DevicePass, kernels: Mapping[str, Wanted]) -> None:
 
 def _narrow(plan: KernelPlan, kernel: Kernel, kernels: Mapping[str, Wanted]) -> None:
     if kernel.symbol:
-        own = [each for each in kernels.values() if lasting_name(each.entry) == lasting_name(kernel.symbol)]
+        own = [
+            each for each in kernels.values() if lasting_name(each.entry) in (lasting_name(kernel.symbol), kernel.name)
+        ]
     else:
-        own = [each for each in kernels.values() if bare_name(split_name(each.entry)[0]) == kernel.name]
+        own = [each for each in kernels.values() if _bare(each.entry) == kernel.name]
     # Only a user who forces it gets a twin of such a kernel, so its times would teach the model nothing.
     if own and (exchange := lane_exchange(kernel)):
         plan.decision.obstacle, own = exchange, []

@@ -1,6 +1,5 @@
 """Compiles the timer, and assembles kernels on all cores while the GPU times earlier ones."""
 
-import re
 import subprocess
 import threading
 from collections.abc import Sequence
@@ -11,26 +10,21 @@ from clangpass.support.command_line import FLAG_VARIABLES, CommandLine
 from clangpass.support.toolkit import find_nvcc, for_toolkit
 from training.errors import TrainingError
 from training.kernels.compiler import environment
-from training.measure.campaign.running.deadline import Deadline, OutOfTime
-from training.measure.generated.supervision import end_group
+from training.measure.campaign.records import Loss
+from training.measure.timer.deadline import Deadline, OutOfTime
+from training.measure.timer.supervision import end_group
 
-TIMER_FOLDERS = ("campaign/timer", "generated/timer")
-"""In the package `training.measure`."""
-
+TIMER_PACKAGES = ("training.measure.timer", "training.measure.campaign.running")
+"""Each has sources of the timer in its folder `cuda`."""
 _MOST_SECONDS = 300
 # A timer that waits for a core leaves the GPU idle.
 _LOW_PRIORITY = ("nice", "-n", "15")
-_MULTIPLY_ADD = re.compile(rb"(?m)^(\s*)fma\.rn(\.ftz)?(\.sat)?(\.f32|\.f64)\s+([^,;]+),([^,;]+),([^,;]+),([^,;]+);")
-_APART = rb"\1{ .reg \4 clangpass_product; mul.rn\2\4 clangpass_product,\6,\7; add.rn\2\3\4 \5, clangpass_product,\8; }"
 
 
 class CompileFailed(TrainingError):
-    pass
-
-
-def unfused(ptx: bytes) -> bytes:
-    """With every multiply-add taken apart, it no longer matters which ones nvcc chose to fuse."""
-    return _MULTIPLY_ADD.sub(_APART, ptx)
+    def __init__(self, message: str, loss: Loss = Loss.NO_COMPILE) -> None:
+        super().__init__(message)
+        self.loss = loss
 
 
 class Compiler:
@@ -42,21 +36,20 @@ class Compiler:
         self._is_closed = False
 
     def timer(self, sm: int, *, is_emulated: bool) -> Path:
-        for name in TIMER_FOLDERS:
-            (self._folder / name).mkdir(parents=True, exist_ok=True)
-            for file in resources.files("training.measure").joinpath(name).iterdir():
-                (self._folder / name / file.name).write_bytes(file.read_bytes())
-        program, source = self._folder / "timer", self._folder / TIMER_FOLDERS[0] / "main.cu"
-        flags = ["-O1", "-std=c++17", f"-arch=sm_{sm}", f"-cudart={'shared' if is_emulated else 'static'}", "-lpthread"]
+        """Without an `sm` it is PTX for the oldest architecture, since only the timer can tell which GPU there is."""
+        for package in TIMER_PACKAGES:
+            for file in resources.files(package).joinpath("cuda").iterdir():
+                (self._folder / file.name).write_bytes(file.read_bytes())
+        program, source = self._folder / "timer", self._folder / "main.cu"
+        flags = ["-O1", "-std=c++17", f"-cudart={'shared' if is_emulated else 'static'}", "-lpthread"]
+        flags += [f"-arch=sm_{sm}"] if sm else []
         self._run([self.nvcc, *for_toolkit(self.nvcc, CommandLine([*flags, str(source), "-o", str(program)]))])
         return program
 
-    def library(self, name: str, ptx: bytes, flags: Sequence[str], sm: int, *, fuses: bool) -> Path:
-        """Unless it `fuses` multiply-adds, twins must match their original to the last bit."""
-        source = self._folder / f"{name}{'' if fuses else '-unfused'}.ptx"
-        library = source.with_suffix(".fatbin")
-        source.write_bytes(ptx if fuses else unfused(ptx))
-        flags = [*flags, *(() if fuses else ("-fmad=false",)), "-fatbin", "--no-compress", f"-arch=sm_{sm}"]
+    def library(self, name: str, ptx: bytes, flags: Sequence[str], sm: int) -> Path:
+        source, library = self._folder / f"{name}.ptx", self._folder / f"{name}.fatbin"
+        source.write_bytes(ptx)
+        flags = [*flags, "-fatbin", "--no-compress", f"-arch=sm_{sm}"]
         try:
             self._run([*_LOW_PRIORITY, self.nvcc, *flags, str(source), "-o", str(library)])
         finally:

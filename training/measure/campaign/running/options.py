@@ -15,23 +15,22 @@ from training.measure.campaign.running.session import Request, conclude, run_bun
 SUMMARY = "compare and time a bundle's twins on this machine's GPU; resumes"
 
 _INTERRUPTED = 130
+_CLANGPASS = (sys.executable, "-m", "clangpass")
 
 
-def add_run_options(parser: argparse.ArgumentParser) -> None:
+def add_run_options(parser: argparse.ArgumentParser, seconds: int = 600) -> None:
     add = parser.add_argument
     add("--out", type=Path, required=True, metavar="RESULTS", help="the file of results, such as h100.jsonl")
-    add("--seconds", type=positive, default=600, help="end within this time (default: 600)")
+    add("--seconds", type=positive, default=seconds, help="end within this time (default: %(default)s)")
     add("--rehearse", action="store_true", help="run a few blocks of each kernel on the emulator, to try it out")
     add("--skip", type=Path, action="append", default=[], metavar="RESULTS", help="leave out what this file holds")
     add("--shard", type=_shard, default=(1, 1), metavar="I/N", help="take every Nth kernel, from the Ith on")
     add("--jobs", type=positive, help="how many nvcc run at once (default: the cores, less one)")
 
 
-def request_from(
-    options: argparse.Namespace, bundle: Path, command: Sequence[str], clangpass: Sequence[str]
-) -> Request:
+def request_from(options: argparse.Namespace, command: Sequence[str], clangpass: Sequence[str] = _CLANGPASS) -> Request:
     emulator = [*clangpass, "emulate"] if options.rehearse else []
-    return Request(bundle, options.out, options.seconds, command, emulator, options.shard, options.skip, options.jobs)
+    return Request(options.out, options.seconds, command, emulator, options.shard, options.skip, options.jobs)
 
 
 def report(line: str) -> None:
@@ -46,8 +45,8 @@ def main(bundle: Path) -> int:
         clangpass = shutil.which("clangpass") or ""
         if options.rehearse and not clangpass:
             raise TrainingError("--rehearse needs the emulator, and so `clangpass` on PATH")
-        request = request_from(options, bundle, ["python3", *sys.argv], [clangpass])
-        conclude(run_bundle(request, report), report)
+        request = request_from(options, ["python3", *sys.argv], [clangpass])
+        conclude(run_bundle(bundle, request, report), report)
     except (TrainingError, UsageError, OSError) as error:
         print(f"{bundle.name}: error: {error}", file=sys.stderr)
         return 1

@@ -1,4 +1,4 @@
-"""Keeps the cores assembling and the GPU timing, in the bundle's order, until the kernels or the seconds run out."""
+"""Keeps the cores assembling and the GPU timing, in the kernels' order, until the kernels or the seconds run out."""
 
 import time
 from collections import deque
@@ -8,18 +8,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from training.errors import TrainingError
-from training.measure.campaign.bundle import Bundle
-from training.measure.campaign.records import KernelTimes, Loss
+from training.measure.campaign.bundle import Kernel, Loader
+from training.measure.campaign.records import KernelTimes
 from training.measure.campaign.running.compiling import CompileFailed, Compiler
-from training.measure.campaign.running.deadline import Deadline
 from training.measure.campaign.running.shapes import rehearsed
-from training.measure.campaign.running.timer import Timer
 from training.measure.campaign.running.trial import LONGEST_MICROSECONDS, Trial
 from training.measure.campaign.summary import alarms
+from training.measure.timer.deadline import Deadline
+from training.measure.timer.process import Timer
 
 _LIBRARIES_AHEAD = 4  # for each core
 _FEWEST_SECONDS_PER_KERNEL = 0.4
-_SHARE_OF_THE_BUDGET = 0.8  # the rest is for loading, rechecks and restarts
+_SHARE_OF_THE_BUDGET = 0.8  # the rest is for loading and restarts
 _EMULATOR_SLOWDOWN = 100
 _SECONDS_BETWEEN_REPORTS = 30
 _MOST_FAILURES_IN_A_ROW = 12
@@ -27,7 +27,7 @@ _MOST_FAILURES_IN_A_ROW = 12
 
 @dataclass(frozen=True)
 class Schedule:
-    bundle: Bundle
+    load: Loader
     compiler: Compiler
     timer: Timer
     deadline: Deadline
@@ -39,56 +39,44 @@ class Schedule:
     def run(self, hashes: Sequence[str]) -> None:
         """Raises OutOfTime. A kernel that the deadline cuts is not kept."""
         waiting, progress = deque(hashes), _Progress(len(hashes), self.report)
-        building: dict[Future[Path], Trial] = {}
-        pool, recheck_pool = ThreadPoolExecutor(self.jobs), ThreadPoolExecutor(self.jobs)
+        building: dict[Future[tuple[Kernel, Path]], str] = {}
+        pool = ThreadPoolExecutor(self.jobs)
         try:
             while waiting or building:
                 while waiting and len(building) < _LIBRARIES_AHEAD * self.jobs:
-                    trial = self._trial(waiting.popleft())
-                    building[pool.submit(self._assemble, trial)] = trial
+                    kernel_hash = waiting.popleft()
+                    building[pool.submit(self._assemble, kernel_hash)] = kernel_hash
                 started = time.monotonic()
                 done = wait(building, self.deadline.at_most(_SECONDS_BETWEEN_REPORTS), FIRST_COMPLETED).done
                 progress.idle += time.monotonic() - started
                 if future := next((each for each in building if each in done), None):
-                    trial = building.pop(future)
-                    self._advance(trial, future, progress.total - progress.done)
-                    if trial.suspects:  # ahead of the others, so that few finished times wait in memory
-                        building = {recheck_pool.submit(self._assemble, trial): trial, **building}
-                    else:
-                        self.keep(trial.result)
-                        progress.count(trial.result)
+                    result = self._measure(building.pop(future), future, progress.total - progress.done)
+                    self.keep(result)
+                    progress.count(result)
                 progress.tell()
         finally:
             self.compiler.close()
-            for each in (pool, recheck_pool):
-                each.shutdown(cancel_futures=True)
+            pool.shutdown(wait=False, cancel_futures=True)  # a thread may be waiting for `load`
 
-    def _trial(self, kernel_hash: str) -> Trial:
-        kernel, longest = self.bundle.kernel(kernel_hash), LONGEST_MICROSECONDS
-        if self.is_rehearsal:
-            kernel, longest = replace(kernel, launches=(rehearsed(kernel.launches),)), longest * _EMULATOR_SLOWDOWN
-        return Trial(kernel, self.timer, longest, self.report)
+    def _assemble(self, kernel_hash: str) -> tuple[Kernel, Path]:
+        kernel, ptx = self.load(kernel_hash)
+        return kernel, self.compiler.library(kernel_hash, ptx, kernel.assembler_flags, self.timer.gpu.sm)
 
-    def _assemble(self, trial: Trial) -> Path:
-        kernel, ptx = trial.kernel, self.bundle.ptx(trial.kernel.hash)
-        return self.compiler.library(
-            kernel.hash, ptx, kernel.assembler_flags, self.timer.gpu.sm, fuses=not trial.suspects
-        )
-
-    def _advance(self, trial: Trial, built: Future[Path], kernels_left: int) -> None:
+    def _measure(self, kernel_hash: str, built: Future[tuple[Kernel, Path]], kernels_left: int) -> KernelTimes:
         try:
-            library = built.result()
+            kernel, library = built.result()
         except CompileFailed as error:
-            self.report(f"kernel {trial.kernel.hash}: {error}")
-            trial.give_up(Loss.NO_COMPILE)
-            return
+            self.report(f"kernel {kernel_hash}: {error}")
+            return KernelTimes(kernel_hash, losses=[error.loss])
+        longest, share = LONGEST_MICROSECONDS, _SHARE_OF_THE_BUDGET * self.deadline.left / kernels_left
+        if self.is_rehearsal:
+            kernel = replace(kernel, launches=(rehearsed(kernel.launches),))
+            longest, share = longest * _EMULATOR_SLOWDOWN, 0
+        trial = Trial(kernel, self.timer, longest, self.report)
         with self.timer.alone():
-            if trial.suspects:
-                trial.recheck(library)
-            else:
-                share = 0 if self.is_rehearsal else _SHARE_OF_THE_BUDGET * self.deadline.left / kernels_left
-                trial.measure(library, max(share, _FEWEST_SECONDS_PER_KERNEL))
+            result = trial.measure(library, max(share, _FEWEST_SECONDS_PER_KERNEL))
         library.unlink()
+        return result
 
 
 class _Progress:

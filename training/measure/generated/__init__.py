@@ -1,1 +1,0 @@
-"""Times generated kernels and their twins on a GPU."""

@@ -1,0 +1,1 @@
+"""The one GPU timer. Bundles and benchmark folders hold this code, so it uses only the standard library."""
