@@ -99,8 +99,8 @@ CLANGPASS_FAST int choose(const Kernel& kernel, const Launch& launch, void* cons
   const int index = measured ? measured->twin : settings().pick;
   if (index < 0) return kProfiled;
   if (index >= kernel.twin_count) return kUndecided;
-  const int reason = check_soundness(kernel, launch, index, ordinal);
-  return reason ? reason : index;
+  if (const int reason = check_soundness(kernel, launch, index, ordinal)) return reason;
+  return !measured || is_aligned(kernel.twins[index], given) ? index : int(kMisaligned);
 }
 
 struct Choice {

@@ -85,99 +85,54 @@ struct Results {
   __device__ __forceinline__ void set(unsigned k, T value) { at[k] = value; }
 };
 
+// The first logical thread that a physical one stands for. The rewriter spells the others from it.
+struct Copies {
+  uint3 thread, block;
+  dim3 block_dim, grid_dim;  // as the program gave them
+  uint2 threads, blocks;     // as the twin was launched, along the axes that are coarsened
+  unsigned number;
+};
+
 // Along each axis, copies are adjacent within a run. From one run to the next they are strided.
 template <unsigned X, unsigned Y, unsigned RunX, unsigned RunY>
 struct Factors {
-  static const unsigned x = X, y = Y, count = X * Y;
-
-  // Copy k's logical index, from the first copy's and the physical size.
-  static __device__ __forceinline__ uint3 logical(uint3 index, uint2 size, unsigned k) {
-    const unsigned across = k % X, down = k / X;
-    return uint3{index.x + across / RunX * RunX * size.x + across % RunX,
-                 index.y + down / RunY * RunY * size.y + down % RunY, index.z};
-  }
-
-  // If the compiler knew an index's low bits, it might fold `__sinf(i % 4)`, and round as no GPU does.
-  static __device__ __forceinline__ void to_first_copy(uint3& index) {
-    if (RunX > 1) asm("mul.lo.u32 %0, %0, %1;" : "+r"(index.x) : "n"(RunX));
-    if (RunY > 1) asm("mul.lo.u32 %0, %0, %1;" : "+r"(index.y) : "n"(RunY));
-  }
+  static const unsigned x = X, y = Y, run_x = RunX, run_y = RunY;
 };
 
+// The comments in the assembly tell these reads from any that the rewriter did not see.
 template <class Threads, class Blocks>
-struct Copies {
-  static const unsigned count = Threads::count * Blocks::count;
-  Shape shape;
-  uint3 first_thread, first_block;
-  uint2 threads, blocks;
-  unsigned first_number;
+__device__ __forceinline__ Copies first_copy(Shape shape) {
+  uint3 thread, block;
+  uint2 threads{0, 0}, blocks{0, 0};
+  if (Threads::x == 1) thread.x = threadIdx.x, shape.block_x = blockDim.x;
+  else asm("mov.u32 %0, %%tid.x; // clangpass" : "=r"(thread.x));
+  if (Threads::y == 1) thread.y = threadIdx.y, shape.block_y = blockDim.y;
+  else asm("mov.u32 %0, %%tid.y; // clangpass" : "=r"(thread.y));
+  if (Blocks::x == 1) block.x = blockIdx.x, shape.grid_x = gridDim.x;
+  else asm("mov.u32 %0, %%ctaid.x; // clangpass" : "=r"(block.x));
+  if (Blocks::y == 1) block.y = blockIdx.y, shape.grid_y = gridDim.y;
+  else asm("mov.u32 %0, %%ctaid.y; // clangpass" : "=r"(block.y));
+  thread.z = threadIdx.z;
+  block.z = blockIdx.z;
+  if (Threads::x > 1) asm("mov.u32 %0, %%ntid.x; // clangpass" : "=r"(threads.x));
+  if (Threads::y > 1) asm("mov.u32 %0, %%ntid.y; // clangpass" : "=r"(threads.y));
+  if (Blocks::x > 1) asm("mov.u32 %0, %%nctaid.x; // clangpass" : "=r"(blocks.x));
+  if (Blocks::y > 1) asm("mov.u32 %0, %%nctaid.y; // clangpass" : "=r"(blocks.y));
+  // If the compiler knew an index's low bits, it might fold `__sinf(i % 4)`, and round as no GPU does.
+  if (Threads::run_x > 1) asm("mul.lo.u32 %0, %0, %1;" : "+r"(thread.x) : "n"(Threads::run_x));
+  if (Threads::run_y > 1) asm("mul.lo.u32 %0, %0, %1;" : "+r"(thread.y) : "n"(Threads::run_y));
+  if (Blocks::run_x > 1) asm("mul.lo.u32 %0, %0, %1;" : "+r"(block.x) : "n"(Blocks::run_x));
+  if (Blocks::run_y > 1) asm("mul.lo.u32 %0, %0, %1;" : "+r"(block.y) : "n"(Blocks::run_y));
+  const dim3 block_dim(shape.block_x, shape.block_y, blockDim.z), grid_dim(shape.grid_x, shape.grid_y, gridDim.z);
+  return Copies{thread, block, block_dim, grid_dim, threads, blocks, 0};
+}
 
-  // The comments in the assembly tell these reads from any that the rewriter did not see.
-  __device__ __forceinline__ explicit Copies(Shape logical) : shape(logical), threads(), blocks(), first_number() {
-    if (Threads::x == 1) first_thread.x = threadIdx.x;
-    else asm("mov.u32 %0, %%tid.x; // clangpass" : "=r"(first_thread.x));
-    if (Threads::y == 1) first_thread.y = threadIdx.y;
-    else asm("mov.u32 %0, %%tid.y; // clangpass" : "=r"(first_thread.y));
-    if (Blocks::x == 1) first_block.x = blockIdx.x;
-    else asm("mov.u32 %0, %%ctaid.x; // clangpass" : "=r"(first_block.x));
-    if (Blocks::y == 1) first_block.y = blockIdx.y;
-    else asm("mov.u32 %0, %%ctaid.y; // clangpass" : "=r"(first_block.y));
-    first_thread.z = threadIdx.z;
-    first_block.z = blockIdx.z;
-    if (Threads::x > 1) asm("mov.u32 %0, %%ntid.x; // clangpass" : "=r"(threads.x));
-    if (Threads::y > 1) asm("mov.u32 %0, %%ntid.y; // clangpass" : "=r"(threads.y));
-    if (Blocks::x > 1) asm("mov.u32 %0, %%nctaid.x; // clangpass" : "=r"(blocks.x));
-    if (Blocks::y > 1) asm("mov.u32 %0, %%nctaid.y; // clangpass" : "=r"(blocks.y));
-    Threads::to_first_copy(first_thread);
-    Blocks::to_first_copy(first_block);
-  }
-
-  __device__ __forceinline__ uint3 thread(unsigned k) const {
-    return Threads::logical(first_thread, threads, k % Threads::count);
-  }
-
-  __device__ __forceinline__ uint3 block(unsigned k) const {
-    return Blocks::logical(first_block, blocks, k / Threads::count % Blocks::count);
-  }
-
-  __device__ __forceinline__ dim3 block_dim() const {
-    return dim3(Threads::x > 1 ? shape.block_x : blockDim.x, Threads::y > 1 ? shape.block_y : blockDim.y, blockDim.z);
-  }
-
-  __device__ __forceinline__ dim3 grid_dim() const {
-    return dim3(Blocks::x > 1 ? shape.grid_x : gridDim.x, Blocks::y > 1 ? shape.grid_y : gridDim.y, gridDim.z);
-  }
-
-  __device__ __forceinline__ Indices indices(unsigned k) const { return Indices{thread(k), block(k), block_dim(), grid_dim()}; }
-
-  __device__ __forceinline__ unsigned number(unsigned k) const { return first_number + k; }
-
-  // The threads' copies within the block's copy b.
-  __device__ __forceinline__ Copies at_block(unsigned b) const {
-    Copies moved = *this;
-    moved.first_block = block(b * Threads::count);
-    moved.first_number = b * Threads::count;
-    return moved;
-  }
-
-  __device__ __forceinline__ bool has_block(unsigned b) const {
-    const uint3 index = block(b * Threads::count);
-    return (Blocks::x == 1 || index.x < shape.grid_x) && (Blocks::y == 1 || index.y < shape.grid_y);
-  }
-
-  // Where a factor does not divide a size, the last copies stand for no thread.
-  __device__ __forceinline__ bool is_live(unsigned k) const {
-    return (Threads::x == 1 || thread(k).x < shape.block_x) && (Threads::y == 1 || thread(k).y < shape.block_y) &&
-           has_block(k / Threads::count);
-  }
-
-  __device__ __forceinline__ bool all_live() const { return is_live(count - 1); }
-
-  // The same, given that the factor divides the block's rows.
-  __device__ __forceinline__ bool all_rows_live() const {
-    return (Threads::y == 1 || thread(count - 1).y < shape.block_y) && has_block(Blocks::count - 1);
-  }
-};
+// For the threads' copies within one of the block's.
+__device__ __forceinline__ Copies at_block(Copies copies, uint3 block, unsigned number) {
+  copies.block = block;
+  copies.number = number;
+  return copies;
+}
 
 // Operators on other types could do anything, so only templates over numbers are interleaved.
 template <class... T> struct AreNumbers { static const bool value = sizeof...(T) == 0; };
@@ -239,7 +194,7 @@ template <class T> struct AsNumber { typedef T type; };
 template <> struct AsNumber<__half> { typedef float type; };
 template <> struct AsNumber<__nv_bfloat16> { typedef float type; };
 
-// Whether a twin of this type keeps to the limits that its original does. See analysis/parameter_space.py.
+// Whether a twin of this type keeps to the limits that its original does. See records/parameter_space.py.
 template <unsigned long Start, class... T>
 struct End {
   static constexpr unsigned long value = Start;

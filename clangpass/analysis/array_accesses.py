@@ -1,11 +1,11 @@
 """The places at which one function reads and writes memory, and the arrays that they belong to."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from clangpass.analysis.effects import Effects
+from clangpass.analysis.varying.sources import Sources
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Kind, Node, Variable, unparenthesized
 
@@ -36,12 +36,7 @@ class ArrayAccesses:
         self._effects = effects
         self.summary = effects.of(body)
         self.nodes = list(body.walk())
-        self.origins: dict[Variable, list[Expr]] = defaultdict(list)
-        for node in self.nodes:
-            if isinstance(node, Variable) and node.value:
-                self.origins[node].append(node.value)
-            elif isinstance(node, tree.Assign) and node.value and node in self.summary.assigned:
-                self.origins[self.summary.assigned[node]].append(node.value)
+        self.sources = Sources(self.nodes)
         self.all = [each for each in self._accesses() if each.arrays]
 
     def arrays(self, expression: Expr) -> frozenset[Array]:
@@ -98,7 +93,9 @@ class ArrayAccesses:
     def _behind(self, variable: Variable, seen: set[Variable]) -> set[Array]:
         """A pointer that comes out of a call or a conversion is an array of its own."""
         seen.add(variable)
-        origins = self.origins[variable]
+        given = self.sources.given[variable]
+        assigned = (each.value for each in given if isinstance(each, tree.Assign) and each in self.summary.assigned)
+        origins = [each for each in (variable.value, *assigned) if each]
         found: set[Array] = set().union(*(self._arrays(origin, seen) for origin in origins))
         has_call = any(isinstance(node, tree.Call) for origin in origins for node in origin.walk())
         is_made = variable.type.kind is Kind.POINTER and has_call and not found

@@ -64,6 +64,10 @@ class Effects:
             self._summaries[node] = walker.summary
         return self._summaries[node]
 
+    def is_helper(self, node: Node) -> bool:
+        """Whether it calls anything but the built-in library."""
+        return isinstance(node, tree.Call) and not self.types.calls_intrinsic(node)
+
     def pure_body(self, function: Function) -> Summary | None:
         """The summary of a function that changes nothing but its own variables."""
         if function not in self._pure:

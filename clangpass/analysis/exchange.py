@@ -6,6 +6,7 @@ That is a race, but within a warp it works today, and coarsening would end that.
 carries along the accesses made since the last barrier.
 """
 
+import functools
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -13,7 +14,6 @@ from typing import NamedTuple
 
 from clangpass.analysis.array_accesses import Access, Array, ArrayAccesses, is_local_shared
 from clangpass.analysis.effects import Effects
-from clangpass.analysis.legality import nodes_of, reachable
 from clangpass.analysis.reduction_steps import ReductionSteps
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Function, Kernel, Node, Variable, unparenthesized
@@ -22,8 +22,8 @@ from clangpass.records.refusals import Refusal, Refused
 _WARP_BARRIERS = ("__syncwarp", "sync")
 
 
-def lane_exchange(kernel: Kernel) -> Refusal | None:
-    search = _Search(kernel)
+def lane_exchange(kernel: Kernel, effects: Effects) -> Refusal | None:
+    search = _Search(kernel, effects)
     try:
         for function in _own_functions(kernel):
             search.run(_Frame((function,)), frozenset())
@@ -32,9 +32,8 @@ def lane_exchange(kernel: Kernel) -> Refusal | None:
     return None
 
 
-def updates_in_place(kernel: Kernel) -> bool:
+def updates_in_place(kernel: Kernel, effects: Effects) -> bool:
     """Whether it loads from an array that it stores to, other than its own shared ones."""
-    effects = Effects(kernel.source)
     for body in (function.body for function in _own_functions(kernel) if function.body):
         accesses = ArrayAccesses(effects, body).all
         stored = {array for each in accesses if each.writes for array in each.arrays if not is_local_shared(array)}
@@ -44,7 +43,7 @@ def updates_in_place(kernel: Kernel) -> bool:
 
 
 def _own_functions(kernel: Kernel) -> list[Function]:
-    return [each for each in reachable(kernel.function) if each.body and not kernel.source.in_library(each.offset)]
+    return [each for each in kernel.function.reachable if each.body and not kernel.source.in_library(each.offset)]
 
 
 @dataclass(eq=False)
@@ -84,7 +83,7 @@ class _Body:
         nodes = self.accesses.nodes
         self.branches = [each for node in nodes if isinstance(node, tree.If) for each in node.children[1:]]
         self.has_goto = any(isinstance(node, tree.Jump) and node.keyword == "goto" for node in nodes)
-        in_reach = [node for each in reachable(function) for node in nodes_of(each)]
+        in_reach = function.nodes_in_reach
         self.has_barrier = any(isinstance(node, tree.Barrier) for node in in_reach)
         self.has_shared = any(isinstance(node, Variable | tree.Global) and node.is_shared for node in in_reach)
 
@@ -92,11 +91,9 @@ class _Body:
 class _Search:
     """Raises `Refused`."""
 
-    def __init__(self, kernel: Kernel) -> None:
-        self._source = kernel.source
-        effects = Effects(kernel.source)
+    def __init__(self, kernel: Kernel, effects: Effects) -> None:
+        self._source, self._spelled = kernel.source, functools.cache(kernel.source.spelling)
         self._bodies = {function: _Body(effects, function) for function in _own_functions(kernel)}
-        self._spellings: dict[Expr, str] = {}
 
     def run(self, frame: _Frame, pending: _Pending) -> _Pending:
         body = self._bodies[frame.stack[-1]]
@@ -213,7 +210,7 @@ class _Search:
         if store.frame is not load.frame:
             return True
         body, stored, loaded = self._bodies[load.frame.stack[-1]], store.access.place, load.access.place
-        if self._spelled(stored) != self._spelled(loaded):
+        if self._spelled(stored.start, stored.end) != self._spelled(loaded.start, loaded.end):
             return not any(body.steps.are_apart(each, stored, loaded) for each in store.guards if each in load.guards)
         first, last = sorted((stored.start, loaded.start))
         indices = {node.variable for each in (stored, loaded) for node in each.walk() if isinstance(node, tree.Name)}
@@ -222,11 +219,6 @@ class _Search:
         # Only the threads that took a branch have stored, yet all load.
         is_handed_on = any(each.start <= stored.start < each.end <= loaded.start for each in body.branches)
         return moves or is_handed_on
-
-    def _spelled(self, place: Expr) -> str:
-        if place not in self._spellings:
-            self._spellings[place] = self._source.spelling(place.start, place.end)
-        return self._spellings[place]
 
 
 def _named_by_caller(frame: _Frame, arrays: frozenset[Array]) -> frozenset[Array]:

@@ -3,16 +3,21 @@
 import re
 from functools import cached_property
 
+from clangpass.analysis.addresses.affine import Affine
+from clangpass.analysis.addresses.scope import Scope
 from clangpass.analysis.effects import Effects
-from clangpass.analysis.index_reads import IndexReads
+from clangpass.analysis.exchange import lane_exchange
+from clangpass.analysis.helper_unit import HelperUnit
+from clangpass.analysis.identities import Identities
 from clangpass.analysis.initialisation import maybe_unset
-from clangpass.analysis.legality import nodes_of, reachable
 from clangpass.analysis.products.common import CommonProducts, Inputs
-from clangpass.analysis.sources import Sources
-from clangpass.analysis.uniformity.source import Uniformity
+from clangpass.analysis.varying.index_reads import IndexReads
+from clangpass.analysis.varying.sources import Sources
+from clangpass.analysis.varying.threads import Uniformity
 from clangpass.frontend import tree
 from clangpass.frontend.cuda_calls import is_warp_operation
 from clangpass.frontend.tree import Function, Kernel, Node, Variable
+from clangpass.records.refusals import Refusal
 from clangpass.records.spread import Spread
 
 _BARRIER_ASSEMBLY = re.compile(r"\bbar(rier)?(\.cta)?\.(sync|red)")
@@ -31,17 +36,44 @@ class Facts:
         reads: IndexReads,
         arguments: dict[Variable, Spread] | None = None,
         caller: "Facts | None" = None,
+        call: tree.Call | None = None,
     ) -> None:
-        """With `arguments` and `caller`, `kernel` stands for a helper."""
+        """With a `caller`, `kernel` stands for a helper: at one `call`, or at any whose `arguments` spread so far."""
         self.kernel, self.reads, self.caller = kernel, reads, caller
         self._arguments = arguments or {}
         self._has_barrier: dict[Function, bool] = {}
         self._joint: dict[Node, bool] = {}
-        self.effects = Effects(kernel.source)
+        self._helpers: dict[tree.Call, HelperUnit | None] = {}
+        self._inside: dict[tree.Call, Facts] = {}
+        self.effects: Effects = caller.effects if caller else Effects(kernel.source)
+        self.identities: Identities = caller.identities if caller else Identities(kernel.source)
+        self.scope: Scope = Scope(self.effects, kernel.function, (call, caller.scope) if caller and call else None)
+
+    def helper(self, call: tree.Call) -> HelperUnit | None:
+        if call not in self._helpers:
+            self._helpers[call] = HelperUnit.of(self.kernel, call)
+        return self._helpers[call]
+
+    def inside(self, helper: HelperUnit) -> "Facts":
+        if helper.call not in self._inside:
+            self._inside[helper.call] = Facts(helper.unit, self.reads, caller=self, call=helper.call)
+        return self._inside[helper.call]
+
+    @cached_property
+    def affine(self) -> Affine:
+        """What it makes of a variable that depends on itself must not depend on which twin asked first."""
+        affine = self.caller.affine if self.caller else Affine(self.reads)
+        for assignments in self.scope.assignments.values():
+            affine.of(assignments[0].target, self.scope)
+        return affine
+
+    @cached_property
+    def lane_exchange(self) -> Refusal | None:
+        return lane_exchange(self.kernel, self.effects)
 
     @cached_property
     def uniformity(self) -> Uniformity:
-        return Uniformity(self.kernel, self.effects, self.reads, self._arguments)
+        return Uniformity(self.kernel, self.scope, self.reads, self._arguments)
 
     @cached_property
     def own_inputs(self) -> Inputs:
@@ -51,7 +83,7 @@ class Facts:
 
     @cached_property
     def sources(self) -> Sources:
-        return Sources(self.kernel.body)
+        return Sources(self.kernel.body.walk_own())
 
     @cached_property
     def maybe_unset(self) -> set[Variable]:
@@ -60,20 +92,24 @@ class Facts:
     @cached_property
     def shares_with_block(self) -> bool:
         """Whether it has a barrier or shared memory."""
-        return any(self.is_barrier(node) or _is_shared(node) for node in self._in_reach(self.kernel.function))
+        return any(self.is_barrier(node) or _is_shared(node) for node in self.kernel.function.nodes_in_reach)
 
     @cached_property
     def needs_lanes_together(self) -> bool:
         """Whether it has a warp operation, or volatile accesses that may count on lockstep."""
         if self.caller:
             return self.caller.needs_lanes_together
-        return any(map(self._concerns_warp, self._in_reach(self.kernel.function)))
+        return any(map(self._concerns_warp, self.kernel.function.nodes_in_reach))
+
+    @property
+    def cooperates(self) -> bool:
+        return self.shares_with_block or self.needs_lanes_together
 
     @cached_property
     def copies_asynchronously(self) -> bool:
         if self.kernel.source.architecture < _FIRST_WITH_ASYNC_COPIES:
             return False
-        nodes = self._in_reach(self.kernel.function)
+        nodes = self.kernel.function.nodes_in_reach
         names = (each.name for node in nodes if isinstance(node, tree.Call) for each in node.callees)
         by_library = any("memcpy_async" in name for name in names)
         return by_library or any(self._is_assembly(node, _ASYNC_COPY) for node in nodes)
@@ -84,7 +120,7 @@ class Facts:
     def leads_to_barrier(self, node: Node) -> bool:
         callees = node.callees if isinstance(node, tree.Call) else []
         for callee in (each for each in callees if each not in self._has_barrier):
-            self._has_barrier[callee] = any(map(self.is_barrier, self._in_reach(callee)))
+            self._has_barrier[callee] = any(map(self.is_barrier, callee.nodes_in_reach))
         return self.is_barrier(node) or any(self._has_barrier[each] for each in callees)
 
     def is_joint(self, node: Node) -> bool:
@@ -93,9 +129,6 @@ class Facts:
             is_own = (isinstance(node, Variable) and node.is_shared) or self.leads_to_barrier(node)
             self._joint[node] = is_own or any(map(self.is_joint, node.children))
         return self._joint[node]
-
-    def _in_reach(self, start: Function) -> list[Node]:
-        return [node for function in reachable(start) for node in nodes_of(function)]
 
     def _concerns_warp(self, node: Node) -> bool:
         if isinstance(node, tree.Call) and not node.type.group:

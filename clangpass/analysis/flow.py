@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from clangpass.frontend import tree
-from clangpass.frontend.tree import Node, Stmt
+from clangpass.frontend.tree import Expr, Node, Stmt
 
 
 def returns(node: Node) -> bool:
@@ -26,7 +26,7 @@ def loop_jumps(node: Node, *, in_switch: bool = False) -> list[tree.Jump]:
     return [jump for child in children for jump in loop_jumps(child, in_switch=in_switch)]
 
 
-def final_result(body: tree.Block) -> tree.Expr | None:
+def final_result(body: tree.Block) -> Expr | None:
     last = body.statements[-1] if body.statements else None
     return last.value if isinstance(last, tree.Return) else None
 
@@ -72,3 +72,14 @@ def branches(
         for branch, has_ended in zip((guard.then, guard.otherwise), ends, strict=True)
     )
     return then, otherwise
+
+
+def conjuncts(condition: Expr, *, holds: bool = True, splits_all: bool = False) -> list[tuple[Expr, bool]]:
+    """Tests that must all come out as given. With `splits_all`, they are all of its tests instead."""
+    match node := tree.unparenthesized(condition):
+        case tree.Unary(operator="!"):
+            return conjuncts(node.operand, holds=not holds, splits_all=splits_all)
+        case tree.Binary(operator="&&" | "||") if splits_all or holds == (node.operator == "&&"):
+            sides = (conjuncts(each, holds=holds, splits_all=splits_all) for each in (node.left, node.right))
+            return [leaf for side in sides for leaf in side]
+    return [(node, holds)]

@@ -1,4 +1,4 @@
-"""Finds in the tree what forbids a strategy. The tree does not show everything: `ptx_check` has the last word."""
+"""Finds in the tree what forbids a strategy. The tree does not show everything: the check has the last word."""
 
 import itertools
 import re
@@ -9,7 +9,7 @@ from clangpass.analysis.own_name import name_refusal
 from clangpass.frontend import tree
 from clangpass.frontend.lexer import attributes
 from clangpass.frontend.source import Source
-from clangpass.frontend.tree import Function, Kernel, Node
+from clangpass.frontend.tree import Kernel, Node
 from clangpass.records.parameter_space import parameter_refusal
 from clangpass.records.refusals import Refusal, Refusals, refuse_all
 from clangpass.records.variant import Strategy
@@ -38,24 +38,6 @@ def source_refusals(kernel: Kernel) -> Refusals:
     return refuse_all(refusal) if refusal else {}
 
 
-def reachable(start: Function) -> list[Function]:
-    found = {start: None}
-    pending = [start]
-    while pending:
-        for node in nodes_of(pending.pop()):
-            for callee in node.callees if isinstance(node, tree.Call) else ():
-                if callee not in found:
-                    found[callee] = None
-                    pending.append(callee)
-    return list(found)
-
-
-def nodes_of(function: Function) -> Iterator[Node]:
-    for root in (*function.parameters, function.body):
-        if root is not None:
-            yield from root.walk()
-
-
 def _in_text(kernel: Kernel) -> Iterator[Refusal]:
     source = kernel.source
     if kernel.is_friend:
@@ -68,7 +50,7 @@ def _in_text(kernel: Kernel) -> Iterator[Refusal]:
 
 
 def _in_reach(kernel: Kernel) -> Iterator[Refusal]:
-    for function in reachable(kernel.function):
+    for function in kernel.function.reachable:
         is_nested = kernel.body.start < function.offset < kernel.body.end
         if function.is_intrinsic or is_nested:
             continue
@@ -78,7 +60,7 @@ def _in_reach(kernel: Kernel) -> Iterator[Refusal]:
             yield Refusal("parse-error", f"{where}: {function.error}")
         if function.reads_call_site:
             yield Refusal("function-name", where)
-        nodes = list(nodes_of(function))
+        nodes = function.nodes
         if kernel.source.clang_headers and (use := builtin_as_object(kernel.source, function, nodes)):
             yield Refusal("clang-only", where, kernel.source.position(use))
         if function.body and not kernel.source.in_library(function.offset):

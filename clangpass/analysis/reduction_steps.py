@@ -3,12 +3,12 @@
 if (t < s) p[t] += p[t + s];            if (t % (2 * s) == 0) p[t] += p[t + s];
 """
 
-from collections.abc import Iterator
-
 from clangpass.analysis.array_accesses import ArrayAccesses
+from clangpass.analysis.flow import conjuncts
+from clangpass.analysis.varying.sources import Trace
 from clangpass.frontend import tree
 from clangpass.frontend.source import Source
-from clangpass.frontend.tree import Expr, Variable, unparenthesized
+from clangpass.frontend.tree import Expr, Node, unparenthesized
 
 _MAY_DIFFER_BY_THREAD = (tree.Call, tree.Subscript, tree.GroupQuery, tree.OtherExpr)
 
@@ -16,6 +16,7 @@ _MAY_DIFFER_BY_THREAD = (tree.Call, tree.Subscript, tree.GroupQuery, tree.OtherE
 class ReductionSteps:
     def __init__(self, source: Source, accesses: ArrayAccesses) -> None:
         self._source, self._accesses = source, accesses
+        self._differing = Trace(accesses.sources, _may_differ)
 
     def are_apart(self, guard: tree.If, stored: Expr, loaded: Expr) -> bool:
         """Whether no thread loads what another stores, where both places are in one run of the guard's branch."""
@@ -24,10 +25,11 @@ class ReductionSteps:
         position, sum_ = self._spelled(stored.index), unparenthesized(loaded.index)
         if self._spelled(stored.base) != self._spelled(loaded.base) or self._changes_in(guard, loaded):
             return False
+        tests = [test for test, holds in conjuncts(guard.condition) if holds]
         return any(
             self._spelled(first) == position
-            and self._is_uniform(distance, set())
-            and any(self._bounds(test, position, self._spelled(distance)) for test in _conjuncts(guard.condition))
+            and not self._differing.of(distance)
+            and any(self._bounds(test, position, self._spelled(distance)) for test in tests)
             for first, distance in _both_ways(sum_, "+")
         )
 
@@ -47,16 +49,6 @@ class ReductionSteps:
         assigned = self._accesses.summary.assigned.items()
         return any(guard.start <= node.start < guard.then.end and variable in used for node, variable in assigned)
 
-    def _is_uniform(self, value: Expr, seen: set[Variable]) -> bool:
-        for node in value.walk():
-            if isinstance(node, _MAY_DIFFER_BY_THREAD) or (isinstance(node, tree.Builtin) and node.name == "threadIdx"):
-                return False
-            if isinstance(node, tree.Name) and node.variable not in seen:
-                seen.add(node.variable)
-                if not all(self._is_uniform(each, seen) for each in self._accesses.origins[node.variable]):
-                    return False
-        return True
-
     def _spelled(self, expression: Expr) -> str:
         """A variable that only names `threadIdx.x` is spelled as that."""
         node = unparenthesized(expression)
@@ -67,13 +59,10 @@ class ReductionSteps:
         return self._source.spelling(node.start, node.end)
 
 
-def _conjuncts(condition: Expr) -> Iterator[Expr]:
-    node = unparenthesized(condition)
-    if isinstance(node, tree.Binary) and node.operator == "&&":
-        yield from _conjuncts(node.left)
-        yield from _conjuncts(node.right)
-    else:
-        yield node
+def _may_differ(node: Node) -> list[bool]:
+    return [True] * (
+        isinstance(node, _MAY_DIFFER_BY_THREAD) or (isinstance(node, tree.Builtin) and node.name == "threadIdx")
+    )
 
 
 def _both_ways(node: Expr, operator: str) -> list[tuple[Expr, Expr]]:

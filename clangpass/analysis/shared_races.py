@@ -11,12 +11,13 @@ from collections.abc import Iterator
 from enum import Flag, auto
 
 from clangpass.analysis.facts import Facts
-from clangpass.analysis.sources import Axis, axis_of, is_in_memory
+from clangpass.analysis.flow import conjuncts
+from clangpass.analysis.varying.sources import index_of, is_in_memory
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Kind, Node, unparenthesized
+from clangpass.records.mapping import INDICES, Axis, Mapping
 from clangpass.records.refusals import Refusal
 from clangpass.records.spread import Spread
-from clangpass.records.variant import Variant
 
 
 class _Part(Flag):
@@ -32,12 +33,10 @@ _CLAMP = re.compile(r"u?l*(min|max)|clamp")
 _KEPT = {"/": _Part.QUOTIENT, ">>": _Part.QUOTIENT, "%": _Part.REMAINDER, "&": _Part.REMAINDER}
 
 
-def shared_race(facts: Facts, variant: Variant) -> Refusal | None:
-    factors = {"threadIdx": variant.thread, "blockIdx": variant.block}
-    axes = [(name, axis) for name, pair in factors.items() for axis, each in zip("xy", pair, strict=True) if each > 1]
+def shared_race(facts: Facts, mapping: Mapping) -> Refusal | None:
     nodes = list(facts.kernel.body.walk_own())
     # A block's copies run one after the other where there is shared memory.
-    merged = [each for each in axes if each[0] == "threadIdx" or not facts.shares_with_block]
+    merged = [each for each in mapping.merged.values() if each.strategy == "thread" or not facts.shares_with_block]
     for index, store in enumerate(nodes):
         for target, value in _stores(store):
             told = {axis: part for axis in merged if (part := _told(facts, store, target, axis)) is not _Part.ALL}
@@ -98,10 +97,10 @@ def _told(facts: Facts, store: Node, target: Expr, axis: Axis) -> _Part:
 
 def _differs(facts: Facts, value: Expr, axis: Axis, told: _Part) -> bool:
     differing = _part_in(facts, value, axis)
-    if axis[0] == "threadIdx" and (facts.shares_with_block or facts.needs_lanes_together):
+    if axis.strategy == "thread" and facts.cooperates:
         spread = facts.uniformity.spread(value)
-        is_alike = spread < Spread.WARP or (spread is Spread.WARP and axis[1] == "x" and _Part.QUOTIENT in told)
-        differing = _Part.NONE if is_alike else differing or (_Part.ALL if axis[1] == "x" else _Part.NONE)
+        is_alike = spread < Spread.WARP or (spread is Spread.WARP and axis.letter == "x" and _Part.QUOTIENT in told)
+        differing = _Part.NONE if is_alike else differing or (_Part.ALL if axis.letter == "x" else _Part.NONE)
     return bool(differing & ~told)
 
 
@@ -113,8 +112,10 @@ def _part_in(facts: Facts, root: Expr, axis: Axis, *, through_loads: bool = True
         if (node, kept) in seen or (not through_loads and is_in_memory(node)):
             continue
         seen.add((node, kept))
-        is_hidden_read = isinstance(node, tree.Call | tree.GroupQuery) and axis[0] in facts.reads.of_node(node)
-        found |= kept if is_hidden_read or axis_of(node) == axis else _Part.NONE
+        is_hidden_read = isinstance(node, tree.Call | tree.GroupQuery) and INDICES[
+            axis.strategy
+        ] in facts.reads.of_node(node)
+        found |= kept if is_hidden_read or index_of(node) == axis.index else _Part.NONE
         if is_place and isinstance(node, tree.Call) and any(_CLAMP.fullmatch(each.name) for each in node.callees):
             kept &= _Part.REMAINDER
         elif isinstance(node, tree.Binary) and kept is _Part.ALL:
@@ -133,17 +134,14 @@ def _pinned(facts: Facts, store: Node) -> Iterator[Expr]:
 
 
 def _equal(facts: Facts, condition: Expr, *, holds: bool) -> Iterator[Expr]:
-    match node := unparenthesized(condition):
-        case tree.Unary(operator="!"):
-            yield from _equal(facts, node.operand, holds=not holds)
-        case tree.Binary(operator="&&" | "||") if (node.operator == "&&") == holds:
-            yield from (found for each in (node.left, node.right) for found in _equal(facts, each, holds=holds))
-        case tree.Binary(operator="==" | "!=") if (node.operator == "==") == holds:
-            yield from (node.left, node.right)
-        case tree.Name() if node.type.number == "BOOL" and len(given := facts.sources.given[node.variable]) == 1:
-            yield from _equal(facts, given[0], holds=holds)
-        case _ if not holds and node.type.is_wide_integer:
-            yield node
+    for test, outcome in conjuncts(condition, holds=holds):
+        match test:
+            case tree.Binary(operator="==" | "!=") if (test.operator == "==") == outcome:
+                yield from (test.left, test.right)
+            case tree.Name() if test.type.number == "BOOL" and len(given := facts.sources.given[test.variable]) == 1:
+                yield from _equal(facts, given[0], holds=outcome)
+            case _ if not outcome and test.type.is_wide_integer:
+                yield test
 
 
 def _returns(statement: Node) -> bool:

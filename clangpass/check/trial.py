@@ -1,6 +1,5 @@
 """Runs one launch of an original and of a twin, and compares them."""
 
-import struct
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -14,7 +13,7 @@ from clangpass.check.machine.program import Op
 from clangpass.check.machine.stops import Fault, OutOfSteps
 from clangpass.check.uses import Uses
 from clangpass.check.verdict import Finding, Verdict
-from clangpass.records.variant import Variant
+from clangpass.records.mapping import Mapping, shape_argument
 
 MAX_STEPS = 250_000
 """No launch begins after so many. Instructions are counted, not time, so that every machine gives the same verdict."""
@@ -34,8 +33,8 @@ class Reference:
 
 
 class Trial:
-    def __init__(self, original: Compiled, uses: Uses, twin: Compiled, variant: Variant) -> None:
-        self._original, self._uses, self._twin, self._variant = original, uses, twin, variant
+    def __init__(self, original: Compiled, uses: Uses, twin: Compiled, mapping: Mapping) -> None:
+        self._original, self._uses, self._twin, self._mapping = original, uses, twin, mapping
         self._cell_bytes = min(original.cell_bytes, twin.cell_bytes)
         self.steps = self.agreed = 0
         self.last_steps = 0
@@ -101,10 +100,10 @@ class Trial:
 
     def _run_twin(self, sample: Sample, reference: Reference) -> str | None:
         """How it differs."""
-        shape = struct.pack("<4I", *sample.grid[:2], *sample.block[:2])
+        shape = shape_argument(sample.grid, sample.block)
         reference.inputs.arguments.update(enumerate(shape, parameter_address(-1)))
         memory = Memory(reference.inputs, self._cell_bytes, reference.hidden)
-        grid, block = _physical(sample.grid, self._variant.block), _physical(sample.block, self._variant.thread)
+        grid, block = self._mapping.launch(sample.grid, sample.block)
         try:
             trace = self._run(self._twin, memory, grid, block, sample.columns, 3 * _LAUNCH_STEPS)
         except Fault as fault:
@@ -123,10 +122,8 @@ class Trial:
         return found
 
     def _logical_columns(self, sample: Sample) -> list[int]:
-        factor = self._variant.block[0]
-        if self._variant.is_adjacent("block"):
-            return [each * factor + copy for each in sample.columns for copy in range(factor)]
-        return [each + copy * sample.grid[0] // factor for each in sample.columns for copy in range(factor)]
+        across, _ = self._mapping.axes_of("block")
+        return [each for column in sample.columns for each in across.logical(column, sample.grid[0])]
 
     def _run(
         self, kernel: Compiled, memory: Memory, grid: Size, block: Size, columns: Sequence[int], steps: int
@@ -136,10 +133,6 @@ class Trial:
             return launch.run(grid, block, columns)
         finally:
             self.steps += steps - launch.steps_left
-
-
-def _physical(size: Size, factors: tuple[int, int]) -> Size:
-    return -(-size[0] // factors[0]), -(-size[1] // factors[1]), size[2]
 
 
 def _describe(sample: Sample) -> str:

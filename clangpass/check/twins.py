@@ -12,6 +12,7 @@ from clangpass.check.samples import OPENING, Sampler
 from clangpass.check.trial import Failed, Trial
 from clangpass.check.uses import Uses
 from clangpass.check.verdict import Terms, Verdict
+from clangpass.records.mapping import Mapping
 from ir_features.ptx import Function, Module
 
 _MAX_SAMPLES = 40
@@ -49,7 +50,7 @@ class Original:
     def check_compiled(self, twin: Compiled, terms: Terms) -> Verdict:
         """Raises `Unsupported`."""
         self._uses.include(twin.program)
-        trial = Trial(self.compiled, self._uses, twin, terms.variant)
+        trial = Trial(self.compiled, self._uses, twin, Mapping.of(terms.variant))
         try:
             _search(trial, Sampler(self.compiled, terms), self.compiled, twin)
         except Failed as failed:

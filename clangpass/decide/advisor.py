@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from clangpass.analysis.legality import nodes_of, reachable
 from clangpass.analysis.workload.estimate import Workload
 from clangpass.decide.kernel_text import text_of
 from clangpass.decide.launches import SHOWN_WAVES, WAVES, Cell, Conditions, Launches, admits
@@ -162,7 +161,7 @@ class Advisor:
 
 
 def reads_y(kernel: Kernel, builtins: Sequence[str] = tree.BUILTINS) -> bool:
-    members = (node for each in reachable(kernel.function) for node in nodes_of(each) if isinstance(node, tree.Member))
+    members = (node for node in kernel.function.nodes_in_reach if isinstance(node, tree.Member))
     return any(
         isinstance(each.base, tree.Builtin) and each.base.name in builtins and each.name == "y" for each in members
     )

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from clangpass.analysis.facts import Facts
-from clangpass.analysis.index_reads import IndexReads
+from clangpass.analysis.varying.index_reads import IndexReads
 from clangpass.analysis.workload.estimate import workload_of
 from clangpass.decide.kernel_text import spans_of, text_of
 from clangpass.frontend.tree import Kernel

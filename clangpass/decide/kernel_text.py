@@ -1,12 +1,11 @@
 """The source that the model reads for a kernel."""
 
-from clangpass.analysis.legality import reachable
 from clangpass.frontend.tree import Kernel
 
 
 def spans_of(kernel: Kernel) -> list[tuple[int, int]]:
     """The definition, then the body of each helper of the user's."""
-    bodies = (each.body for each in reachable(kernel.function))
+    bodies = (each.body for each in kernel.function.reachable)
     spans = {(body.start, body.end) for body in bodies if body and not kernel.start <= body.start < kernel.body.end}
     return [(kernel.start, kernel.body.end), *(each for each in sorted(spans) if not kernel.source.in_library(each[0]))]
 

@@ -31,6 +31,7 @@ class Source:
         self._offsets = [0]
         self._markers = [("1", "<input>", "")]
         self._line_ends: dict[int, list[int]] = {}
+        self._positions: dict[int, Position] = {}
         self._system_files: set[str] = set()
         self.clang_headers: str | None = None
         """How the names of clang's own CUDA headers begin, where clang is the CUDA compiler."""
@@ -73,9 +74,12 @@ class Source:
                     self.runtime_header_end = match.end()
 
     def position(self, offset: int) -> Position:
-        index = bisect.bisect_right(self._offsets, offset) - 1
-        line, file, flags = self._markers[index]
-        return Position(file, int(line) + self._newlines(self._offsets[index], offset), "3" in flags)
+        if offset not in self._positions:
+            index = bisect.bisect_right(self._offsets, offset) - 1
+            line, file, flags = self._markers[index]
+            number = int(line) + self._newlines(self._offsets[index], offset)
+            self._positions[offset] = Position(file, number, "3" in flags)
+        return self._positions[offset]
 
     def _newlines(self, start: int, end: int) -> int:
         """Counted once for each marker, or a long file's positions would take quadratic time."""

@@ -7,11 +7,14 @@ analyses must assume the worst.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import cached_property
 
+from clangpass.frontend.lexer import Token
 from clangpass.frontend.source import Source
 from clangpass.records.position import Position
 
 BUILTINS = ("threadIdx", "blockIdx", "blockDim", "gridDim")
+COMPARISONS = ("<", ">", "<=", ">=", "==", "!=")
 GROUP_QUERIES = {
     "thread_rank": ("threadIdx", "blockDim"),
     "thread_index": ("threadIdx",),
@@ -186,6 +189,25 @@ class Function:
     find_origin: Callable[[], Origin | None] = lambda: None
     """Slow the first time. None where the text cannot be copied."""
     error: str | None = None
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        return [node for root in (*self.parameters, self.body) if root is not None for node in root.walk()]
+
+    @cached_property
+    def reachable(self) -> "list[Function]":
+        """Itself first, then all that it may call."""
+        found, pending = {self: None}, [self]
+        while pending:
+            calls = (node for node in pending.pop().nodes if isinstance(node, Call))
+            new = {each: None for call in calls for each in call.callees if each not in found}
+            found |= new
+            pending += new
+        return list(found)
+
+    @cached_property
+    def nodes_in_reach(self) -> list[Node]:
+        return [node for each in self.reachable for node in each.nodes]
 
 
 @dataclass(eq=False, repr=False)
@@ -406,6 +428,10 @@ class Kernel:
     """Of its source, and of the user's code that it refers to."""
     digest_of_arguments: Callable[[str], str] = str
     """From an instantiation's signature; empty if its template arguments name nothing of the user's."""
+
+    @cached_property
+    def tokens(self) -> list[Token]:
+        return self.source.tokens(self.start, self.body.end)
 
     @property
     def position(self) -> Position:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 
-from clangpass.analysis.legality import nodes_of, reachable
 from clangpass.check.originals import changed_original
 from clangpass.check.rules.instructions import has_assertion
 from clangpass.check.twins import Original
@@ -42,7 +41,7 @@ class Checker:
 
 def check_originals(image: Image, with_twins: list[Kernel], compile_plain: Callable[[], str]) -> None:
     """Functions are optimised one by one, so a twin can change an original only through a function that both call."""
-    helpers = (each for kernel in with_twins for each in reachable(kernel.function) if each is not kernel.function)
+    helpers = (each for kernel in with_twins for each in kernel.function.reachable if each is not kernel.function)
     called = (each for each in image.module.functions.values() if each.has_body and not each.is_entry)
     shares_code = any(not each.name.startswith("__internal_") for each in called) or any(
         each.body and not (each.is_intrinsic or each.is_trivial) for each in helpers
@@ -59,7 +58,7 @@ def _elements(kernel: Kernel) -> tuple[tuple[int, int], ...]:
 def _alias_classes(kernel: Kernel) -> tuple[str | None, ...]:
     """The compiler takes it that arrays of different types do not overlap, nor restricted ones."""
     parameters = kernel.function.parameters
-    nodes = (node for each in reachable(kernel.function) if not each.is_intrinsic for node in nodes_of(each))
+    nodes = (node for each in kernel.function.reachable if not each.is_intrinsic for node in each.nodes)
     if kernel.pack_parameters or any(
         isinstance(each, Variable) and each.type.is_restrict for each in {*nodes} - {*parameters}
     ):

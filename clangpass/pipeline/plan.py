@@ -7,7 +7,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from clangpass.analysis.exchange import lane_exchange
 from clangpass.analysis.facts import Facts
 from clangpass.analysis.lasting_work import loop_in_helper
 from clangpass.analysis.legality import source_refusals
@@ -21,8 +20,8 @@ from clangpass.records.refusals import Refusal, Refused, refuse_all
 from clangpass.records.targets import Targets
 from clangpass.records.variant import NAME_MARK, Strategy, Variant
 from clangpass.settings.environment import MAX_FORCED, Settings
-from clangpass.transform.clones import Cloner
-from clangpass.transform.splice import Addition
+from clangpass.transform.printing.clones import Cloner
+from clangpass.transform.printing.splice import Addition
 from clangpass.transform.twin import Twin, TwinWriter
 
 if TYPE_CHECKING:
@@ -126,7 +125,7 @@ def _plan(job: Job, kernel: Kernel | UnreadKernel, cloner: Cloner, targets: Targ
     elif forced:
         decision.source, plan.wanted = "forced", _legal(forced, decision)
     else:
-        decision.obstacle = lane_exchange(kernel) if decision.legal else decision.refusals["block"]
+        decision.obstacle = writer.facts.lane_exchange if decision.legal else decision.refusals["block"]
         if not decision.obstacle:
             (_choose_for_tuning if job.settings.tuning else _choose)(job, writer.facts, plan, targets)
     twins = _write_twins(writer, plan.wanted, decision, has_probes=job.settings.probes)

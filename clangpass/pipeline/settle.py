@@ -19,11 +19,12 @@ from clangpass.pipeline.resources import harmless_local_bytes, resource_refusal
 from clangpass.records.chart import Chart
 from clangpass.records.decision import Decision
 from clangpass.records.form import Needs
+from clangpass.records.marks import SEQUENTIAL_MARK
 from clangpass.records.refusals import Refusal, Refused
 from clangpass.records.subject import KernelId
 from clangpass.records.variant import Variant
 from clangpass.stubs.tables import Dispatch
-from clangpass.transform.twin import SEQUENTIAL_MARK, Twin
+from clangpass.transform.twin import Twin
 from ir_features.errors import UnsupportedPtx
 from ir_features.symbols import demangle
 from predictor.gpus import Gpu
@@ -259,7 +260,7 @@ class _Settler:
         """See `repeats_updates` in the hook."""
         unread = [unread_indices(each.image.module, each.image.module.functions[entry]) for each in self._builds]
         bits = {1 << axis for axes in unread for axis, is_unread in enumerate(axes) if is_unread}
-        return sum(bits) if updates_in_place(kernel) else 0
+        return sum(bits) if self._plan.facts and updates_in_place(kernel, self._plan.facts.effects) else 0
 
     def _harmless_local_bytes(self, entry: str, variant: Variant) -> int:
         images = (each.image for each in self._builds)

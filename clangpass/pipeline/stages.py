@@ -13,7 +13,7 @@ from clangpass.records.decision import KernelKey
 from clangpass.records.outcome import Edited
 from clangpass.records.targets import Targets
 from clangpass.stubs.tables import hooked
-from clangpass.transform.splice import Addition, listing, splice
+from clangpass.transform.printing.splice import Addition, listing, splice
 
 
 def run_plan(job: Job, source: Source, preprocessed: Path, targets: Targets) -> tuple[DevicePass, Planned]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from clangpass.records.chart import Chart
 from clangpass.records.form import Needs
+from clangpass.records.mapping import Mapping
 from clangpass.records.variant import GENERATOR_VERSION, Variant
 from clangpass.stubs.chart import chart_fields
 from clangpass.stubs.hooked import Hooked, c_row, c_string
@@ -55,7 +56,7 @@ def tables(number: int, dispatch: Dispatch) -> str:
     for index, variant in enumerate(variants):
         needs = dispatch.needs[variant]
         multiples = array("Multiple", f"multiples_{number}_{index}", [c_row(*each) for each in sorted(needs.multiples)])
-        factors = (*variant.thread, *variant.block)
+        factors = (each.factor for each in Mapping.of(variant).axes)
         conditions = needs.even_split, needs.whole_warps, dispatch.harmless_local_bytes[variant]
         twins.append(c_row(c_string(str(variant)), *factors, *conditions, multiples))
     if variants:

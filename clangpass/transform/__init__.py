@@ -1,1 +1,1 @@
-"""Generates twins from the typed tree."""
+"""Writes twins. `passes` build a `plan`, which is data, and `printing` turns the chosen one into CUDA."""

@@ -1,71 +1,54 @@
-"""Which logical threads the copies of a thread stand for."""
+"""Where a twin's copies access memory, relative to the first."""
 
 import functools
 from dataclasses import dataclass
 
 from clangpass.analysis.addresses.affine import builtin
 from clangpass.analysis.addresses.polynomial import Atom, Polynomial
-from clangpass.records.variant import Variant
+from clangpass.frontend.tree import Type
+from clangpass.records.mapping import Axis, Mapping
 
 WIDEST_ACCESS = 16
-AXES = ("x", "y")
 
 
 @dataclass(frozen=True)
 class Layout:
-    variant: Variant
-    runs: tuple[int, int]
-    """Along x and y, so many of a thread's copies are adjacent. From one run to the next they are strided."""
+    mapping: Mapping
     generic_bytes: int = 4
     """What a template's numbers are taken to measure."""
 
-    @classmethod
-    def plain(cls, variant: Variant) -> "Layout":
-        return cls(variant, variant.thread if variant.is_adjacent("thread") else (1, 1))
-
     @property
-    def _block_runs(self) -> tuple[int, int]:
-        return self.variant.block if self.variant.is_adjacent("block") else (1, 1)
+    def runs(self) -> tuple[int, int]:
+        return self.mapping.runs
 
-    @property
-    def copies_type(self) -> str:
-        parts = ((*self.variant.thread, *self.runs), (*self.variant.block, *self._block_runs))
-        factors = (f"::clangpass::Factors<{', '.join(map(str, each))}>" for each in parts)
-        return f"::clangpass::Copies<{', '.join(factors)}>"
+    def bytes_of(self, element: Type) -> int:
+        return element.bytes or self.generic_bytes
 
-    def run_from(self, copy: int, axis: str, length: int) -> list[int] | None:
-        """The copies that follow along an axis, if this one starts a run of that length."""
-        if length > self.runs[AXES.index(axis)] or self._steps(copy)[f"threadIdx.{axis}"][0] % length:
-            return None
-        return [copy + step * (1 if axis == "x" else self.variant.thread[0]) for step in range(length)]
+    def in_copies(self, value: Polynomial) -> list[Polynomial]:
+        """Each copy's, in terms of the first one's indices."""
+        axes = [each for index, each in self.mapping.merged.items() if index in value.axes]
+        steps = [tuple(each.step(copy) for each in axes) for copy in range(self.mapping.variant.copies)]
+        moved = {each: _moved(value, dict(zip(axes, each, strict=True))) for each in set(steps)}
+        return [moved[each] for each in steps]
 
-    def in_copy(self, value: Polynomial, copy: int) -> Polynomial:
-        """In terms of the first copy's indices."""
-        steps = self._steps(copy)
 
-        def moved(atom: Atom) -> Polynomial:
-            if atom.name in steps:
-                step, run = steps[atom.name]
-                return Polynomial.of(atom) + _distance(atom.name, step, run) if step else Polynomial.of(atom)
-            own = [steps[axis][0] for axis in sorted(atom.axes) if axis in steps]
-            return Polynomial.of(Atom(f"{atom.name}{own}", atom.axes, None, atom.is_address) if any(own) else atom)
+def _moved(value: Polynomial, steps: dict[Axis, int]) -> Polynomial:
+    distances = {axis.index: _distance(axis, step) for axis, step in steps.items() if step}
+    places = {axis.index: step for axis, step in steps.items()}
 
-        return value.substituted(moved)
+    def moved(atom: Atom) -> Polynomial | None:
+        if atom in distances or atom.axes.isdisjoint(distances):
+            return distances.get(atom)
+        own = [places.get(index, 0) for index in sorted(atom.axes)]
+        return Polynomial.of(Atom(f"{atom}{own}", atom.axes, None, atom.is_address))
 
-    def _steps(self, copy: int) -> dict[str, tuple[int, int]]:
-        """For each index, the copy's place along it and the length of its runs."""
-        steps = {}
-        parts = (("threadIdx", self.variant.thread, self.runs), ("blockIdx", self.variant.block, self._block_runs))
-        for name, factors, runs in parts:
-            for axis, factor, run in zip(AXES, factors, runs, strict=True):
-                copy, step = divmod(copy, factor)
-                steps[f"{name}.{axis}"] = (step, run)
-        return steps
+    return value.substituted(moved) if distances else value
 
 
 @functools.cache
-def _distance(index: str, step: int, run: int) -> Polynomial:
-    return builtin(f"physical {index}") * Polynomial.of(step - step % run) + Polynomial.of(step % run)
+def _distance(axis: Axis, step: int) -> Polynomial:
+    sizes, rest = axis.distance(step)
+    return builtin(axis.index) + builtin(f"physical {axis.index}") * Polynomial.of(sizes) + Polynomial.of(rest)
 
 
 def access_bytes(size: int) -> int:

@@ -1,15 +1,15 @@
-"""Estimates what a layout asks of memory, for each warp, in order to choose between layouts."""
+"""Estimates what a plan asks of memory, for each warp, in order to choose between layouts."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from clangpass.analysis.addresses.affine import Affine
 from clangpass.analysis.addresses.polynomial import Polynomial
-from clangpass.analysis.addresses.scope import Scope
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Kind, Node, unparenthesized
 from clangpass.transform.layout import Layout, access_bytes
+from clangpass.transform.plan.steps import Call, Plan, Run, all_steps, runs_in
+from clangpass.transform.plan.terms import Access
 
 _LANES = 32
 _SECTOR_BYTES = 32
@@ -30,85 +30,65 @@ class Traffic:
         return Traffic(self.sectors * times, self.accesses * times)
 
 
-class Tally:
-    """Every access counts as scalar, once for each address, unless the writer reports that it did better."""
+def traffic_of(plan: Plan) -> Traffic:
+    """Every access counts as scalar, once for each address, unless the plan does better."""
+    facts, layout, total = plan.facts, plan.layout, Traffic()
 
-    def __init__(self, scope: Scope, affine: Affine, layout: Layout) -> None:
-        self._scope, self._affine, self._layout = scope, affine, layout
-        self._loops = [node for node in scope.body.walk() if isinstance(node, tree.Loop | tree.DoLoop)]
-        self._served: set[tuple[Node, int, bool]] = set()
-        self._extra: dict[object, Traffic] = {}
+    def trips(node: Node) -> float:
+        return float(_TRIPS ** sum(loop.start < node.start < loop.end for loop in facts.scope.loops))
 
-    def serve(self, place: Expr, copy: int, *, is_store: bool) -> None:
-        self._served.add((place, copy, is_store))
+    served = {(each, False) for each in plan.served}
+    wide: dict[tuple[Expr, bool], list[Run]] = {}
+    for run, is_store in runs_in(plan.steps):
+        served |= {(each, is_store) for each in run.accesses}
+        wide.setdefault((run.accesses[0].node, is_store), []).append(run)
+    for place, is_store in _accesses(plan):
+        address, element = facts.affine.element(place, facts.scope)
+        addresses, size = layout.in_copies(address), layout.bytes_of(element)
+        lengths = {addresses[run.accesses[0].copy]: len(run.accesses) for run in wide.get((place, is_store), ())}
+        scalar = {each for copy, each in enumerate(addresses) if (Access(place, copy), is_store) not in served}
+        runs = sum((_access(layout, start, size, length) for start, length in lengths.items()), Traffic())
+        total += (runs + _access(layout, address, size, 1) * len(scalar)) * trips(place)
+    calls = {each.helper.call: each.plan for each in all_steps(plan.steps) if isinstance(each, Call)}
+    total = sum((traffic_of(helper) * trips(call) for call, helper in calls.items()), total)
+    return total + Traffic(math.inf if layout.runs[0] > 1 and _has_hidden_accesses(plan, {*calls}) else 0)
 
-    def add_run(self, place: Expr, address: Polynomial, size: int, *, is_store: bool, length: int) -> None:
-        cost = self._access(address, size, length=length) * self._trips(place)
-        self._extra[place, address, is_store] = cost
 
-    def add_helper(self, call: tree.Call, traffic: Traffic) -> None:
-        self._extra[call] = traffic * self._trips(call)
+def _accesses(plan: Plan) -> Iterator[tuple[Expr, bool]]:
+    effects = plan.facts.effects
+    summary = effects.of(plan.facts.kernel.body)
+    yield from ((each, False) for each in summary.loads if not effects.is_helper(each))
+    yield from ((unparenthesized(each.target), True) for each in summary.stores)
+    for call in (each for each in summary.effects if isinstance(each, tree.Call) and not effects.is_helper(each)):
+        yield from ((call, True) for each in call.arguments if effects.types.of(each).kind is Kind.POINTER)
 
-    def total(self) -> Traffic:
-        total = sum(self._extra.values(), Traffic())
-        for place, is_store in self._accesses():
-            address, size = self._address(place)
-            copies = (
-                copy for copy in range(self._layout.variant.copies) if (place, copy, is_store) not in self._served
-            )
-            count = len({self._layout.in_copy(address, copy) for copy in copies})
-            total += self._access(address, size, length=1) * count * self._trips(place)
-        return total + Traffic(math.inf if self._layout.runs[0] > 1 and self._has_hidden_accesses() else 0)
 
-    def _accesses(self) -> Iterator[tuple[Expr, bool]]:
-        summary, types = self._scope.effects.of(self._scope.body), self._scope.effects.types
-        yield from ((each, False) for each in summary.loads if not self._is_helper(each))
-        yield from ((unparenthesized(each.target), True) for each in summary.stores)
-        for call in (each for each in summary.effects if isinstance(each, tree.Call) and not self._is_helper(each)):
-            yield from ((call, True) for each in call.arguments if types.of(each).kind is Kind.POINTER)
+def _has_hidden_accesses(plan: Plan, joined: set[Node]) -> bool:
+    """Whether code that the plan does not see into may touch memory by the lane."""
+    facts, effects = plan.facts, plan.facts.effects
+    summary = effects.of(facts.kernel.body)
+    known = {*summary.stores, *summary.assigned, *joined}
+    unknown = (each for each in summary.effects if not isinstance(each, tree.Call) or effects.is_helper(each))
+    for node in (*unknown, *filter(effects.is_helper, summary.loads)):
+        parts = (each for each in node.walk() if isinstance(each, Expr))
+        if node not in known and any(_LANE in facts.affine.of(each, facts.scope).axes for each in parts):
+            return True
+    return False
 
-    def _is_helper(self, node: Node) -> bool:
-        return isinstance(node, tree.Call) and not self._scope.effects.types.calls_intrinsic(node)
 
-    def _has_hidden_accesses(self) -> bool:
-        """Whether code that the writer did not see into may touch memory by the lane."""
-        summary = self._scope.effects.of(self._scope.body)
-        known = {*summary.stores, *summary.assigned, *self._extra}
-        unknown = (each for each in summary.effects if not isinstance(each, tree.Call) or self._is_helper(each))
-        for node in (*unknown, *filter(self._is_helper, summary.loads)):
-            parts = (each for each in node.walk() if isinstance(each, Expr))
-            if node not in known and any(_LANE in self._affine.of(each, self._scope).axes for each in parts):
-                return True
-        return False
-
-    def _address(self, place: Expr) -> tuple[Polynomial, int]:
-        types = self._scope.effects.types
-        while isinstance(place, tree.Member) and place.base and not place.is_arrow:
-            place = unparenthesized(place.base)
-        is_indirect = isinstance(place, tree.Call | tree.Member)
-        pointer = next((each for each in tree.operands(place) if is_indirect and types.of(each).element), None)
-        if pointer is None:
-            return self._affine.address(place, self._scope), types.of(place).bytes or self._layout.generic_bytes
-        return self._affine.of(pointer, self._scope), types.of(pointer).innermost.bytes or self._layout.generic_bytes
-
-    def _access(self, address: Polynomial, size: int, *, length: int) -> Traffic:
-        """What is not understood is taken to move with the lane, which is the worst case for adjacent copies."""
-        step, sectors = 0, 1
-        for monomial, coefficient in address.terms:
-            moving = [atom for atom in monomial if _LANE in atom.axes]
-            if any(atom.is_byte for atom in moving):
-                sectors = max(sectors, _TABLE_SECTORS)
-            elif len(monomial) == len(moving) == 1:
-                step += abs(coefficient)
-            elif any(atom.name == _LANE for atom in moving):
-                sectors = _LANES
-        sectors = min(max(sectors, step * size * self._layout.runs[0] * _LANES // _SECTOR_BYTES), _LANES)
-        # A warp of short rows has several values of y, which share sectors only while they are neighbours.
-        by_row = ({atom.name for atom in monomial} for monomial, _ in address.terms)
-        parts_rows = (
-            self._layout.runs[1] > 1 and length == 1 and any(each in ({_ROW}, {_ROW, "blockDim.x"}) for each in by_row)
-        )
-        return Traffic(sectors * (2 if parts_rows else 1), 1) * (size * length // access_bytes(size * length))
-
-    def _trips(self, node: Node) -> float:
-        return float(_TRIPS ** sum(loop.start < node.start < loop.end for loop in self._loops))
+def _access(layout: Layout, address: Polynomial, size: int, length: int) -> Traffic:
+    """What is not understood is taken to move with the lane, which is the worst case for adjacent copies."""
+    step, sectors = 0, 1
+    for monomial, coefficient in address.terms:
+        moving = [atom for atom in monomial if _LANE in atom.axes]
+        if any(atom.is_byte for atom in moving):
+            sectors = max(sectors, _TABLE_SECTORS)
+        elif len(monomial) == len(moving) == 1:
+            step += abs(coefficient)
+        elif any(atom == _LANE for atom in moving):
+            sectors = _LANES
+    sectors = min(max(sectors, step * size * layout.runs[0] * _LANES // _SECTOR_BYTES), _LANES)
+    # A warp of short rows has several values of y, which share sectors only while they are neighbours.
+    by_row = (set(monomial) for monomial, _ in address.terms)
+    parts_rows = layout.runs[1] > 1 and length == 1 and any(each in ({_ROW}, {_ROW, "blockDim.x"}) for each in by_row)
+    return Traffic(sectors * (2 if parts_rows else 1), 1) * (size * length // access_bytes(size * length))

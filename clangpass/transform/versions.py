@@ -1,73 +1,115 @@
-"""Chooses the layout of a variant that names none, by writing the likely ones and comparing their traffic.
+"""Chooses the layout of a variant that names none, by planning the likely ones and comparing their traffic.
 
 A twin may hold several versions. The first whose test holds runs, and since that is the same one in a whole launch,
-their layouts may differ.
+their layouts may differ. It needs no second one for launches that the hook gives to the original.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
-from clangpass.analysis.exchange import lane_exchange
 from clangpass.analysis.facts import Facts
-from clangpass.analysis.legality import nodes_of, reachable
+from clangpass.analysis.phases import leaves_before_barrier
 from clangpass.frontend import tree
+from clangpass.records.mapping import Mapping
+from clangpass.records.refusals import Refusal, Refused
+from clangpass.records.spread import Spread
 from clangpass.records.variant import Variant
-from clangpass.transform.form import Interleaved
-from clangpass.transform.layout import Layout
+from clangpass.transform.layout import WIDEST_ACCESS, Layout, longest_run
+from clangpass.transform.plan.steps import Plan, runs_in
+from clangpass.transform.planning import Planner, laid_out
 from clangpass.transform.requirements import Requirements
-from clangpass.transform.signature import Signature
-from clangpass.transform.traffic import Traffic
-
-Writer = Callable[[Layout], Interleaved | None]
+from clangpass.transform.traffic import traffic_of
 
 
 @dataclass(frozen=True)
 class Version:
     layout: Layout
-    form: Interleaved | None
+    plan: Plan | None
     """None where the copies only run in sequence."""
-    for_types: str = ""
-    """A constant that tells the instantiations which it is for."""
+    for_eight_bytes: bool | None = None
+    """Whether it is for the instantiations that have a type of 8 bytes, or for the others. None is for all."""
 
-    def requirements(self, kernel: tree.Kernel) -> Requirements:
-        return Requirements(kernel, self.layout, self.form.requirements if self.form else [])
+    @cached_property
+    def requirements(self) -> Requirements:
+        if self.plan is None:
+            return Requirements([], [])
+        return Requirements.of(self.plan.facts, (one for each in self.plan.with_helpers() for one in each.requirements))
 
 
-def versions_of(facts: Facts, signature: Signature, variant: Variant, write: Writer) -> list[Version]:
-    kernel, layout = facts.kernel, Layout.plain(variant)
-    has_lambda = any(isinstance(node, tree.NestedScope) for node in kernel.body.walk())
-    plain = Version(layout, None if variant.layout == "loop" or has_lambda else write(layout))
-    if not plain.form or variant.layout or "thread" not in variant.strategies or not _may_move_lanes(facts):
+def versions_of(facts: Facts, variant: Variant) -> list[Version]:
+    """Raises `Refused`."""
+    kernel, layout = facts.kernel, Layout(Mapping.of(variant))
+    if facts.shares_with_block:
+        return [Version(layout, _phased(facts, layout.mapping))]
+    if variant.layout == "loop" or any(isinstance(node, tree.NestedScope) for node in kernel.body.walk()):
+        return [Version(layout, None)]
+    options = _Options(facts)
+    plain = options.version(layout)
+    if not plain.plan or variant.layout or "thread" not in variant.strategies or not _may_move_lanes(facts):
         return [plain]
-    versions = [_best(plain, write)]
-    if (is_wide := signature.eight_bytes_test) and versions[0].layout.runs[0] > 2:
-        for_wide = replace(layout, generic_bytes=8)
-        wider = _best(Version(for_wide, write(for_wide)), write)
-        versions = [replace(versions[0], for_types=f"!{is_wide}"), replace(wider, for_types=is_wide)]
-    elif versions[0] is plain or not versions[0].requirements(kernel):
+    versions = [options.best(plain)]
+    if any(each.is_type for each in kernel.template) and versions[0].layout.runs[0] > 2:
+        wider = options.best(options.version(replace(layout, generic_bytes=8)))
+        versions = [replace(versions[0], for_eight_bytes=False), replace(wider, for_eight_bytes=True)]
+    elif versions[0] is plain or versions[0].requirements.are_known_to_the_hook:
         return versions
-    may_well_fail = any(each.requirements(kernel).may_well_fail for each in versions)
-    return [*versions, plain if may_well_fail else Version(layout, None)]
+    return [*versions, plain if any(each.requirements.may_well_fail for each in versions) else Version(layout, None)]
+
+
+def _phased(facts: Facts, mapping: Mapping) -> Plan | None:
+    """None where the body can run as it is."""
+    merges_threads = "thread" in mapping.variant.strategies
+    leaving = [each for each in Spread if each > Spread.BLOCK and leaves_before_barrier(facts, each)]
+    if not merges_threads and not leaving:
+        return None
+    try:
+        if merges_threads and mapping.variant.layout == "loop":
+            raise Refused(Refusal("barrier", "the loop form has no phases"))
+        if plan := Planner(mapping.only("thread")).phased(facts):
+            return plan
+        raise Refused(Refusal("barrier", "its statements cannot be interleaved"))
+    except Refused:
+        # The check in PTX may yet show that no thread leaves, but it trusts every load to be uniform.
+        if merges_threads or Spread.BLOCK_UNLESS_RACING in leaving:
+            raise
+        return None
 
 
 def _may_move_lanes(facts: Facts) -> bool:
     """Inline assembly may read the lane."""
-    nodes = (node for function in reachable(facts.kernel.function) for node in nodes_of(function))
+    nodes = facts.kernel.function.nodes_in_reach
     has_assembly = any(isinstance(node, tree.OtherStmt) and node.keyword == "asm" for node in nodes)
-    return not (facts.needs_lanes_together or has_assembly or lane_exchange(facts.kernel))
+    return not (facts.needs_lanes_together or has_assembly or facts.lane_exchange)
 
 
-def _best(plain: Version, write: Writer) -> Version:
-    """Adjacent rows may let the compiler share more, so they win a tie. Adjacent columns must gain."""
-    strided = plain.layout
-    across, down = strided.variant.thread
-    options = [plain]
-    for runs in dict.fromkeys([(1, down), (across, down), (across, 1)]):
-        layout = replace(strided, runs=runs)
-        form = write(layout) if runs != strided.runs else None
-        if form and form.longest_run < runs[0]:
-            layout = replace(layout, runs=(form.longest_run, runs[1]))
-            form = write(layout)
-        if form:
-            options.insert(len(options) if layout.runs[0] > 1 else 0, Version(layout, form))
-    return min(options, key=lambda option: option.form.traffic if option.form else Traffic())
+class _Options:
+    def __init__(self, facts: Facts) -> None:
+        self._facts = facts
+        self._plans: dict[bool, Plan | None] = {}
+
+    def version(self, layout: Layout) -> Version:
+        has_runs = layout.runs != (1, 1)
+        if has_runs not in self._plans:
+            self._plans[has_runs] = Planner(layout.mapping).interleaved(self._facts)
+        plan = self._plans[has_runs]
+        return Version(layout, plan and laid_out(plan, layout))
+
+    def best(self, plain: Version) -> Version:
+        """Adjacent rows may let the compiler share more, so they win a tie. Adjacent columns must gain."""
+        variant = plain.layout.mapping.variant
+        across, down = variant.thread
+        options = [plain]
+        for runs in (each for each in dict.fromkeys([(1, down), (across, down), (across, 1)]) if each != (1, 1)):
+            option = self.version(replace(plain.layout, mapping=Mapping(variant, runs)))
+            if option.plan and (longest := _longest_run(option.plan)) < runs[0]:
+                option = self.version(replace(plain.layout, mapping=Mapping(variant, (longest, runs[1]))))
+            options.insert(len(options) if option.layout.runs[0] > 1 else 0, option)
+        costs = [(traffic_of(each.plan), place) for place, each in enumerate(options) if each.plan]
+        return options[min(costs)[1]] if costs else plain
+
+
+def _longest_run(plan: Plan) -> int:
+    """Beyond it, one wide access would leave gaps between the lanes."""
+    types = plan.facts.effects.types
+    runs = ((each.layout, run.accesses[0].node) for each in plan.with_helpers() for run, _ in runs_in(each.steps))
+    return min((longest_run(layout.bytes_of(types.of(node))) for layout, node in runs), default=WIDEST_ACCESS)

@@ -2,7 +2,8 @@
 
 import pytest
 
-from clangpass.analysis.exchange import lane_exchange
+from clangpass.analysis.facts import Facts
+from clangpass.analysis.varying.index_reads import IndexReads
 from clangpass.frontend.kernels import find_kernels
 from clangpass.frontend.source import Source
 from tests.support import run
@@ -70,7 +71,7 @@ def refusals(tmp_path_factory):
     (folder / "kernels.cu").write_text("\n".join([HELPERS, *kernels]))
     run(["nvcc", "-arch=sm_90", "-E", "kernels.cu", "-o", "kernels.ii"], cwd=folder)
     found = {each.name: each for each in find_kernels(Source.read(folder / "kernels.ii", 90), "c++17")}
-    return {body: lane_exchange(found[f"k{number}"]) for number, body in enumerate(bodies)}
+    return {body: Facts(found[f"k{number}"], IndexReads()).lane_exchange for number, body in enumerate(bodies)}
 
 
 @pytest.mark.parametrize("body", SEPARATED)

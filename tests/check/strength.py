@@ -21,7 +21,7 @@ from tests.fuzz.trial import Trial
 from tests.support import FLAGS, ROOT, environment, run
 
 _EFFECTS, _LEGALITY = "analysis/effects.py", "analysis/legality.py"
-_PTX, _LOADS = "analysis/ptx_check.py", "transform/loads_first.py"
+_PTX, _LOADS = "check/rules/instructions.py", "transform/passes/loads_first.py"
 _CASTS = [
     ("frontend/expressions.py", "return not all(token.start in values", "return False and all(token.start in values")
 ]
@@ -52,21 +52,21 @@ MENDS = {
     "conversion_hidden_in_template_call": [("analysis/template_types.py", "Kind.GENERIC not in kinds and ", "")],
     "conversion_in_a_templates_condition": [(_EFFECTS, " or may_convert:", ":")],
     "copies_of_another_type": [
-        ("transform/clones.py", " or asks_about_captures(self._source)", ""),
-        ("transform/clones.py", "if may_deduce_class(", "if False and may_deduce_class("),
-        ("transform/clones.py", "if may_return_local_type(", "if False and may_return_local_type("),
+        ("transform/printing/clones.py", " or asks_about_captures(self._source)", ""),
+        ("transform/printing/clones.py", "if may_deduce_class(", "if False and may_deduce_class("),
+        ("transform/printing/clones.py", "if may_return_local_type(", "if False and may_return_local_type("),
     ],
     "functional_cast_to_reference_in_template": _CASTS,
-    "hoisted_ldg_becomes_lvalue": [(_LOADS, "if isinstance(load, tree.Call) else names", "if False else names")],
+    "hoisted_ldg_becomes_lvalue": [(_LOADS, "if isinstance(load, tree.Call) else values", "if False else values")],
     "hoisted_load_picks_other_overload": [
-        (_LOADS, '"const " * self._effects.types.of(node).is_const', '""'),
-        ("transform/merging.py", '"const " * self._types.of(slot.node).is_const', '""'),
+        (_LOADS, '"const auto" if', '"auto" if'),
+        ("transform/printing/steps.py", '"const auto" if', '"auto" if'),
     ],
     "kernel_body_for_each_architecture": [(_PTX, "if TAG not in instruction.comment:", "if False:")],
     "kernel_name_in_init_capture": _NAMES,
     "kernel_name_seen_by_helpers": _NAMES,
     "kernel_name_seen_by_system_header": _NAMES,
-    "lambda_called_by_another_thread": [(_PTX, "if _CLOSURE_MARK in function.text:", "if False:")],
+    "lambda_called_by_another_thread": [(_PTX, "if CLOSURE_MARK in function.text:", "if False:")],
     "lock_that_looks_like_cas_retry": _WAITS,
     "namespace_constant_named_like_builtin": [
         ("frontend/expressions.py", " and self.source.in_toolkit(declaration.canonical.location.offset)", "")
@@ -77,7 +77,7 @@ MENDS = {
         (_EFFECTS, " | tree.InitializerList():\n                self._unknown", ":\n                self._unknown")
     ],
     "return_in_condition_statement_expression": [
-        ("transform/interleaved.py", "case tree.OtherExpr() if any(", "case tree.OtherExpr() if False and any(")
+        ("analysis/interleavable.py", "case tree.OtherExpr() if any(", "case tree.OtherExpr() if False and any(")
     ],
     "system_header_named_like_toolkit": [
         (

@@ -53,39 +53,43 @@ class Fault:
 
 FAULTS = {
     "wrong copy index": Fault(
-        "clangpass/transform/interleaved.py", "{accessor}({copy});", "{accessor}({copy - copy // 3});", "block:4"
+        "clangpass/transform/printing/copier.py", "of(builtin, copy)", "of(builtin, copy - copy // 3)", "block:4"
     ),
-    "dropped live check": Fault("runtime_hook/copies.cuh", "is_live(count - 1)", "is_live(0)", "thread:2"),
+    "dropped live check": Fault(
+        "clangpass/transform/printing/indices.py", "self._along(each, last)", "self._along(each, 0)", "thread:2"
+    ),
     "physical block size": Fault(
-        "runtime_hook/copies.cuh", "shape.block_y : blockDim.y", "threads.y : blockDim.y", "thread:1x2"
+        "runtime_hook/copies.cuh",
+        "shape.block_y, blockDim.z",
+        "threads.y | (Threads::y == 1) * blockDim.y, blockDim.z",
+        "thread:1x2",
     ),
     "load hoisted past its guard": Fault(
         "clangpass/analysis/effects.py", "certain and operand is operands[0]", "certain", "block:2"
     ),
     "one variable for all copies": Fault(
-        "clangpass/analysis/uniformity/copies.py",
-        "self.per_copy.update(set(self._effects.of(node).assigned.values()) - declared)",
-        "pass",
-        "thread:2",
+        "clangpass/analysis/varying/copies.py", "} - self.per_copy", "} & self.per_copy", "thread:2"
     ),
-    "return ends every copy": Fault("clangpass/transform/interleaved.py", 'f"goto {label};"', '"return;"', "thread:2"),
+    "return ends every copy": Fault(
+        "clangpass/transform/passes/interleaving.py", '"goto {};"', '"return;"', "thread:2"
+    ),
     "loop without its remainder": Fault(
-        "clangpass/transform/interleaved.py", 'f"for (; {', 'f"for (; false && {', "thread:2"
+        "clangpass/transform/printing/steps.py", '"for (; {}', '"for (; false && {}', "thread:2"
     ),
     "no barrier between block copies": Fault(
-        "clangpass/transform/twin.py", 'code.add(f"{MARK} __syncthreads();")', "pass", "block:2", "barrier"
+        "clangpass/transform/printing/kernels.py", 'code.add(f"{MARK} __syncthreads();")', "pass", "block:2", "barrier"
     ),
     "no barrier between phases": Fault(
-        "clangpass/transform/phased.py", 'f"{MARK} __syncthreads();"', '";"', "thread:2", "barrier"
+        "clangpass/transform/printing/steps.py", 'f"{MARK} __syncthreads();"', '";"', "thread:2", "barrier"
     ),
     "copy lives on after its return": Fault(
-        "clangpass/transform/phased.py", "{self._live}_{copy} = false; goto", "goto", "thread:2", "early-return"
+        "clangpass/transform/passes/phased.py", "{} = false; goto", "(void){}; goto", "thread:2", "early-return"
     ),
     "only the first copy votes": Fault(
-        "clangpass/transform/phased.py", "for each in ballots)", "for each in ballots[:1])", "thread:2", "vote"
+        "clangpass/transform/passes/phased.py", "votes.each(len(self._copies))", "votes.each(1)", "thread:2", "vote"
     ),
     "helpers get the first copy's index": Fault(
-        "runtime_hook/copies.cuh", "Indices{thread(k),", "Indices{thread(0),", "thread:2", "helper-index"
+        "clangpass/transform/printing/copier.py", "all_of(copy)", "all_of(0)", "thread:2", "helper-index"
     ),
     "hook splits a block unevenly": Fault(
         "runtime_hook/choice.h", "if (twin.needs_even_split &&", "if (false &&", "thread:2", "barrier"
@@ -101,16 +105,16 @@ FAULTS = {
         "arrays",
     ),
     "wide load gives each copy its first element": Fault(
-        "clangpass/transform/merging.py",
-        'f"{name}.at[{place}]", pending',
-        'f"{name}.at[0]", pending',
+        "clangpass/transform/passes/merging.py",
+        ".at[{place}]",
+        ".at[0]",
         "thread:4",
         "arrays",
     ),
     "unequal loads are shared": Fault(
-        "clangpass/transform/merging.py",
-        "return [slot for slot in alike if self._is_same(loaded, slot)]",
-        "return [slot for slot in others if slot.node is not loaded.node]",
+        "clangpass/transform/passes/merging.py",
+        "return [each for each in alike if self._is_same_place(loaded, each)]",
+        "return [each for each in others if each.access.node is not loaded.access.node]",
         "thread:4,adjacent",
         "stencil",
     ),
@@ -118,9 +122,9 @@ FAULTS = {
         "clangpass/analysis/facts.py", "return CommonProducts(", "return Inputs()  # ", "thread:2", "formulas"
     ),
     "exception in the rewriter": Fault(
-        "clangpass/transform/interleaved.py",
+        "clangpass/transform/passes/interleaving.py",
         "self._statements(flow.inside(loop.init))",
-        "raise AssertionError",
+        "1 / 0",
         "block:2",
         failures=("internal",),
     ),

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from clangpass.analysis.facts import Facts
-from clangpass.analysis.index_reads import IndexReads
+from clangpass.analysis.varying.index_reads import IndexReads
 from clangpass.analysis.workload.estimate import workload_of
 from clangpass.decide.advisor import MARGIN_ESTIMATED as MARGIN
 from clangpass.frontend.kernels import find_kernels

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from clangpass.analysis.facts import Facts
-from clangpass.analysis.index_reads import IndexReads
+from clangpass.analysis.varying.index_reads import IndexReads
 from clangpass.analysis.workload.estimate import workload_of
 from clangpass.frontend.kernels import find_kernels
 from clangpass.frontend.source import Source

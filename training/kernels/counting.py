@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from clangpass.analysis.facts import Facts
-from clangpass.analysis.index_reads import IndexReads
+from clangpass.analysis.varying.index_reads import IndexReads
 from clangpass.analysis.workload.estimate import Workload, workload_of
 from clangpass.frontend.kernels import find_kernels
 from clangpass.frontend.source import Source

@@ -1,8 +1,11 @@
 """Estimates integers and pointers as polynomials of the built-ins. It ignores overflow and the order of assignments."""
 
+from collections.abc import Callable
+from operator import add, mul, sub
+
 from clangpass.analysis.addresses.polynomial import Atom, Polynomial
 from clangpass.analysis.addresses.scope import Scope
-from clangpass.analysis.index_reads import IndexReads
+from clangpass.analysis.varying.index_reads import IndexReads
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Kind, Type, Variable, unparenthesized
 
@@ -10,6 +13,7 @@ _MAX_ATOMS = 64
 _MAX_SHIFT = 32
 _INDICES = ("threadIdx", "blockIdx")
 _ADDRESSES = (Kind.POINTER, Kind.ARRAY)
+_OPERATIONS: dict[str, Callable[[Polynomial, Polynomial], Polynomial]] = {"+": add, "-": sub, "*": mul}
 _FLOATS = ("FLOAT", "DOUBLE", "LONGDOUBLE")
 
 
@@ -33,7 +37,19 @@ class Affine:
             self._known[node, scope] = value if value is not None and is_usable else self._opaque(node, scope)
         return self._known[node, scope]
 
-    def address(self, place: Expr, scope: Scope) -> Polynomial:
+    def element(self, place: Expr, scope: Scope) -> tuple[Polynomial, Type]:
+        """The address and type of the whole element that a place, or a call that takes a pointer, touches."""
+        types = scope.effects.types
+        while isinstance(place, tree.Member) and place.base and not place.is_arrow:
+            place = unparenthesized(place.base)
+        if isinstance(place, tree.Name) and place.variable.type.kind is Kind.REFERENCE and place.variable.value:
+            place = unparenthesized(place.variable.value)
+        pointers = (each for each in tree.operands(place) if types.of(each).element)
+        if isinstance(place, tree.Call | tree.Member) and (pointer := next(pointers, None)):
+            return self.of(pointer, scope), types.of(pointer).innermost
+        return self._address(place, scope), types.of(place)
+
+    def _address(self, place: Expr, scope: Scope) -> Polynomial:
         match node := unparenthesized(place):
             case tree.Subscript():
                 return self.of(node.base, scope) + self.of(node.index, scope)
@@ -60,7 +76,7 @@ class Affine:
             case tree.Cast() if types.of(node).kind is Kind.NUMBER and (types.of(node).bytes or 4) > 1:
                 return None if types.of(node.operand).kind in _ADDRESSES else self.of(node.operand, scope)
             case tree.Unary(operator="&"):
-                return self.address(node.operand, scope)
+                return self._address(node.operand, scope)
             case tree.Unary(operator="-"):
                 return Polynomial() - self.of(node.operand, scope)
             case tree.Binary():
@@ -121,6 +137,4 @@ def _records_match(pointer: Type, value: Expr, scope: Scope) -> bool:
 def _operate(operator: str, left: Polynomial, right: Polynomial) -> Polynomial | None:
     if operator == "<<" and not right.atoms and 0 <= right.constant < _MAX_SHIFT:
         return left * Polynomial.of(1 << right.constant)
-    if operator == "*":
-        return left * right
-    return {"+": left + right, "-": left - right}.get(operator)
+    return _OPERATIONS[operator](left, right) if operator in _OPERATIONS else None

@@ -1,20 +1,32 @@
 """Polynomials with integer coefficients, over values that are not looked into."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from clangpass.frontend.tree import Expr
 
 
-@dataclass(frozen=True, order=True)
-class Atom:
-    name: str
-    axes: frozenset[str] = field(default=frozenset(), compare=False)
+class Atom(str):
+    """Atoms are compared by their names alone, and that is most of the work on polynomials."""
+
+    axes: frozenset[str]
     """The indices that it depends on, such as `threadIdx.x`."""
-    input: Expr | None = field(default=None, compare=False)
+    input: Expr | None
     """The kernel's parameter, or the member of one, that it stands for."""
-    is_address: bool = field(default=False, compare=False)
-    is_byte: bool = field(default=False, compare=False)
+    is_address: bool
+    is_byte: bool
+
+    def __new__(
+        cls,
+        name: str,
+        axes: frozenset[str] = frozenset(),
+        input: Expr | None = None,
+        is_address: bool = False,
+        is_byte: bool = False,
+    ) -> "Atom":
+        atom = super().__new__(cls, name)
+        atom.axes, atom.input, atom.is_address, atom.is_byte = axes, input, is_address, is_byte
+        return atom
 
 
 Monomial = tuple[Atom, ...]
@@ -47,11 +59,11 @@ class Polynomial:
 
     @property
     def constant(self) -> int:
-        return dict(self.terms).get((), 0)
+        return self.terms[0][1] if self.terms and not self.terms[0][0] else 0
 
     @property
     def variable_part(self) -> "Polynomial":
-        return Polynomial(tuple(term for term in self.terms if term[0]))
+        return Polynomial(self.terms[1:]) if self.constant else self
 
     @property
     def atoms(self) -> list[Atom]:
@@ -61,12 +73,14 @@ class Polynomial:
     def axes(self) -> frozenset[str]:
         return frozenset().union(*(atom.axes for atom in self.atoms))
 
-    def substituted(self, replacement: Callable[[Atom], "Polynomial"]) -> "Polynomial":
+    def substituted(self, replacement: Callable[[Atom], "Polynomial | None"]) -> "Polynomial":
+        """An atom with no replacement stays."""
         terms: list[tuple[Monomial, int]] = []
         for monomial, coefficient in self.terms:
             product: list[tuple[Monomial, int]] = [((), coefficient)]
-            for factor in map(replacement, monomial):
-                product = [(one + two, a * b) for one, a in product for two, b in factor.terms]
+            for atom in monomial:
+                factor = found.terms if (found := replacement(atom)) else (((atom,), 1),)
+                product = [(one + two, a * b) for one, a in product for two, b in factor]
                 if len(product) > _LONG_PRODUCT:
                     product = list(self._sum((tuple(sorted(one)), a) for one, a in product).terms)
             terms += ((tuple(sorted(one)), a) for one, a in product)

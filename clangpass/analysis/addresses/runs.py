@@ -6,11 +6,13 @@ Every partial sum is such a run too. None can wrap around within it, so this hol
 A pointer is a multiple if it is aligned for N elements.
 """
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from clangpass.analysis.addresses.scope import Scope
 from clangpass.frontend import tree
-from clangpass.frontend.tree import Expr, Kind, Type, unparenthesized
+from clangpass.frontend.tree import Expr, Kind, Node, Type, unparenthesized
 
 _MAX_STEPS = 400
 _MAX_SHIFT = 32
@@ -19,10 +21,22 @@ Premises = list[Expr | None]
 """The kernel's inputs that must be multiples of N. None stands for the block's size along the axis."""
 
 
+class Frame(NamedTuple):
+    """How a twin runs one scope, at the place where a proof is wanted."""
+
+    is_shared: Callable[[Node], bool]
+    fused_loops: list[tree.Loop | None]
+    """Those around it, in which all copies have taken as many turns."""
+
+
+_UNSEEN = Frame(lambda node: False, [])
+
+
 @dataclass
 class Runs:
     axis: str
     length: int
+    frames: Mapping[Scope, Frame]
     element: Type | None = None
     """What every pointer must point to."""
     _steps: int = 0
@@ -44,7 +58,7 @@ class Runs:
         if scope.is_input(node):
             return None if is_run else [node]
         match node:
-            case tree.Name() if step := scope.step_of(node):
+            case tree.Name() if step := scope.step_of(node, self._frame(scope).fused_loops):
                 return self._moved(node, step, scope, is_run=is_run)
             case tree.Member(base=tree.Builtin(name=name)) if node.name == self.axis:
                 if name == ("threadIdx" if is_run else "blockDim"):
@@ -71,7 +85,7 @@ class Runs:
     def _moved(self, use: tree.Name, step: Expr, scope: Scope, *, is_run: bool) -> Premises | None:
         """A loop adds its step any number of times, so that must be a multiple."""
         first, is_input = scope.first_value(use.variable), use.variable.is_parameter and not scope.call
-        may_repeat = any(loop.start <= step.start < loop.end for loop in scope.fused_loops)
+        may_repeat = any(loop and loop.start <= step.start < loop.end for loop in self._frame(scope).fused_loops)
         for step_is_run in (False, True) if is_run and not may_repeat else (False,):
             start_is_run = is_run and not step_is_run
             start: Premises | None = [use] if is_input and not start_is_run else None
@@ -95,7 +109,7 @@ class Runs:
         summary = scope.effects.of(node)
         if self._steps > _MAX_STEPS or not summary.is_pure or summary.loads:
             return False
-        if scope.is_shared(node) or scope.is_input(node):
+        if self._frame(scope).is_shared(node) or scope.is_input(node):
             return True
         if found := scope.resolve(node):
             return self._is_even(*found)
@@ -107,6 +121,9 @@ class Runs:
             case tree.Unary() | tree.Binary() | tree.Cast() | tree.Conditional():
                 return all(self._is_even(each, scope) for each in tree.operands(node))
         return False
+
+    def _frame(self, scope: Scope) -> Frame:
+        return self.frames.get(scope, _UNSEEN)
 
     def _is_integer(self, node: Expr, scope: Scope) -> bool:
         return scope.effects.types.of(node).is_wide_integer

@@ -1,8 +1,8 @@
 """Looks through variables that never change, into small helpers, and from a helper back to its arguments."""
 
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass
 from functools import cached_property
 
 from clangpass.analysis.effects import Effects
@@ -20,10 +20,6 @@ class Scope:
     effects: Effects
     function: Function
     call: "tuple[tree.Call, Scope] | None" = None
-    is_shared: Callable[[Node], bool] = lambda node: False
-    """Whether the code being written evaluates it once for all copies."""
-    fused_loops: list[tree.Loop] = field(default_factory=list)
-    """Those around the code being written, in which all copies have taken as many turns."""
 
     @cached_property
     def body(self) -> Node:
@@ -57,12 +53,17 @@ class Scope:
                         found[variable] = value
         return found
 
+    @cached_property
+    def escaped(self) -> set[Variable]:
+        """Those that may change in other ways than by their assignments."""
+        types = {each: self.effects.types.of(each) for each in self.effects.of(self.body).escaped}
+        return {each for each, declared in types.items() if not (declared.is_const and declared.is_scalar)}
+
     def is_in_sight(self, variable: Variable) -> bool:
         """Whether nothing but its assignments changes it."""
         declared = self.effects.types.of(variable)
         is_own = not (variable.is_static or variable.is_shared or declared.is_volatile)
-        may_change = variable in self.effects.of(self.body).escaped and not (declared.is_const and declared.is_scalar)
-        return is_own and not may_change and (declared.is_scalar or declared.kind is Kind.PLAIN_RECORD)
+        return is_own and variable not in self.escaped and (declared.is_scalar or declared.kind is Kind.PLAIN_RECORD)
 
     def is_fixed(self, variable: Variable) -> bool:
         return self.is_in_sight(variable) and (variable not in self.assignments or variable in self._late_values)
@@ -82,7 +83,7 @@ class Scope:
             return self.call[0].arguments[self.function.parameters.index(variable)], self.call[1]
         return None
 
-    def step_of(self, use: tree.Name) -> Expr | None:
+    def step_of(self, use: tree.Name, fused_loops: Collection[Node | None]) -> Expr | None:
         """The only thing ever added to a variable, if it has been added equally often in all copies, at this use."""
         match self.assignments.get(use.variable) if self.is_in_sight(use.variable) else None:
             case [tree.Assign(operator="+=", target=tree.Name(), value=step) as only]:
@@ -95,16 +96,16 @@ class Scope:
             case _:
                 return None
         declared = use.variable.name_offset
-        loops = [each for each in self._loops if _holds(each, only) and not each.body.start < declared < each.end]
+        loops = [each for each in self.loops if _holds(each, only) and not each.body.start < declared < each.end]
         if not loops:
             blocks = (each for each in self.body.walk_own() if isinstance(each, tree.Block) and _holds(each, use))
             return step if only.end <= use.start and any(only in _roots(each) for each in blocks) else None
         loop = loops[0]
         is_turn = isinstance(loop, tree.Loop) and (only is loop.step or only in _roots(loop.body))
-        return step if len(loops) == 1 and is_turn and loop in self.fused_loops else None
+        return step if len(loops) == 1 and is_turn and loop in fused_loops else None
 
     @cached_property
-    def _loops(self) -> list[tree.Loop | tree.DoLoop]:
+    def loops(self) -> list[tree.Loop | tree.DoLoop]:
         return [node for node in self.body.walk() if isinstance(node, tree.Loop | tree.DoLoop)]
 
     def resolve(self, node: Expr) -> "tuple[Expr, Scope] | None":

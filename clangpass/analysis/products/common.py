@@ -7,13 +7,15 @@ round differently. The remedy is to hide from it that the copies' `s` and `t` ar
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import partial
 
 from clangpass.analysis.effects import Effects
-from clangpass.analysis.index_reads import IndexReads
 from clangpass.analysis.products.constants import Factor, negated_factors
 from clangpass.analysis.products.floats import Floats, multiplied_together, multiplies
-from clangpass.analysis.sources import Sources, axis_of, is_in_memory
+from clangpass.analysis.varying.index_reads import IndexReads
+from clangpass.analysis.varying.sources import Sources, Trace, index_of, is_in_memory, variables_in
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Function, Kernel, Kind, Node, Variable
 
@@ -46,13 +48,18 @@ class CommonProducts:
         for node in body.walk_own():
             if isinstance(node, tree.Subscript) and is_in_memory(node):
                 self._spellings[self._floats.spelling(node.base)].add(self._floats.spelling(node.index))
+        self._varying = Trace(sources, self._indices)
+        self._surely = {
+            each: Trace(sources, self._indices, partial(self._is_distinct, is_alone=each)) for each in (False, True)
+        }
+        self._loads = Trace(sources, lambda node: [node] * is_in_memory(node), lambda node: not is_in_memory(node))
 
     def inputs(self) -> Inputs:
         sums = [(node, terms) for node in self._body.walk_own() if (terms := self._terms(node))]
         leaves: dict[Expr, None] = {}
         for node, terms in sums:
-            varying = self._axes(node, is_sure=False)
-            if common := [each for each in terms if not varying <= self._axes(each, is_sure=True)]:
+            varying = self._varying.of(node)
+            if common := [each for each in terms if not varying <= self._sure(each)]:
                 leaves |= dict.fromkeys(
                     leaf for each in terms for leaf in self._floats.leaves(each) if self._is_given(leaf)
                 )
@@ -72,22 +79,23 @@ class CommonProducts:
         return Inputs(
             sorted(parameters, key=parameters.__getitem__),
             [*(each for each in leaves if each not in parameters), *self._differences_beside_divisions()],
-            [factor for node, factor in negated if self._is_helper or self._axes(node, is_sure=False)],
+            [factor for node, factor in negated if self._is_helper or self._varying.of(node)],
             self._in_branches(products),
             self._bounds(products),
         )
 
     def _bounds(self, terms: set[Expr]) -> set[Variable]:
         """In a loop over copies, the compiler would split off the case in which `alpha * sum` is `alpha * 0`."""
-        names = (node for each in terms for node in self._sources.of(each) if isinstance(node, tree.Name))
-        factors = {each.variable for each in names if self._floats.is_float(each)}
+        variables = Trace(self._sources, variables_in)
+        loops = [each for each in self._body.walk_own() if isinstance(each, tree.Loop)]
+        behind = {variable for each in terms if loops for variable in variables.of(each)}
+        factors = {each for each in behind if self._floats.is_float(each)}
         return {
-            parameter
-            for loop in self._body.walk_own()
-            if isinstance(loop, tree.Loop) and loop.condition
-            if not factors.isdisjoint(self._effects.of(loop).assigned.values())
-            for node in self._sources.of(loop.condition)
-            if isinstance(node, tree.Name) and node.type.is_wide_integer and (parameter := self._parameter(node))
+            each
+            for loop in loops
+            if loop.condition and not factors.isdisjoint(self._effects.of(loop).assigned.values())
+            for each in variables.of(loop.condition)
+            if each.type.is_wide_integer and self._is_fixed_parameter(each)
         }
 
     def _in_branches(self, terms: set[Expr]) -> list[tree.Binary]:
@@ -104,7 +112,7 @@ class CommonProducts:
         if not any(map(self._floats.divides, nodes)):
             return []
         differences = (each for each in nodes if isinstance(each, tree.Binary) and each.operator == "-")
-        return [each for each in differences if self._terms(each) and self._axes(each, is_sure=False)]
+        return [each for each in differences if self._terms(each) and self._varying.of(each)]
 
     def _terms(self, node: Node) -> list[Expr]:
         """What may be a product that it adds. A helper may multiply and add any argument."""
@@ -117,35 +125,32 @@ class CommonProducts:
     def _has_common_product(self, call: tree.Call, helper: Function) -> bool:
         if not multiplies(helper):
             return False
-        varying, sure = self._axes(call, is_sure=False), [self._axes(each, is_sure=True) for each in call.arguments]
+        varying, sure = self._varying.of(call), [self._sure(each) for each in call.arguments]
         factors = ([axes for place, axes in enumerate(sure) if place in each] for each in multiplied_together(helper))
         return any(each and not varying <= set().union(*each) for each in factors)
 
-    def _axes(self, root: Node, *, is_sure: bool) -> set[object]:
-        """By which its value differs between threads. Sure are those by which the compiler can find no two alike."""
-        loads = sum(map(is_in_memory, self._sources.of(root, lambda node: not is_in_memory(node))))
+    def _sure(self, root: Node) -> frozenset[object]:
+        """The indices by which the compiler can find no two threads' values alike."""
+        return self._surely[len(self._loads.of(root)) == 1].of(root)
 
-        def enters(node: Node) -> bool:
-            if not (is_sure and isinstance(node, tree.Subscript) and is_in_memory(node)):
-                return True
-            is_in_window = loads == 1 and any(
-                isinstance(each, tree.Name)
-                and each.variable in self._floats.counted_by
-                and each.variable in self._changed
-                for each in node.index.walk()
-                if not self._axes(each, is_sure=False)
-            )
-            return len(self._spellings[self._floats.spelling(node.base)]) == 1 and not is_in_window
+    def _is_distinct(self, node: Node, *, is_alone: bool) -> bool:
+        """A load is not, if another copy may make it too. `is_alone` says that its value has no other load."""
+        if not (isinstance(node, tree.Subscript) and is_in_memory(node)):
+            return True
+        is_in_window = is_alone and any(
+            each.variable in self._floats.counted_by and each.variable in self._changed and not self._varying.of(each)
+            for each in node.index.walk()
+            if isinstance(each, tree.Name)
+        )
+        return len(self._spellings[self._floats.spelling(node.base)]) == 1 and not is_in_window
 
-        axes: set[object] = set()
-        for node in self._sources.of(root, enters):
-            if axis := axis_of(node):
-                axes.add(axis)
-            elif isinstance(node, tree.Call | tree.GroupQuery):
-                axes |= {(name, "x") for name in self._reads.of_node(node) if name.endswith("Idx")}
-            elif self._is_helper and isinstance(node, tree.Name) and node.variable.is_parameter:
-                axes |= {node.variable} if node.type.is_wide_integer else set()
-        return axes
+    def _indices(self, node: Node) -> Iterable[object]:
+        """In a helper, an integer parameter may stand for any."""
+        if isinstance(node, tree.Call | tree.GroupQuery):
+            return [f"{name}.x" for name in self._reads.of_node(node) if name.endswith("Idx")]
+        if self._is_helper and isinstance(node, tree.Name) and node.variable.is_parameter:
+            return [node.variable] * node.type.is_wide_integer
+        return filter(None, [index_of(node)])
 
     def _is_given(self, leaf: Expr) -> bool:
         return self._floats.is_float(leaf) or is_in_memory(leaf)
@@ -153,10 +158,8 @@ class CommonProducts:
     def _parameter(self, leaf: Expr) -> Variable | None:
         while isinstance(leaf, tree.Member) and leaf.base and not leaf.is_arrow:
             leaf = leaf.base
-        variable = leaf.variable if isinstance(leaf, tree.Name) else None
-        is_fixed = variable in self._function.parameters and variable not in self._changed
-        return (
-            variable
-            if variable and is_fixed and variable not in self._packs and variable.type.kind is not Kind.REFERENCE
-            else None
-        )
+        return leaf.variable if isinstance(leaf, tree.Name) and self._is_fixed_parameter(leaf.variable) else None
+
+    def _is_fixed_parameter(self, variable: Variable) -> bool:
+        is_value = variable not in self._packs and variable.type.kind is not Kind.REFERENCE
+        return is_value and variable in self._function.parameters and variable not in self._changed

@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from clangpass.analysis.effects import Effects
-from clangpass.analysis.legality import nodes_of, reachable
-from clangpass.analysis.sources import Sources, is_in_memory, variable_in
+from clangpass.analysis.varying.sources import Sources, Trace, is_in_memory, variable_in, variables_in
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Function, Kind, Node, Variable, unparenthesized
 
@@ -23,6 +22,7 @@ _NEVER_A_PRODUCT = re.compile(
 class Floats:
     def __init__(self, body: Node, effects: Effects, sources: Sources) -> None:
         self._types, self._source, self._sources = effects.types, effects.source, sources
+        self._inputs, self._bounded_by_inputs = Trace(sources, _as_input), Trace(sources, self._bounding_inputs)
         self.counted_by: dict[Variable, list[Expr]] = defaultdict(list)
         """The conditions of the loops that test each variable."""
         for node in body.walk_own():
@@ -88,15 +88,12 @@ class Floats:
 
     def is_unknown(self, value: Node) -> bool:
         """Hiding a constant would keep the compiler from folding what it folds in the original."""
-        names = [each for each in self._sources.of(value) if isinstance(each, tree.Name)]
-        roots = [value, *(bound for each in names for bound in self.counted_by.get(each.variable, ()))]
-        return not any(isinstance(each, tree.Member) and each.is_bitfield for each in value.walk()) and any(
-            isinstance(node, tree.Builtin)
-            or is_in_memory(node)
-            or (isinstance(node, tree.Name) and node.variable.is_parameter)
-            for root in roots
-            for node in self._sources.of(root)
-        )
+        has_bitfield = any(isinstance(each, tree.Member) and each.is_bitfield for each in value.walk())
+        return not has_bitfield and bool(self._inputs.of(value) or self._bounded_by_inputs.of(value))
+
+    def _bounding_inputs(self, node: Node) -> Iterator[bool]:
+        bounds = self.counted_by.get(node.variable, ()) if isinstance(node, tree.Name) else ()
+        return (mark for each in bounds for mark in self._inputs.of(each))
 
     def behind_names(self, value: Expr) -> Expr:
         """The one value that a variable is ever given."""
@@ -127,12 +124,17 @@ class Floats:
     def is_sum(self, node: Node) -> bool:
         return isinstance(node, tree.Binary | tree.Assign) and node.operator in _SUMS and self.is_float(node)
 
-    def is_float(self, node: Expr) -> bool:
+    def is_float(self, node: Expr | Variable) -> bool:
         found = self._types.of(node)
         return found.kind is Kind.NUMBER and found.number in _FLOATS
 
     def spelling(self, node: Node) -> str:
         return self._source.spelling(node.start, node.end)
+
+
+def _as_input(node: Node) -> list[bool]:
+    is_parameter = isinstance(node, tree.Name) and node.variable.is_parameter
+    return [True] * (is_parameter or isinstance(node, tree.Builtin) or is_in_memory(node))
 
 
 def _takes_value(declared: tree.Type) -> bool:
@@ -142,14 +144,13 @@ def _takes_value(declared: tree.Type) -> bool:
 def multiplies(helper: Function) -> bool:
     return not helper.is_intrinsic and any(
         isinstance(node, tree.Binary | tree.Assign) and node.operator in _PRODUCTS and node.type.number in _FLOATS
-        for each in reachable(helper)
-        for node in nodes_of(each)
+        for node in helper.nodes_in_reach
     )
 
 
 def multiplied_together(helper: Function) -> Iterator[set[int]]:
     """For each of its products, the places of the parameters that go into it. A callee may square any argument."""
-    sources = Sources(helper.body) if helper.body else None
+    variables = Trace(Sources(helper.body.walk_own() if helper.body else ()), variables_in)
     for node in helper.body.walk() if helper.body else ():
         if isinstance(node, tree.Call):
             roots: list[Node] = [*node.arguments] if node.type.number in _FLOATS else []
@@ -157,5 +158,5 @@ def multiplied_together(helper: Function) -> Iterator[set[int]]:
             is_product = isinstance(node, tree.Binary | tree.Assign) and node.operator in _PRODUCTS
             roots = [node] if is_product and isinstance(node, Expr) and node.type.number in _FLOATS else []
         for root in roots:
-            names = sources.variables_behind(root) if sources else set()
+            names = variables.of(root)
             yield {place for place, each in enumerate(helper.parameters) if each in names}

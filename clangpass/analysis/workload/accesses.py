@@ -62,7 +62,8 @@ class Survey:
             if any(place.start in each for each in self.hidden):
                 continue
             if len(self._seen) < _MAX_ACCESSES and (space := self._space_of(place, scope)) is not None:
-                access = Access(*self._address(place, scope), is_store, nest_of(place))
+                address, element = self.values.element(place, scope)
+                access = Access(address, element.bytes, is_store, nest_of(place))
                 key = access, place.name if isinstance(place, tree.Member) else ""
                 space += [] if key in self._seen else [access]  # the compiler loads a value once
                 self._seen.add(key)
@@ -73,17 +74,6 @@ class Survey:
             if is_own and is_whole and scope.depth < _MAX_DEPTH and self._calls < _MAX_CALLS:
                 self._calls += 1
                 self.add(Scope(scope.effects, callee, (call, scope)), nest_of(call))
-
-    def _address(self, place: Expr, scope: Scope) -> tuple[Polynomial, int | None]:
-        types = scope.effects.types
-        while isinstance(place, tree.Member) and place.base and not place.is_arrow:
-            place = unparenthesized(place.base)
-        if isinstance(place, tree.Name) and place.variable.type.kind is Kind.REFERENCE and place.variable.value:
-            place = unparenthesized(place.variable.value)
-        pointers = (each for each in tree.operands(place) if types.of(each).element)
-        if isinstance(place, tree.Call | tree.Member) and (pointer := next(pointers, None)):
-            return self.values.of(pointer, scope), types.of(pointer).innermost.bytes
-        return self.values.address(place, scope), types.of(place).bytes
 
     def _space_of(self, place: Expr, scope: Scope) -> list[Access] | None:
         """None for a thread's own arrays, and for variables such as constants."""
@@ -109,8 +99,7 @@ class Survey:
 def _places(
     scope: Scope, loads: list[Expr], stores: list[tree.Assign], nodes: list[Node]
 ) -> Iterator[tuple[Expr, bool]]:
-    is_intrinsic = scope.effects.types.calls_intrinsic
-    yield from ((each, False) for each in loads if not isinstance(each, tree.Call) or is_intrinsic(each))
+    yield from ((each, False) for each in loads if not scope.effects.is_helper(each))
     yield from ((unparenthesized(each.target), True) for each in stores)
     for call in (each for each in nodes if isinstance(each, tree.Call) and each.callees):
         name = call.callees[0].name

@@ -12,7 +12,6 @@ from functools import reduce
 from operator import mul
 
 from clangpass.analysis.addresses.polynomial import Atom
-from clangpass.analysis.addresses.scope import Scope
 from clangpass.analysis.facts import Facts
 from clangpass.analysis.workload.accesses import Access, Nest, Survey
 from clangpass.analysis.workload.traits import (
@@ -68,7 +67,7 @@ class Workload:
 def workload_of(facts: Facts, generic_bytes: int = USUAL_BYTES, hidden: Sequence[range] = ()) -> Workload:
     """`generic_bytes` is the size of a template's elements. Accesses at `hidden` offsets are left out."""
     survey = Survey(Values(facts.kernel, facts.reads), hidden)
-    survey.add(Scope(facts.effects, facts.kernel.function))
+    survey.add(facts.scope)
     outer = {turning for nest in survey.nests for turning in nest[:-1]}
     innermost = [nest for nest in survey.nests if nest[-1] not in outer]
     by_array: dict[frozenset[Atom], list[Formula]] = {}
@@ -91,7 +90,7 @@ def _bytes(access: Access, values: Values, generic_bytes: int) -> Formula:
     address, size = access.address, access.bytes or generic_bytes
     indices = values.sources(address).indices
     strides = [stride_of(address, each) for each in indices]
-    sliding = {step_of(each) for each in address.atoms if step_of(each) and stride_of(address, each.name) in strides}
+    sliding = {step_of(each) for each in address.atoms if step_of(each) and stride_of(address, each) in strides}
     loops = tuple(
         each
         for each in moves_in(access, values)

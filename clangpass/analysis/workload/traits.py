@@ -38,7 +38,7 @@ def usual_turns(nest: Nest) -> float:
 def stride_of(address: Polynomial, name: str) -> Polynomial:
     """What one more of an index adds, where it stands by itself."""
     own = ((monomial, coefficient) for monomial, coefficient in address.terms if Atom(name) in monomial)
-    return sum((Polynomial(((tuple(a for a in one if a.name != name), c),)) for one, c in own), Polynomial())
+    return sum((Polynomial(((tuple(a for a in one if a != name), c),)) for one, c in own), Polynomial())
 
 
 def moves_in(access: Access, values: Values) -> Nest:
@@ -85,7 +85,7 @@ def traits_of(survey: Survey, turns: float) -> tuple[float, ...]:
 
 def _weighed(access: Access, values: Values, turns: float) -> _Weighed:
     size, stride = access.bytes or USUAL_BYTES, stride_of(access.address, _LANE)
-    closed = [each for each in access.address.atoms if _LANE in each.axes and each.name != _LANE]
+    closed = [each for each in access.address.atoms if _LANE in each.axes and each != _LANE]
     if closed:
         is_loaded = any(values.sources(Polynomial.of(each)).is_loaded for each in closed)
         pattern, sectors = ("indirect", _SCATTERED_SECTORS) if is_loaded else ("split", size)
@@ -103,7 +103,7 @@ def _is_unit(stride: Polynomial) -> bool:
 
 def _walks(access: Access) -> bool:
     """Whether a thread's next turn takes the next element, which its last one brought into the L1."""
-    steps = (each.name for each in access.address.atoms if step_of(each))
+    steps = (each for each in access.address.atoms if step_of(each))
     return bool(access.nest) and any(_is_unit(stride_of(access.address, each)) for each in steps)
 
 
@@ -112,7 +112,7 @@ def _left_by_merging(loads: Sequence[_Weighed], index: str) -> tuple[float, floa
     merged: dict[object, _Weighed] = {}
     for each in loads:
         address, stride = each.access.address, stride_of(each.access.address, index)
-        is_closed = any(index in atom.axes and atom.name != index for atom in address.atoms)
+        is_closed = any(index in atom.axes and atom != index for atom in address.atoms)
         for copy in range(_COPIES):
             merged[address + stride * Polynomial.of(copy), copy * is_closed, each.access.nest] = each
     before = {(each.access.address, each.access.nest): each for each in loads}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from clangpass.analysis.addresses.affine import Affine
 from clangpass.analysis.addresses.polynomial import Atom, Polynomial
 from clangpass.analysis.addresses.scope import Scope
-from clangpass.analysis.index_reads import IndexReads
+from clangpass.analysis.varying.index_reads import IndexReads
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Kernel, Kind
 from clangpass.records.formula import DIMENSIONS, Formula
@@ -26,7 +26,7 @@ class Sources(NamedTuple):
 
 def step_of(atom: Atom) -> int | None:
     """The offset of the assignment whose repeats it counts."""
-    return int(atom.name.removeprefix(_TURN_MARK)) if atom.name.startswith(_TURN_MARK) else None
+    return int(atom.removeprefix(_TURN_MARK)) if atom.startswith(_TURN_MARK) else None
 
 
 class Values(Affine):
@@ -75,8 +75,8 @@ class Values(Affine):
         return self._formulas[atom]
 
     def _look_into(self, atom: Atom) -> Formula | None:
-        if atom.name in DIMENSIONS:
-            return Formula.operand(DIMENSIONS.index(atom.name))
+        if atom in DIMENSIONS:
+            return Formula.operand(DIMENSIONS.index(atom))
         if isinstance(atom.input, tree.Name) and (variable := atom.input.variable) in self._parameters:
             is_size = variable.type.kind is Kind.NUMBER and variable.type.is_wide_integer
             return Formula.operand(len(DIMENSIONS) + self._parameters.index(variable)) if is_size else None

@@ -1,11 +1,13 @@
 """Reports on the kernels of one source file, with launches that are inferred as for `verify`."""
 
+import math
 import os
 import tempfile
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from clangpass.records.mapping import Mapping, shape_argument
 from clangpass.records.profile import Entry, Profile
 from clangpass.records.variant import Variant
 from clangpass.settings.environment import Settings
@@ -145,12 +147,10 @@ def _count_twin(
     bench: Bench, twin: str, variant: Variant, launch: Launch, arguments: list[bytes], budget: int
 ) -> dict[str, int]:
     """Past the hook, which keeps the original at launches as small as these."""
-    (grid_x, grid_y, grid_z), (block_x, block_y, block_z) = launch.grid, launch.block
-    if block_x % variant.thread[0] or block_y % variant.thread[1]:
+    grid, block = Mapping.of(variant).launch(launch.grid, launch.block)
+    if math.prod((*block, *variant.thread)) != math.prod(launch.block):
         raise CannotEmulate("its factor does not divide this launch's block")
-    grid = (-(-grid_x // variant.block[0]), -(-grid_y // variant.block[1]), grid_z)
-    block = (block_x // variant.thread[0], block_y // variant.thread[1], block_z)
-    shape = b"".join(each.to_bytes(4, "little") for each in (grid_x, grid_y, block_x, block_y))
+    shape = shape_argument(launch.grid, launch.block)
     allow_shared(bench, twin, launch)
     return counts_of(bench.trace(twin, grid, block, launch.shared_bytes, [shape, *arguments], budget))
 

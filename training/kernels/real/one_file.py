@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from clangpass.analysis.exchange import lane_exchange
 from clangpass.analysis.facts import Facts
-from clangpass.analysis.index_reads import IndexReads
 from clangpass.analysis.lasting_work import loop_in_helper
 from clangpass.analysis.legality import source_refusals
+from clangpass.analysis.varying.index_reads import IndexReads
 from clangpass.analysis.workload.estimate import workload_of
 from clangpass.check.rules.arithmetic_loops import arithmetic_loop
 from clangpass.decide.kernel_text import text_of
@@ -103,7 +102,11 @@ def _obstacle(kernel: Kernel) -> str | None:
     """What keeps a build from asking the model, or the kernel from having a probe of each strategy."""
     if directive_of(kernel):
         return "directive"
-    refusal = next(iter(source_refusals(kernel).values()), None) or lane_exchange(kernel) or loop_in_helper(kernel)
+    refusal = (
+        next(iter(source_refusals(kernel).values()), None)
+        or Facts(kernel, IndexReads()).lane_exchange
+        or loop_in_helper(kernel)
+    )
     return refusal.code if refusal else None
 
 

@@ -4,10 +4,10 @@ The harness gives the arguments, so the kernel does its real work. The patch hol
 """
 
 import math
-import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from clangpass.records import mapping
 from clangpass.records.variant import Variant
 from clangpass.tools.harness.harness import Launch
 from clangpass.tools.harness.layout import Signature
@@ -112,11 +112,10 @@ class PatchCounter:
     def _run(self, name: str, patch: _Patch, layers: int = 1) -> Rehearsal:
         """A twin is launched as the hook would launch it. `layers` are blocks along z."""
         launch, variant, entry = patch.launch, _variant(name), self._entries[name]
-        grid = (*_merged(launch.grid[:2], variant.block), launch.grid[2])
-        block = (*_merged(launch.block[:2], variant.thread), launch.block[2])
+        grid, block = mapping.Mapping.of(variant).launch(launch.grid, launch.block)
         across, down = _merged(_blocks(patch), variant.block)
         chosen = [x + grid[0] * (y + grid[1] * z) for z in range(layers) for y in range(down) for x in range(across)]
-        shape = [] if name == ORIGINAL else [struct.pack("4I", *launch.grid[:2], *launch.block[:2])]
+        shape = [] if name == ORIGINAL else [mapping.shape_argument(launch.grid, launch.block)]
         arguments = [*shape, *self._inputs.arguments(launch)]
         steps = 2 * variant.copies * STEPS_PER_THREAD
         limits = len(chosen) * math.prod(block) * steps, steps

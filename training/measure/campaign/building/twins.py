@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from clangpass.analysis.exchange import lane_exchange
 from clangpass.driver.attempt import run_plain
 from clangpass.frontend.source import Source
 from clangpass.frontend.tree import Kernel
@@ -27,7 +26,7 @@ from clangpass.support.toolkit import find_nvcc
 from clangpass.tools.compiles import Compile, settings_only
 from clangpass.tools.harness.signatures import bare_name, split_name
 from clangpass.tools.verify.isolation import Ended, isolated
-from clangpass.transform.splice import splice
+from clangpass.transform.printing.splice import splice
 from ir_features.symbols import lasting_name
 from training.measure.campaign import bundle
 from training.measure.campaign.building.inputs import Variable
@@ -165,7 +164,7 @@ def _narrow(plan: KernelPlan, kernel: Kernel, kernels: Mapping[str, Wanted]) -> 
     else:
         own = [each for each in kernels.values() if _bare(each.entry) == kernel.name]
     # Only a user who forces it gets a twin of such a kernel, so its times would teach the model nothing.
-    if own and (exchange := lane_exchange(kernel)):
+    if own and plan.facts and (exchange := plan.facts.lane_exchange):
         plan.decision.obstacle, own = exchange, []
     plan.wanted = [each for each in plan.wanted if any(str(each) in wanted.variants for wanted in own)]
     if plan.addition:

@@ -1,16 +1,15 @@
 """Generated lines, each tied to the user's line that it stands for."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
 
 from clangpass.records.position import Position
 
 INDENT = "  "
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(NamedTuple):
     text: str
     position: Position | None = None
 
@@ -18,15 +17,13 @@ class Line:
 class Code:
     def __init__(self) -> None:
         self.lines: list[Line] = []
-        self.size = 0
         self._depth = 0
 
     def add(self, text: str, position: Position | None = None) -> None:
         self.extend([Line(text, position)])
 
     def extend(self, lines: list[Line]) -> None:
-        self.lines += [replace(line, text=INDENT * self._depth + line.text) if line.text else line for line in lines]
-        self.size += sum(len(line.text) for line in lines)
+        self.lines += [Line(INDENT * self._depth + text if text else "", position) for text, position in lines]
 
     @contextmanager
     def block(self, header: str = "", position: Position | None = None) -> Iterator[None]:
@@ -38,16 +35,6 @@ class Code:
         yield
         self._depth -= 1
         self.add("}")
-
-    @contextmanager
-    def late_block(self, header: Callable[[], str], position: Position | None = None) -> Iterator[None]:
-        """Its header is known only after its body. With an empty one there is no block."""
-        outer, self.lines, depth, self._depth = self.lines, [], self._depth, 0
-        yield
-        body, self.lines, self._depth, size = self.lines, outer, depth, self.size
-        with self.block(text, position) if (text := header()) else nullcontext():
-            self.extend(body)
-        self.size = size + len(text)
 
 
 def within(scopes: list[str], lines: list[Line]) -> list[Line]:

@@ -12,15 +12,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from clangpass.analysis.changed_types import asks_about_captures, may_deduce_class, may_return_local_type
-from clangpass.analysis.index_reads import IndexReads, omitted_defaults
-from clangpass.analysis.legality import has_own_storage, nodes_of
+from clangpass.analysis.legality import has_own_storage
 from clangpass.analysis.own_name import sees_own_name
+from clangpass.analysis.varying.index_reads import IndexReads, omitted_defaults
 from clangpass.frontend import tree
 from clangpass.frontend.lexer import Token, closing_index
 from clangpass.frontend.source import Source
 from clangpass.frontend.tree import Declarator, Expr, Function, Kernel, Kind, Node, Origin
-from clangpass.transform.code import Line
-from clangpass.transform.text import Edits, Text
+from clangpass.transform.printing.code import Line
+from clangpass.transform.printing.text import Edits, Text
 
 _AT = "\0"
 _PARAMETER = "const ::clangpass::Indices"
@@ -200,7 +200,7 @@ class Cloner:
         ):
             return None
         found.callees += inner.callees
-        text = Text(self._source, default.start, default.end, "")
+        text = Text(self._source, self._source.tokens(default.start, default.end), "")
         return None if inner.stranded else text.inline(default.start, default.end, inner.templates)
 
     def name_of(self, function: Function, form: str = "") -> str:
@@ -231,7 +231,7 @@ class Cloner:
     def _storage_stays_single(self, origin: Origin) -> bool:
         """A clone may have shared memory of its own only if no twin can still reach the original's."""
         function = origin.pattern
-        variables = [node for node in nodes_of(function) if isinstance(node, tree.Variable) and has_own_storage(node)]
+        variables = [node for node in function.nodes if isinstance(node, tree.Variable) and has_own_storage(node)]
         if not variables:
             return True
         if origin.namespaces is None or not origin.is_only_one_of_its_name or not all(v.is_shared for v in variables):
@@ -268,7 +268,9 @@ class Cloner:
         last = opening if function.parameters else closing_index(tokens, opening) - 1
         leading = f"{'ClangpassTag, ' * function.is_constructor}{_PARAMETER} {indices}"
         edits[tokens[opening].start] = (tokens[last].end, f"({leading}{', ' * bool(function.parameters)}")
-        text = Text(self._source, declarator.start, declarator.end, function.name.partition("<")[0])
+        text = Text(
+            self._source, self._source.tokens(declarator.start, declarator.end), function.name.partition("<")[0]
+        )
         lines = text.lines(declarator.start, declarator.end, edits)
         if function.is_constructor:
             # It keeps its name, so only inlining keeps the clones of two files apart.
@@ -293,7 +295,10 @@ class Cloner:
     def _maker(self, constructor: Function, redirects: Redirects) -> list[Line]:
         assert constructor.body is not None
         start, end = constructor.body.start, constructor.body.end
-        indices, text = _unused_name(self._source, start, end), Text(self._source, start, end, constructor.name)
+        indices, text = (
+            _unused_name(self._source, start, end),
+            Text(self._source, self._source.tokens(start, end), constructor.name),
+        )
 
         def lines() -> Iterator[str]:
             yield "public:"

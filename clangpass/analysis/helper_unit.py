@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
+from clangpass.analysis.effects import Effects, is_place
 from clangpass.analysis.own_name import sees_own_name
+from clangpass.analysis.template_types import Types, is_settled
 from clangpass.frontend import tree
 from clangpass.frontend.lexer import closing_index
-from clangpass.frontend.tree import Kernel, Kind, Origin
-from clangpass.transform.clones import Clone
-from clangpass.transform.code import Code, Line, within
-from clangpass.transform.copier import Copier
-from clangpass.transform.signature import Signature
+from clangpass.frontend.source import Source
+from clangpass.frontend.tree import Kernel, Kind, Node, Origin, Type
 
 _RESULTS = (Kind.VOID, Kind.NUMBER, Kind.POINTER, Kind.PLAIN_RECORD, Kind.GENERIC)
 
@@ -18,19 +17,17 @@ _RESULTS = (Kind.VOID, Kind.NUMBER, Kind.POINTER, Kind.PLAIN_RECORD, Kind.GENERI
 @dataclass(frozen=True)
 class HelperUnit:
     unit: Kernel
-    """The helper, in the shape that the writers take."""
+    """The helper, in the shape that the passes take."""
     written_in: list[str]
-    callee: str
-    template_arguments: str
-    """These two are as the call has them."""
+    call: tree.Call
+    template_arguments: Node
 
     @classmethod
-    def of(cls, copier: Copier, call: tree.Call) -> "HelperUnit | None":
-        caller = copier.facts.kernel
+    def of(cls, caller: Kernel, call: tree.Call) -> "HelperUnit | None":
         origin = call.callees[0].find_origin() if len(call.callees) == 1 else None
         if origin is None or origin.namespaces is None or not (call.is_resolved or origin.is_only_one_of_its_name):
             return None
-        function, written = origin.pattern, _callee(copier, call)
+        function, written = origin.pattern, _template_arguments(caller.source, call)
         body, result = function.body, function.result
         # Objects passed by value would be made and destroyed in another order.
         has_objects = any(each.type.kind is Kind.OPAQUE and not each.type.group for each in function.parameters)
@@ -60,53 +57,63 @@ class HelperUnit:
             symbol=None,
             is_friend=False,
         )
-        if unit.template and (_template_end(unit) == unit.name_offset or _has_default_elsewhere(unit, origin)):
+        if unit.template and (template_end(unit) == unit.name_offset or _has_default_elsewhere(unit, origin)):
             return None
         if any(each.is_type and not each.name for each in unit.template):
             return None
         if any(isinstance(node, tree.Name) for each in function.parameters for node in each.walk()):
             return None
-        return cls(unit, definition.namespaces, *written)
+        return cls(unit, definition.namespaces, call, written)
 
     def qualified(self, name: str) -> str:
         return "".join(f"::{each}" for each in [*self.unit.namespaces, name] if each)
 
-    def head(self, signature: Signature, copier: Copier, declarator: str, results: str) -> list[Line]:
-        """A parameter that differs between the copies stands once for each. The template's keep their defaults."""
-        unit, names = self.unit, signature.names
-        results_type = names.fresh("Results")
-        own = signature.text.inline(unit.start, _template_end(unit), {}) + ", " if unit.template else "template <"
-        parameters = [f"const {copier.layout.copies_type} {names.copies}", f"{results_type} {results}"]
-        for parameter in unit.function.parameters:
-            if parameter in copier.sharing.per_copy:
-                stem = copier.stems.get(parameter) or copier.names.fresh_stem("unused")
-                parameters += (signature.declare(parameter, f"{stem}_{copy}") for copy in range(copier.count))
-            else:
-                parameters.append(signature.declare(parameter, names.parameters[parameter]))
-        lines = [f"{own}class {results_type}>", f"{declarator}({', '.join(parameters)})"]
-        return [Line(line, unit.position) for line in lines]
 
-    def clone(self, name: str, head: list[Line], body: list[Line]) -> Clone:
-        code = Code()
-        with code.block('extern "C++"'):
-            code.extend(head)
-            with code.block():
-                code.extend(body)
-        scopes = [f"namespace {each}" for each in self.unit.namespaces_to_open]
-        return Clone(self.unit.body.end, within(scopes, code.lines), self.written_in, name)
+def can_be_joined(helper: HelperUnit, effects: Effects) -> bool:
+    """Whether one call of an interleaved clone can do what each copy's call would, and is worth it."""
+    call, function, nodes = helper.call, helper.unit.function, helper.unit.function.nodes
+    reached = call.callees[0].nodes_in_reach
+    indexes_memory = any(isinstance(node, tree.Subscript | tree.Unary) and is_place(node) for node in reached)
+    has_lambda = any(isinstance(node, tree.NestedScope) for node in nodes)
+    has_auto = function.result.is_deduced or any(each.type.innermost.is_deduced for each in function.parameters)
+    returns_void = function.result.kind is Kind.VOID and any(
+        isinstance(each, tree.Return) and each.value for each in nodes
+    )
+    is_plain = all(effects.of(each).is_pure for each in call.arguments) and not (has_lambda or has_auto or returns_void)
+    return indexes_memory and is_plain and _passes_values(helper, effects.types)
 
 
-def _callee(copier: Copier, call: tree.Call) -> tuple[str, str] | None:
-    source = copier.facts.kernel.source
+def _passes_values(helper: HelperUnit, types: Types) -> bool:
+    """Whether arguments and result can be made twice and held, with no code of the user's to notice."""
+    call, pattern, called = helper.call, helper.unit.function, helper.call.callees[0]
+    is_void = pattern.result.kind is Kind.VOID
+    # A result that points into a temporary would outlive it.
+    if called.result.kind is Kind.POINTER and any(each.type.kind is Kind.REFERENCE for each in called.parameters):
+        return False
+    if is_settled(call):
+        pairs = zip(pattern.parameters, called.parameters, strict=True)
+        generic = [given.type.innermost for own, given in pairs if own.type.innermost.kind is Kind.GENERIC]
+        return (is_void or (_is_plain(called.result) and not called.result.is_const)) and all(map(_is_plain, generic))
+    is_deduced = not helper.unit.source.tokens(helper.template_arguments.start, helper.template_arguments.end)
+    allowed = (Kind.NUMBER, Kind.GENERIC) if is_deduced else (Kind.NUMBER,)
+    declared = [each.type.innermost for each in pattern.parameters]
+    are_numbers = all(types.of(each).innermost.kind is Kind.NUMBER for each in call.arguments)
+    return are_numbers and all(each.kind in allowed for each in (declared if is_void else [*declared, pattern.result]))
+
+
+def _is_plain(own: Type) -> bool:
+    """A struct of the user's may have a const member."""
+    return not own.is_volatile and (own.is_scalar or own.is_intrinsic)
+
+
+def _template_arguments(source: Source, call: tree.Call) -> Node | None:
+    """What stands between the callee's name and its arguments."""
     tokens = source.tokens(call.start, call.end)
     openings = (i for i, each in enumerate(tokens) if each.text == "(" and closing_index(tokens, i) == len(tokens) - 1)
     opening = next(openings, 0)
     unqualifying = (each for each, following in pairwise(tokens[: opening + 1]) if following.text != "::")
     name = next((each for each in unqualifying if each.text == call.callees[0].name), None)
-    if name is None or tokens[0].text == "(":
-        return None
-    arguments = copier.lines(name.end, tokens[opening].start, 0)
-    return source.text[call.start : name.end], " ".join(line.text for line in arguments)
+    return None if name is None or tokens[0].text == "(" else Node(name.end, tokens[opening].start, [])
 
 
 def _has_default_elsewhere(unit: Kernel, origin: Origin) -> bool:
@@ -114,7 +121,7 @@ def _has_default_elsewhere(unit: Kernel, origin: Origin) -> bool:
     return any("=" in unit.source.text[each.start : each.name_offset] for each in others)
 
 
-def _template_end(unit: Kernel) -> int:
+def template_end(unit: Kernel) -> int:
     """The offset of the `>` that closes its parameters."""
     angles = brackets = 0
     for token in unit.source.tokens(unit.start, unit.name_offset):

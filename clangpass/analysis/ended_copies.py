@@ -1,17 +1,12 @@
-"""Declares a copy's variables where the copy may have ended. They stay in scope, but nothing may run for them.
-
-int v = in[i];        int v_0 = ::clangpass::if_live(live_0, [&] { return in[i_0]; });
-"""
+"""What may run for a copy that has ended. Its variables stay in scope, but their initialisers need a guard."""
 
 from collections.abc import Iterator
 
 from clangpass.analysis.facts import Facts
+from clangpass.analysis.moving import can_be_held
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Kind, Node, Variable
 from clangpass.records.refusals import Refusal, Refused
-from clangpass.transform.copier import Copier
-from clangpass.transform.loads_first import can_be_held
-from clangpass.transform.text import Edits
 
 _VALUES = (Kind.NUMBER, Kind.ENUM, Kind.POINTER, Kind.PLAIN_RECORD)
 
@@ -34,12 +29,8 @@ def is_harmless(facts: Facts, node: Node) -> bool:
     return summary.only_changes_variables and not summary.loads and not any(map(_may_misbehave, node.walk()))
 
 
-def declare_if_live(copier: Copier, declaration: tree.Declaration, copy: int, live: str) -> Edits:
-    parts = (
-        part for variable in declaration.variables for part in _parts_to_guard(copier.facts, declaration, variable)
-    )
-    guard = "::clangpass::if_live({}, [&] {{ return {}; }})"
-    return {part.start: (part.end, guard.format(live, copier.inline(part, copy))) for part in parts}
+def parts_to_guard(facts: Facts, declaration: tree.Declaration) -> list[Expr]:
+    return [part for each in declaration.variables for part in _parts_to_guard(facts, declaration, each)]
 
 
 def _parts_to_guard(facts: Facts, declaration: tree.Declaration, variable: Variable) -> Iterator[Expr]:

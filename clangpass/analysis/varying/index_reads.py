@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from clangpass.frontend import tree
 from clangpass.frontend.tree import GROUP_QUERIES, Expr, Function, Node
 
+_NONE = frozenset[str]()
+
 
 class IndexReads:
     """A lambda's reads count where it is written, since it captures the indices there."""
@@ -17,7 +19,7 @@ class IndexReads:
         if isinstance(node, tree.Call):
             defaults = (self.within(each) for callee in node.callees for each in omitted_defaults(node, callee))
             return frozenset().union(*map(self.of_function, node.callees), *defaults)
-        return frozenset(_direct(node))
+        return frozenset(_direct(node)) if isinstance(node, tree.Builtin | tree.GroupQuery) else _NONE
 
     def within(self, root: Node) -> frozenset[str]:
         return frozenset().union(*map(self.of_node, root.walk()))

@@ -12,11 +12,11 @@ from collections.abc import Callable
 
 from clangpass.analysis.products.common import Inputs
 from clangpass.analysis.products.constants import Factor
-from clangpass.analysis.sources import is_in_memory
+from clangpass.analysis.varying.sources import is_in_memory
 from clangpass.frontend.source import Source
 from clangpass.frontend.tree import Binary, Expr
-from clangpass.transform.names import Names
-from clangpass.transform.text import Edits, Wrap, Wraps
+from clangpass.transform.printing.names import Names
+from clangpass.transform.printing.text import Edits, Wrap, Wraps
 
 _OWN = "::clangpass::own("
 

@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 from clangpass.analysis.template_types import is_settled
 from clangpass.frontend.lexer import attributes
 from clangpass.frontend.tree import Call, Kernel, TemplateParameter, Variable
 from clangpass.records.marks import CLASS_MARK
 from clangpass.records.variant import NAME_MARK
-from clangpass.transform.code import Code, Line
-from clangpass.transform.names import Names
-from clangpass.transform.text import Text
+from clangpass.transform.printing.code import Code, Line
+from clangpass.transform.printing.names import Names
+from clangpass.transform.printing.text import Text
 
-INLINED = "static __device__ __forceinline__ void"
+INLINED = "static __device__ __forceinline__"
 _RESTRICT = re.compile(r"\b__restrict(__)?\s+(?=(const\s+)?\w+\s*$)")
 _ASKS_FOR_TYPE = re.compile("decltype|typeof")
 _HAS_IF_CONSTEXPR = ("c++17", "c++20", "c++23")
@@ -21,9 +22,9 @@ _HAS_IF_CONSTEXPR = ("c++17", "c++20", "c++23")
 class Signature:
     def __init__(self, kernel: Kernel, standard: str) -> None:
         self._kernel = kernel
-        self.text = Text(kernel.source, kernel.start, kernel.body.end, kernel.name)
+        self.text = Text(kernel.source, kernel.tokens, kernel.name)
         self.names = Names(kernel)
-        self.constant_if = "if constexpr" if standard in _HAS_IF_CONSTEXPR else "if"
+        self._constant_if = "if constexpr" if standard in _HAS_IF_CONSTEXPR else "if"
         arguments = [name + ("..." if each.is_pack else "") for each, name in self.names.template.items()]
         self.template_arguments = f"<{', '.join(arguments)}>" if arguments else ""
         types = [name for each, name in zip(kernel.template, arguments, strict=True) if each.is_type]
@@ -68,7 +69,7 @@ class Signature:
         offset, after = parameter.name_offset, parameter.name_offset + len(parameter.name)
         end = self._kernel.source.declarator_end(offset, max(parameter.end, offset))
         # Each copy has its own parameters. The check in PTX refuses a kernel that could tell.
-        found = attributes(self._kernel.source.tokens(parameter.start, end))
+        found = attributes(self.text.between(parameter.start, end))
         edits = {each[0].start: (each[-1].end, "") for word, each in found if word == "grid_constant"}
         if parameter.name:
             return self.text.inline(parameter.start, end, edits | {offset: (after, name)})
@@ -79,13 +80,15 @@ class Signature:
         packs = self._kernel.pack_parameters
         return [form.format(self.names.parameters[each]) + ("..." if each in packs else "") for each in chosen]
 
-    def add_for_numbers_only(self, code: Code, lines: list[Line]) -> None:
-        """With a class for a type parameter, the twin is disabled."""
-        if self.numbers_test:
+    def for_types(self, test: str | None) -> str:
+        """What to put before a statement that is only for some instantiations."""
+        return f"{self._constant_if} ({test}) " if test else ""
+
+    def add_for_numbers(self, code: Code, lines: list[Line], *, is_required: bool) -> None:
+        """With a class for a type parameter they are skipped, and if they are required, the twin is disabled."""
+        if self.numbers_test and is_required:
             code.add(f'if (!{self.numbers_test}) asm volatile("// {CLASS_MARK}");')
-            with code.block(f"{self.constant_if} ({self.numbers_test})"):
-                code.extend(lines)
-        else:
+        with code.block(self.for_types(self.numbers_test).rstrip()) if self.numbers_test else nullcontext():
             code.extend(lines)
 
 

@@ -6,8 +6,8 @@ A verdict is about the threads that reach the expression together. Those that ha
 import re
 from dataclasses import dataclass, field
 
-from clangpass.analysis.effects import Effects
-from clangpass.analysis.index_reads import IndexReads
+from clangpass.analysis.addresses.scope import Scope
+from clangpass.analysis.varying.index_reads import IndexReads
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Kernel, Kind, Node, Stmt, Variable, unparenthesized
 from clangpass.records import spread as values
@@ -31,17 +31,16 @@ class _Jumps:
 
 
 class Uniformity:
-    def __init__(self, kernel: Kernel, effects: Effects, reads: IndexReads, arguments: dict[Variable, Spread]) -> None:
-        self._effects, self._reads = effects, reads
+    def __init__(self, kernel: Kernel, scope: Scope, reads: IndexReads, arguments: dict[Variable, Spread]) -> None:
+        self._effects, self._reads = scope.effects, reads
         self._spreads: dict[Node, Spread] = {}
         self._visits = 0
         self._controls: list[Spread] = []
         self._loops: list[_Jumps] = []
         self._state: _State = {each: Value(arguments.get(each, Spread.BLOCK)) for each in kernel.function.parameters}
-        escaped = effects.of(kernel.body).escaped
-        self._untracked = {each for each in escaped if not (each.type.is_const and effects.types.of(each).is_scalar)}
-        for scope in (node for node in kernel.body.walk() if isinstance(node, tree.NestedScope)):
-            self._untracked.update(effects.of(scope).assigned.values())
+        self._untracked = set(scope.escaped)
+        for nested in (node for node in kernel.body.walk() if isinstance(node, tree.NestedScope)):
+            self._untracked.update(self._effects.of(nested).assigned.values())
         self._run(kernel.body)
 
     def spread(self, node: Node) -> Spread:

@@ -2,10 +2,11 @@
 
 import bisect
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from clangpass.frontend.lexer import Token
 from clangpass.frontend.source import Source
-from clangpass.transform.code import Line
+from clangpass.transform.printing.code import Line
 
 Edits = Mapping[int, tuple[int, str]]
 """For the offset of a token: where the replaced text ends, and what replaces it."""
@@ -23,28 +24,34 @@ class Wrap(NamedTuple):
 
 Wraps = Mapping[int, list[Wrap]]
 """By where they start, the longest first."""
+_NONE: Mapping[int, Any] = {}
 _OWN_NAME = ("__func__", "__FUNCTION__", "__PRETTY_FUNCTION__")
 
 
 class Text:
-    def __init__(self, source: Source, start: int, end: int, name: str) -> None:
-        self._source = source
-        self.tokens = source.tokens(start, end)
+    def __init__(self, source: Source, tokens: list[Token], name: str) -> None:
+        self._source, self.tokens = source, tokens
         self._starts = [token.start for token in self.tokens]
         self._own_name = {token.start: (token.end, f'"{name}"') for token in self.tokens if token.text in _OWN_NAME}
 
-    def inline(self, start: int, end: int, edits: Edits, wraps: Wraps | None = None) -> str:
-        lines = self.lines(start, end, edits, wraps)
+    def between(self, start: int, end: int) -> list[Token]:
+        return self.tokens[bisect.bisect_left(self._starts, start) : bisect.bisect_left(self._starts, end)]
+
+    def inline(self, start: int, end: int, edits: Edits) -> str:
+        return self.joined(self.lines(start, end, edits))
+
+    @staticmethod
+    def joined(lines: list[Line]) -> str:
         return " ".join(line.text.strip() for line in lines if not line.text.lstrip().startswith("#"))
 
-    def lines(self, start: int, end: int, edits: Edits, wraps: Wraps | None = None) -> list[Line]:
-        """Broken and indented as the user wrote them."""
+    def lines(self, start: int, end: int, edits: Edits, wraps: Wraps = _NONE, first: Edits = _NONE) -> list[Line]:
+        """Broken and indented as the user wrote them. The `first` edits outrank the others."""
         source = self._source
         lines: list[Line] = []
-        text, position, margin = "", source.position(start), self._indentation(start)
+        text, position = "", source.position(start)
         done, after_directive = start, False
         closings: list[tuple[int, str]] = []
-        for token in self.tokens[bisect.bisect_left(self._starts, start) : bisect.bisect_left(self._starts, end)]:
+        for token in self.between(start, end):
             if token.start < done:
                 continue
             gap = source.text[done : token.start] if text else ""
@@ -52,13 +59,14 @@ class Text:
                 here = source.position(token.start)
                 if after_directive or token.kind == "directive" or here.line != position.line:
                     lines.append(Line(text, position))
-                    text, position, gap = " " * max(source.column(token.start) - margin, 0), here, ""
-            done, replacement = edits.get(token.start) or self._own_name.get(token.start) or (token.end, token.text)
-            fitting = (each for each in (wraps or {}).get(token.start, ()) if done <= each.end <= end)
-            if opened := [each for each in fitting if not (each.is_place and (token.start, each.end) == (start, end))]:
-                replacement = (
-                    " " * (text.endswith(":") and not gap) + "".join(each.before for each in opened) + replacement
-                )
+                    text, position, gap = " " * max(source.column(token.start) - self._indentation(start), 0), here, ""
+            edit = first.get(token.start) or edits.get(token.start) or self._own_name.get(token.start)
+            done, replacement = edit or (token.end, token.text)
+            if token.start in wraps:
+                fitting = (each for each in wraps[token.start] if done <= each.end <= end)
+                opened = [each for each in fitting if not (each.is_place and (token.start, each.end) == (start, end))]
+                space = " " * bool(opened and text.endswith(":") and not gap)
+                replacement = space + "".join(each.before for each in opened) + replacement
                 closings += [(each.end, each.after) for each in opened]
             while closings and closings[-1][0] <= done:
                 replacement += closings.pop()[1]

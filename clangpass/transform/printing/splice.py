@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from clangpass.frontend.source import Source
 from clangpass.frontend.tree import Kernel
 from clangpass.records.position import Position
-from clangpass.transform.clones import Clone
-from clangpass.transform.code import Line, within
+from clangpass.transform.printing.clones import Clone
+from clangpass.transform.printing.code import Line, within
 from clangpass.transform.twin import Twin
 from runtime_hook import DEVICE_HEADER, WIDE_HEADER
 

@@ -1,0 +1,1 @@
+"""Each pass takes steps and gives steps. `planning.py` calls them in order."""

@@ -1,0 +1,1 @@
+"""A twin as data: its steps, and the terms that they compute."""
