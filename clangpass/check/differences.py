@@ -1,7 +1,7 @@
 """Compares what the original and a twin did in one launch."""
 
 from clangpass.check.inputs import Inputs
-from clangpass.check.machine.memory import Memory, Sum, Trace
+from clangpass.check.machine.memory import Memory, Sum, Trace, values_in
 from clangpass.check.machine.numbers import F64
 from clangpass.check.machine.places import ARRAY_BITS, parameter_at
 
@@ -17,8 +17,10 @@ def rounds_otherwise(original: Trace, twin: Trace) -> bool:
 def difference(original: Trace, twin: Trace, memory: Memory, inputs: Inputs) -> str | None:
     if original.stored != twin.stored:
         for cell in sorted(original.stored.keys() | twin.stored.keys()):
-            untouched = set() if cell in original.stored and cell in twin.stored else {memory.initial(cell)}
-            if not twin.stored.get(cell, untouched) <= original.stored.get(cell, untouched):
+            right, found = (
+                each[cell] if cell in each else memory.initial(cell) for each in (original.stored, twin.stored)
+            )
+            if not values_in(found) <= values_in(right):
                 return f"it leaves another value {_place(cell, inputs)}"
     if original.events != twin.events:
         return "its atomic updates or its output differ"

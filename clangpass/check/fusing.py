@@ -34,20 +34,22 @@ class _Product:
 
 
 def fusing_in(routine: Routine) -> dict[Op, Fusing]:
-    stretches = list(_stretches(routine))
-    writers = Counter(slot for op in routine.ops() for slot in op.outs)
-    copies = {op.outs[0]: op.ins[0] for op in routine.ops() if passes_on(op) and writers[op.outs[0]] == 1}
-    loads = (op for op in routine.ops() if op.opcode == "ld" and op.ins[0] in routine.constants)
-    banked = {slot for op in loads if {"param", "const"}.intersection(op.modifiers) for slot in op.outs}
-    constants = routine.constants | {each for each in banked if writers[each] == 1}
+    if not any(map(is_product, routine.ops)):
+        return {op: _describe(op, [None, None]) for op in routine.ops if is_sum(op)}
+    stretches, makers = list(_stretches(routine)), routine.makers
+    copies = {slot: op.ins[0] for slot, op in makers.items() if passes_on(op)}
+    loads = {slot: op for slot, op in makers.items() if op.opcode == "ld" and op.ins[0] in routine.constants}
+    constants = routine.constants | {
+        slot for slot, op in loads.items() if {"param", "const"}.intersection(op.modifiers)
+    }
     made = {
         op: _Product(number, any(origin_of(each, copies) in constants for each in op.ins))
         for number, stretch in enumerate(stretches)
         for op in filter(is_product, stretch)
     }
-    lasting = {op.outs[0]: product for op, product in made.items() if writers[op.outs[0]] == 1}
+    lasting = {op.outs[0]: product for op, product in made.items() if op.outs[0] in makers}
     lasting |= {slot: lasting[origin] for slot in copies if (origin := origin_of(slot, copies)) in lasting}
-    read_elsewhere = set().union(*map(_read_before_written, stretches)) if made else set()
+    read_elsewhere = set().union(*map(_read_before_written, stretches))
     terms: dict[Op, list[_Product | None]] = {}
     for number, stretch in enumerate(stretches):
         for slot, product in _follow_products(stretch, number, made, lasting, terms).items():
@@ -86,7 +88,7 @@ def _follow_products(
 ) -> dict[int, _Product]:
     """Fills in `terms`, and gives the products that it leaves in registers which are also written elsewhere."""
     held: dict[int, _Product] = {}
-    for op in stretch if made else filter(is_sum, stretch):
+    for op in stretch:
         read = [held.get(slot) or lasting.get(slot) for slot in op.ins]
         may_fuse = op.opcode in ("add", "sub") and is_sum(op) and _MODES.isdisjoint(op.modifiers)
         if is_sum(op):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from math import prod
 from typing import Literal, TypeVar
 
@@ -42,6 +43,7 @@ class Inputs:
     def __init__(self, sample: Sample, uses: Uses, places: Places) -> None:
         self._sample, self._uses, self._places = sample, uses, places
         self._extents = dict(zip(AXES, (*sample.block, *sample.grid), strict=True))
+        self._kind_of_floats = sample.seed, sample.data, sample.oddity
         self._moved = dict(sample.pointers)
         self._initialisers: dict[int, bytes | None] = {}
         self.cells: dict[int, int] = {}
@@ -56,19 +58,19 @@ class Inputs:
             self.pointers[address] = self._moved.get(address) or self._pointer(address, use)
             return self.pointers[address]
         if use.floating:
-            return self._floats(address, size, use.floating, use)
+            return _floats(address, size, use.floating, use.compared, *self._kind_of_floats)
         if size == 1 and not any(use.compared):  # most likely a bool
             return hash((address, self._sample.seed)) >> 8 & 1
         return self._size(hash((address, self._sample.seed)) >> 8, use) * use.scale
 
     def datum(self, address: int, size: int, load: Op | None, lane: int) -> int:
-        if (given := self._initialiser(address, size)) is not None:
+        if self._places.initialised and (given := self._initialiser(address, size)) is not None:
             return given
-        use, data = self._uses.of(load, lane) if load else Use(), self._sample.data
+        use, data = self._uses.of(load, lane), self._sample.data
         if use.is_pointer:
             return self._pointer(address, use)
         if use.floating:
-            return self._floats(address, size, use.floating, use)
+            return _floats(address, size, use.floating, use.compared, *self._kind_of_floats)
         draw = hash((address, self._sample.seed)) >> 8
         if use.compared and data != "rising" and draw & 1:
             return _pick(use.compared, draw >> 8) + _pick((0, 0, 0, 1, -1), draw >> 24)
@@ -112,23 +114,6 @@ class Inputs:
         past_last = use.last_index(specials) + 1
         return past_last if count < past_last < _LARGEST_EXTENT and self._sample.seed % 4 != 3 else count
 
-    def _floats(self, address: int, size: int, floating: Format, use: Use) -> int:
-        value, lanes = 0, max(8 * size // floating.bits, 1)
-        for lane in range(lanes):
-            draw = hash((address, lane, self._sample.seed)) >> 4
-            number = 0.25 + 1.75 * (draw % 1_000_000_007) / 1_000_000_007
-            if self._sample.data != "rising":
-                scale = _pick((1, 1, 1, -1, -1, 0.125, 8, 0), draw >> 32)
-                if use.compared and draw >> 40 & 1:
-                    number, scale = floating.decode(_pick(use.compared, draw >> 44)), _pick((1, number), draw >> 52)
-                number *= scale
-            pattern = floating.encode(number)
-            if self._sample.oddity:
-                fraction = 1 + draw % ((1 << floating.fraction_bits) - 2)
-                pattern = fraction | floating.infinity * (self._sample.oddity == "nan")
-            value |= pattern << lane * floating.bits
-        return value
-
     def _initialiser(self, address: int, size: int) -> int | None:
         """The compiler may have counted on it."""
         array = address >> ARRAY_BITS
@@ -138,6 +123,27 @@ class Inputs:
             self._initialisers[array] = initial_bytes(self._places.initialised[array])
         given, offset = self._initialisers[array], address % (1 << ARRAY_BITS) - (1 << ARRAY_BITS - 1)
         return int.from_bytes(given[offset : offset + size], "little") if given and 0 <= offset < len(given) else None
+
+
+@lru_cache(maxsize=1 << 14)
+def _floats(
+    address: int, size: int, floating: Format, compared: tuple[int, ...], seed: int, data: Data, oddity: Oddity | None
+) -> int:
+    value, lanes = 0, max(8 * size // floating.bits, 1)
+    for lane in range(lanes):
+        draw = hash((address, lane, seed)) >> 4
+        number = 0.25 + 1.75 * (draw % 1_000_000_007) / 1_000_000_007
+        if data != "rising":
+            scale = _pick((1, 1, 1, -1, -1, 0.125, 8, 0), draw >> 32)
+            if compared and draw >> 40 & 1:
+                number, scale = floating.decode(_pick(compared, draw >> 44)), _pick((1, number), draw >> 52)
+            number *= scale
+        pattern = floating.encode(number)
+        if oddity:
+            fraction = 1 + draw % ((1 << floating.fraction_bits) - 2)
+            pattern = fraction | floating.infinity * (oddity == "nan")
+        value |= pattern << lane * floating.bits
+    return value
 
 
 def _round_up(size: int) -> int:

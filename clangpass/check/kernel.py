@@ -23,12 +23,12 @@ class Compiled:
 
     @property
     def flushes(self) -> bool:
-        return any(op.opcode == "mul" and "ftz" in op.modifiers for op in self.program.ops())
+        return any(op.opcode == "mul" and "ftz" in op.modifiers for op in self.program.ops)
 
     @cached_property
     def writes(self) -> set[Op]:
         private = {"param", "local"}
-        return {op for op in self.program.ops() if op.opcode in WRITES and private.isdisjoint(op.modifiers)}
+        return {op for op in self.program.ops if op.opcode in WRITES and private.isdisjoint(op.modifiers)}
 
     @cached_property
     def outlines(self) -> dict[Op, Hashable]:

@@ -3,7 +3,6 @@
 mul.f32 p, d, d;  fma.rn.f32 r, s, x, p;        fused: the parameter s, and something      rounded: two sums
 """
 
-from collections import Counter
 from collections.abc import Hashable
 
 from clangpass.check.fusing import Fusing, is_product, is_sum, origin_of, passes_on
@@ -12,9 +11,7 @@ from clangpass.check.machine.program import Op, Routine
 
 
 def outlines_in(routine: Routine, fusing: dict[Op, Fusing]) -> dict[Op, Hashable]:
-    ops = list(routine.ops())
-    writers = Counter(slot for op in ops for slot in op.outs)
-    makers = {op.outs[0]: op for op in ops if len(op.outs) == 1 and writers[op.outs[0]] == 1}
+    makers = {slot: op for slot, op in routine.makers.items() if len(op.outs) == 1}
     copies = {slot: op.ins[0] for slot, op in makers.items() if passes_on(op) or _converts(op)}
     places = _parameter_places(routine)
 
@@ -43,7 +40,7 @@ def outlines_in(routine: Routine, fusing: dict[Op, Fusing]) -> dict[Op, Hashable
         )
         return frozenset(zip(fusing[op], (each if any(each) else () for each in factors), strict=True))
 
-    return {op: outline(op) for op in ops if op in fusing}
+    return {op: outline(op) for op in routine.ops if op in fusing}
 
 
 def _converts(op: Op) -> bool:
@@ -51,7 +48,7 @@ def _converts(op: Op) -> bool:
 
 
 def _parameter_places(routine: Routine) -> dict[int, int]:
-    loads = (op for op in routine.ops() if op.opcode == "ld" and "param" in op.modifiers and not op.is_in_register)
+    loads = (op for op in routine.ops if op.opcode == "ld" and "param" in op.modifiers and not op.is_in_register)
     return {
         slot: routine.registers[op.ins[0]] + op.offsets[0] + lane * width_of(op.modifiers[-1]) // 8
         for op in loads

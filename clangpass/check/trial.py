@@ -80,7 +80,7 @@ class Trial:
         return bool(may_be) and not self._run_original(row).trace.has_clashing_stores
 
     def _run_original(self, sample: Sample) -> Reference:
-        inputs, before = Inputs(sample, self._uses, self._original.program.places), self.steps
+        inputs, before = Inputs(sample, self._uses, self._twin.program.places), self.steps
         # A size that fits a large grid may bound a loop too, and a loop may never converge on NaN.
         steps = min(3 * self.last_steps, _LAUNCH_STEPS) if sample.columns or sample.oddity else _LAUNCH_STEPS
 

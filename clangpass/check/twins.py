@@ -25,11 +25,11 @@ _LEAST_SHARE = 0.25
 
 class Original:
     def __init__(self, module: Module, entry: Function) -> None:
-        self._module, self._entry, self._places = module, entry, Places()
+        self._module, self._entry = module, entry
 
     @cached_property
     def compiled(self) -> Compiled:
-        return Compiled(self._module, self._entry, self._places, extra_parameters=0)
+        return Compiled(self._module, self._entry, Places(), extra_parameters=0)
 
     @cached_property
     def _uses(self) -> Uses:
@@ -37,7 +37,7 @@ class Original:
 
     def compile(self, module: Module, twin: Function) -> Compiled:
         extra = len(twin.parameters) - len(self._entry.parameters)
-        return Compiled(module, twin, self._places, extra_parameters=extra)
+        return Compiled(module, twin, self.compiled.program.places.copy(), extra_parameters=extra)
 
     def check(self, module: Module, twin: Function, terms: Terms) -> Verdict:
         try:
@@ -49,7 +49,6 @@ class Original:
 
     def check_compiled(self, twin: Compiled, terms: Terms) -> Verdict:
         """Raises `Unsupported`."""
-        self._uses.include(twin.program)
         trial = Trial(self.compiled, self._uses, twin, Mapping.of(terms.variant))
         try:
             _search(trial, Sampler(self.compiled, terms), self.compiled, twin)

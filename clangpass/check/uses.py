@@ -39,21 +39,15 @@ class Use:
 
 class Uses:
     def __init__(self, program: Program) -> None:
-        self._routines: dict[Op, Routine] = {}
         self._flow_in = cache(_Flow)
-        self.include(program)
-        self._has_floats = any(op.modifiers and format_of(op.modifiers[-1]) for op in self._routines)
-        self._known: dict[tuple[Op, int], Use] = {}
+        self._has_floats = any(op.modifiers and format_of(op.modifiers[-1]) for op in program.ops)
+        self.of = cache(self._of)
+        """Also for a twin's loads: it may read an argument that the compiler found no need for in the original."""
 
-    def include(self, program: Program) -> None:
-        """A twin may still read an argument that the compiler found no need for in the original."""
-        self._routines |= {op: routine for routine in program.routines.values() for op in routine.ops()}
-
-    def of(self, load: Op, lane: int) -> Use:
-        if (load, lane) not in self._known:
-            flow = self._flow_in(self._routines[load])
-            self._known[load, lane] = flow.use_of(load, lane, has_floats=self._has_floats) if load.outs else Use()
-        return self._known[load, lane]
+    def _of(self, load: Op | None, lane: int) -> Use:
+        if not load or not load.outs:
+            return Use()
+        return self._flow_in(load.routine).use_of(load, lane, has_floats=self._has_floats)
 
 
 class _Flow:
@@ -61,11 +55,9 @@ class _Flow:
         self._routine = routine
         self._readers: dict[int, list[_Use]] = defaultdict(list)
         self._pointers: set[int] = set()
-        self._makers: dict[int, Op] = {}
-        for op in routine.ops():
+        for op in routine.ops:
             for place, slot in enumerate(op.ins):
                 self._readers[slot].append((op, place))
-            self._makers |= {slot: op for slot in op.outs if slot not in self._makers}
             if op.opcode == "cvta" or (op.opcode in ("add", "mov") and self._pointers.intersection(op.ins)):
                 self._pointers.update(op.outs)
         self._axes: dict[int, frozenset[str]] = defaultdict(frozenset)
@@ -104,10 +96,11 @@ class _Flow:
 
     def _value(self, slot: int, depth: int, specials: dict[str, int]) -> int:
         """In a loop's first turn, and with 1 for whatever is loaded."""
-        routine, op = self._routine, self._makers.get(slot)
-        if op is None:
+        routine = self._routine
+        if slot not in routine.writers:
             name = routine.specials.get(slot, "")
             return specials[name] if name in specials else int(routine.registers[slot])
+        op = routine.writers[slot][0]
         if not depth or op.opcode not in (*_ARITHMETIC, "or") or len(op.outs) > 1:
             return 1
         values = [self._value(each, depth - 1, specials) for each in op.ins]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ir_features.ptx.module import Function, Module
-from ir_features.ptx.syntax import Instruction
+from ir_features.ptx.syntax import Instruction, Scope
 
 _NAME = re.compile(r"(?<![\w.$%])[%A-Za-z_$][\w$]*(?:\.[xyz]\b)?")
 _NO_RESULT = ("st", "sust", "red", "sured", "bra", "brx", "prefetch", "prefetchu")
@@ -49,6 +49,13 @@ def results(instruction: Instruction) -> list[str]:
 
 def inputs(instruction: Instruction) -> list[str]:
     return names_in(" ".join((instruction.guard, *instruction.operands[bool(results(instruction)) :])))
+
+
+def jump_targets(jump: Instruction) -> list[tuple[Scope, str]]:
+    """The labels of a `bra` or `brx`, each with the scope that has it."""
+    scope = jump.scope.of_label(jump.operands[-1]) or jump.scope
+    names = scope.branch_targets.get(jump.operands[-1], jump.operands[-1:])
+    return [(scope.of_label(name) or scope, name) for name in names]
 
 
 def is_barrier(instruction: Instruction) -> bool:

@@ -68,7 +68,7 @@ def read_machine_code(text):
 def as_assembled(compiled, machine, tally):
     """Replaces what the rule says of each sum by what ptxas did."""
     makers = {}
-    for op in compiled.program.ops():
+    for op in compiled.program.ops:
         how, line = compiled.fusing.get(op), op.source.location and op.source.location[1]
         terms = [makers.get(each) for each in op.ins]
         if op.opcode in ("mov", "neg") or is_product(op):

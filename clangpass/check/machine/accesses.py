@@ -1,12 +1,12 @@
 """The instructions that touch memory."""
 
 from collections.abc import Callable
+from functools import cache
 
-from clangpass.check.machine.memory import check_alignment
 from clangpass.check.machine.numbers import Operation, reader_of, scrambled, width_of
 from clangpass.check.machine.operations import operation_of
 from clangpass.check.machine.program import THREAD, Op, Program, Registers, Step
-from clangpass.check.machine.stops import Unsupported
+from clangpass.check.machine.stops import Fault, Unsupported
 
 WRITES = frozenset(("st", "atom", "red", "sust", "sured"))
 _WITHOUT_EFFECT = ("fence", "membar", "prefetch", "prefetchu", "nanosleep")
@@ -22,7 +22,7 @@ def access_step(op: Op) -> Step | None:
 
 def cell_bytes(program: Program) -> int:
     """No access touches a part of a cell."""
-    accesses = (op for op in program.ops() if op.opcode in ("ld", "ldu", "st", "atom", "red"))
+    accesses = (op for op in program.ops if op.opcode in ("ld", "ldu", "st", "atom", "red"))
     return min((_WIDEST_CELL, *(element_bytes(op) for op in accesses if "param" not in op.modifiers)))
 
 
@@ -33,17 +33,23 @@ def element_bytes(op: Op) -> int:
 
 
 def lanes_of(op: Op) -> int:
-    return next((int(each[1]) for each in op.modifiers if each in ("v2", "v4", "v8")), 1)
+    return _shape_of(op.modifiers)[0]
 
 
-def _address_mask(op: Op) -> int:
-    is_short = any(each.startswith(("shared", "local")) for each in op.modifiers)
-    return (1 << (32 if is_short else 64)) - 1
+@cache
+def _shape_of(modifiers: tuple[str, ...]) -> tuple[int, int]:
+    """An access's lanes, and the mask of its addresses."""
+    lanes = next((int(each[1]) for each in modifiers if each in ("v2", "v4", "v8")), 1)
+    return lanes, (1 << (32 if any(each.startswith(("shared", "local")) for each in modifiers) else 64)) - 1
+
+
+def _misaligned(size: int) -> Fault:
+    return Fault(f"a misaligned access of {size} bytes")
 
 
 def _load(op: Op) -> Step:
-    size, base, offset, mask = element_bytes(op), op.ins[0], op.offsets[0], _address_mask(op)
-    lanes, read = list(enumerate(op.outs)), reader_of(op.modifiers[-1])
+    size, base, offset, mask = element_bytes(op), op.ins[0], op.offsets[0], _shape_of(op.modifiers)[1]
+    lanes, read, whole = list(enumerate(op.outs)), reader_of(op.modifiers[-1]), size * len(op.outs)
 
     def from_register(r: Registers) -> None:
         for lane, out in lanes:
@@ -51,24 +57,26 @@ def _load(op: Op) -> Step:
 
     def from_memory(r: Registers) -> None:
         thread, address = r[THREAD], r[base] + offset & mask
-        check_alignment(address, size * len(lanes))
-        thread.addresses[op] = address
+        if address % whole:
+            raise _misaligned(whole)
+        thread.trace.addresses[op] = address
         for lane, out in lanes:
             r[out] = read(thread.load(address + lane * size, size, op, lane))
 
     def argument(r: Registers) -> None:
-        known, address = r[THREAD].arguments, r[base] + offset
-        if (op, address) not in known:
-            known[op, address] = [read(r[THREAD].load(address + lane * size, size, op, lane)) for lane, _ in lanes]
-        for out, value in zip(op.outs, known[op, address], strict=True):
+        known, address = r[THREAD].memory.loaded_arguments, r[base] + offset
+        for lane, out in lanes:
+            if (value := known.get((op, address))) is None:
+                value = known[op, address] = read(r[THREAD].load(address, size, op, lane))
             r[out] = value
+            address += size
 
     return from_register if op.is_in_register else argument if "param" in op.modifiers else from_memory
 
 
 def _store(op: Op) -> Step:
-    size, base, offset, mask = element_bytes(op), op.ins[0], op.offsets[0], _address_mask(op)
-    lanes, ones = list(enumerate(op.ins[1 : 1 + lanes_of(op)])), (1 << 8 * size) - 1
+    size, base, offset, (count, mask) = element_bytes(op), op.ins[0], op.offsets[0], _shape_of(op.modifiers)
+    lanes, ones, whole = list(enumerate(op.ins[1 : 1 + count])), (1 << 8 * size) - 1, size * count
 
     def to_register(r: Registers) -> None:
         for lane, source in lanes:
@@ -77,8 +85,9 @@ def _store(op: Op) -> Step:
 
     def to_memory(r: Registers) -> None:
         thread, address = r[THREAD], r[base] + offset & mask
-        check_alignment(address, size * len(lanes))
-        thread.addresses[op] = address
+        if address % whole:
+            raise _misaligned(whole)
+        thread.trace.addresses[op] = address
         for lane, source in lanes:
             thread.store(address + lane * size, size, r[source])
 
@@ -88,13 +97,14 @@ def _store(op: Op) -> Step:
 def _atomic(op: Op) -> Step:
     if lanes_of(op) > 1:
         raise Unsupported(op.source.mnemonic)
-    size, update, mask = element_bytes(op), _update_of(op), _address_mask(op)
+    size, update, mask = element_bytes(op), _update_of(op), _shape_of(op.modifiers)[1]
     ones = (1 << 8 * size) - 1
 
     def step(r: Registers) -> None:
         address = r[op.ins[0]] + op.offsets[0] & mask
-        check_alignment(address, size)
-        r[THREAD].addresses[op] = address
+        if address % size:
+            raise _misaligned(size)
+        r[THREAD].trace.addresses[op] = address
         old = r[THREAD].update(address, size, op, tuple(r[each] & ones for each in op.ins[1:]), update)
         for out in op.outs:
             r[out] = old
@@ -139,8 +149,8 @@ def _image_load(op: Op) -> Step:
 
 def _image_store(op: Op) -> Step:
     def step(r: Registers) -> None:
-        r[THREAD].addresses[op] = 0
-        r[THREAD].memory.trace.events[op.modifiers, tuple(r[each] & (1 << 32) - 1 for each in op.ins)] += 1
+        r[THREAD].trace.addresses[op] = 0
+        r[THREAD].trace.events[op.modifiers, tuple(r[each] & (1 << 32) - 1 for each in op.ins)] += 1
 
     return step
 

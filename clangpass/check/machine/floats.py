@@ -4,6 +4,7 @@ import math
 import operator
 import zlib
 from collections.abc import Callable
+from functools import lru_cache
 
 from clangpass.check.machine.integers import COMPARISONS
 from clangpass.check.machine.numbers import F64, Format, Operation, format_of, reader_of, scrambled, width_of
@@ -48,6 +49,8 @@ _TESTS: dict[str, Callable[[float], bool]] = {
 }
 _TO_INTEGER: dict[str, Callable[[float], int]] = {"rni": round, "rzi": math.trunc, "rmi": math.floor, "rpi": math.ceil}
 _OF_TWO = ("add", "sub", "mul", "div")
+_REMEMBERED = 4096
+"""Results of each operation, since a twin works out what its original just has."""
 _UNMODELLED = {"NaN", "xorsign", "oob", "satfinite", "rna", "rs", "pack"}
 
 
@@ -74,7 +77,7 @@ def float_operation(opcode: str, modifiers: tuple[str, ...]) -> Operation | None
 
     operation: Operation = fused if opcode in ("fma", "mad") else of_two if opcode in _OF_TWO else of_any
     if not modifiers[-1].endswith("x2"):
-        return operation
+        return lru_cache(maxsize=_REMEMBERED)(operation)
     shift = floating.bits
     return lambda *operands: operation(*operands) | operation(*(each >> shift for each in operands)) << shift
 

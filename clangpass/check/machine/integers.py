@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable
 
-from clangpass.check.machine.numbers import Operation, reader_of, width_of
+from clangpass.check.machine.numbers import Operation, mask_and_sign, reader_of, width_of
 
 COMPARISONS: dict[str, Callable[[float, float], bool]] = {
     **{"eq": operator.eq, "ne": operator.ne, "lt": operator.lt, "le": operator.le},
@@ -57,7 +57,8 @@ def _product(opcode: str, modifiers: tuple[str, ...], width: int, read: Callable
     if "lo" in modifiers:
         return lambda a, b, c=0: a * b + c & mask
     if "wide" in modifiers:
-        return lambda a, b, c=0: read(a) * read(b) + c
+        sign = mask_and_sign(modifiers[-1])[1]
+        return lambda a, b, c=0: ((a & mask ^ sign) - sign) * ((b & mask ^ sign) - sign) + c
     return lambda a, b, c=0: (read(a) * read(b) >> width) + c & mask
 
 

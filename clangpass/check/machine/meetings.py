@@ -1,6 +1,6 @@
 """What threads do together: warp operations, and the votes of barriers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import reduce
 
 from clangpass.check.machine.operations import operation_of
@@ -35,7 +35,7 @@ def meet_in_warp(op: Op, lanes: Lanes) -> None:
         return
     results: Sequence[tuple[int, ...]]
     if op.opcode == "shfl":
-        results = [_shuffle(op, lane, lanes) for lane in lanes]
+        results = list(_shuffled(op, lanes))
     elif op.opcode == "match":
         results = [_match(op, lane, lanes) for lane in lanes]
     else:
@@ -68,14 +68,18 @@ def _match(op: Op, lane: int, lanes: Lanes) -> tuple[int, int]:
     return sum(1 << each for each in alike) if are_all or "any" in op.modifiers else 0, are_all
 
 
-def _shuffle(op: Op, lane: int, lanes: Lanes) -> tuple[int, int]:
+def _shuffled(op: Op, lanes: Lanes) -> Iterator[tuple[int, int]]:
     if "sync" not in op.modifiers:
         raise Unsupported(op.source.mnemonic)
-    amount, limits = lanes[lane][op.ins[1]] & 31, lanes[lane][op.ins[2]]
-    segment = limits >> 8 & 31
-    first, bound = lane & segment, lane & segment | limits & 31 & ~segment
-    sources = {"up": lane - amount, "down": lane + amount, "bfly": lane ^ amount, "idx": first | amount & ~segment}
-    source = next(sources[each] for each in op.modifiers if each in sources)
-    is_inside = source >= bound if "up" in op.modifiers else source <= bound
-    given = lanes.get(source if is_inside else lane)
-    return given[op.ins[0]] if given else 0, is_inside
+    mode = next(each for each in op.modifiers if each in ("up", "down", "bfly", "idx"))
+    value, amounts, limits = op.ins[:3]
+    for lane, own in lanes.items():
+        amount, segment = own[amounts] & 31, own[limits] >> 8 & 31
+        bound = lane & segment | own[limits] & 31 & ~segment
+        if mode == "idx":
+            source = lane & segment | amount & ~segment
+        else:
+            source = lane + amount if mode == "down" else lane - amount if mode == "up" else lane ^ amount
+        is_inside = source >= bound if mode == "up" else source <= bound
+        given = lanes.get(source if is_inside else lane)
+        yield given[value] if given else 0, is_inside

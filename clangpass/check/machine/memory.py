@@ -5,17 +5,18 @@ A twin's thread stands for several, so it would see too much where they race. It
 therefore hidden from it, and from the original's threads too.
 """
 
-from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from clangpass.check.machine.places import LOCAL, PARAMETERS, SHARED, WINDOW_BITS
 from clangpass.check.machine.program import Op
-from clangpass.check.machine.stops import Fault
 
 Sum = tuple[int, int, str, str, str]
 """Its terms' magnitudes, the lesser first, how each is fused, and their type."""
+Stored = dict[int, int | frozenset[int]]
+"""By cell: its value, or the several that racing stores may leave."""
 
 
 class Contents(Protocol):
@@ -39,8 +40,8 @@ class Contested:
 
 @dataclass
 class Trace:
-    stored: dict[int, set[int]] = field(default_factory=dict)
-    """What each cell of global memory may hold in the end."""
+    stored: Stored = field(default_factory=dict)
+    """What global memory holds in the end."""
     events: Counter[Hashable] = field(default_factory=Counter)
     """Atomic updates, `printf` and the like, whose order is open."""
     sums: set[Sum] = field(default_factory=set)
@@ -62,19 +63,25 @@ class Trace:
 class Memory:
     def __init__(self, contents: Contents, cell_bytes: int, hidden: Contested) -> None:
         self.contents, self.cell_bytes, self.hidden = contents, cell_bytes, hidden
+        self.cell_mask = (1 << 8 * cell_bytes) - 1
         self.trace = Trace()
-        self.published: dict[int, int] = {}
-        """In the running block."""
-        self._candidates: dict[int, set[int]] = {}
-        self._blocks: list[tuple[set[int], set[int]]] = []
+        self.loaded_arguments: dict[tuple[Op, int], int] = {}
+        """By the load and its address."""
         self.read_unwritten: set[int] = set()
         """In shared memory."""
-        self._written_shared: set[int] = set()
-
-    def hides(self, own_store: int) -> bool:
-        is_hidden = own_store in self.hidden.anywhere
-        self.trace.missed_own_store |= is_hidden
-        return is_hidden
+        self._blocks: list[tuple[set[int], set[int], Stored]] = []
+        """The cells that each reads and writes, and what it leaves."""
+        # Of the running block.
+        self.published: dict[int, int] = {}
+        self.warps: dict[int, dict[int, int]] = defaultdict(dict)
+        # Since its last barrier.
+        self.readers: dict[int, View | None] = {}
+        """None where there are several."""
+        self.writers: dict[int, View] = {}
+        self.clashing: set[int] = set()
+        """The cells that have several writers."""
+        self.updated: set[int] = set()
+        self.deferred: list[tuple[int, int, tuple[int, ...], Callable[..., int]]] = []
 
     def initial(self, cell: int) -> int:
         if cell not in self.contents.cells:
@@ -82,131 +89,158 @@ class Memory:
         return self.contents.cells[cell]
 
     def fill(self, address: int, size: int, load: Op | None, lane: int) -> None:
-        value, step = self.contents.datum(address, size, load, lane), self.cell_bytes
-        for offset in range(0, size, step):
-            self.contents.cells.setdefault(address + offset, value >> 8 * offset & (1 << 8 * step) - 1)
+        value = self.contents.datum(address, size, load, lane)
+        for offset in range(0, size, self.cell_bytes):
+            self.contents.cells.setdefault(address + offset, value >> 8 * offset & self.cell_mask)
 
     def begin_block(self) -> None:
         self.published.clear()
-        self._candidates = {}
-        self._blocks.append((set(), set()))
+        self._blocks.append((set(), set(), {}))
 
     def publish(self, threads: Sequence["View"]) -> None:
         """At a barrier, and at the block's end."""
-        trace = self.trace
-        contested, raced = _conflicts([(each.read, each.written) for each in threads])
-        read, written = set().union(*(each.read for each in threads)), set().union(*(each.written for each in threads))
-        trace.contested.anywhere |= contested
-        trace.reads_contested |= bool(raced) or any(not contested.isdisjoint(each.updated) for each in threads)
-        trace.is_undefined |= bool(raced) or any(
-            len(self._candidates[each]) > 1 for each in read & self._candidates.keys()
-        )
-        self._blocks[-1][0].update(read)
-        self._blocks[-1][1].update(written)
-        values: dict[int, set[int]] = {}
-        for thread in threads:
-            for cell, value in thread.own.items():
-                values.setdefault(cell, set()).add(value)
-        for warp in {id(each.of_warp): each.of_warp for each in threads}.values():
-            values = {cell: {value} for cell, value in warp.items()} | values
+        trace, readers, writers = self.trace, self.readers, self.writers
+        read, written, stored = self._blocks[-1]
+        read.update(readers)
+        if trace.has_clashing_stores and any(isinstance(stored.get(each), frozenset) for each in readers):
+            trace.is_undefined = True
+        if writers:
+            written.update(writers)
+            self._note_races()
+            if not trace.store_and_load and not all(map(_is_shared, writers)):
+                trace.store_and_load = next(filter(None, (each.store_and_load() for each in threads)), None)
+            self._gather_stores(threads, stored)
+            writers.clear()
+        readers.clear()
+
+    def _note_races(self) -> None:
+        trace, readers, clashing = self.trace, self.readers, self.clashing
+        for cell, writer in self.writers.items():
+            is_raced = cell in readers and (readers[cell] is not writer or cell in clashing)
+            if is_raced or cell in clashing:
+                trace.contested.anywhere.add(cell)
+                trace.reads_contested |= is_raced or cell in self.updated
+                trace.is_undefined |= is_raced
+        self.updated.clear()
+
+    def _gather_stores(self, threads: Sequence["View"], stored: Stored) -> None:
+        values: dict[int, int] = {}
+        for warp in reversed(self.warps.values()):
+            values |= warp
             warp.clear()
-        self._candidates |= values
-        trace.has_clashing_stores |= any(len(values.get(each, ())) > 1 for each in contested)
-        self.published.update((cell, min(each)) for cell, each in values.items())
-        for cell, size, operands, update in sorted((one for each in threads for one in each.deferred), key=_by_value):
+        for thread in threads:
+            values |= thread.own
+        stored |= values
+        self.published |= values
+        if self.clashing:
+            for cell, rivals in _rivals(self.clashing, [each.own for each in threads]).items():
+                stored[cell], self.published[cell] = rivals, min(rivals)
+                self.trace.has_clashing_stores = True
+            self.clashing.clear()
+        if self.deferred:
+            self._apply_updates()
+
+    def _apply_updates(self) -> None:
+        for cell, size, operands, update in sorted(self.deferred, key=lambda each: each[:3]):
             cells, bits = range(cell, cell + size, self.cell_bytes), 8 * self.cell_bytes
             old = sum(self.published.get(each, self.initial(each)) << bits * k for k, each in enumerate(cells))
             new = update(old, *operands)
-            self.published.update((each, new >> bits * k & (1 << bits) - 1) for k, each in enumerate(cells))
-        for thread in threads:
-            trace.store_and_load = trace.store_and_load or thread.store_and_load()
-            thread.forget()
+            self.published.update((each, new >> bits * k & self.cell_mask) for k, each in enumerate(cells))
+        self.deferred.clear()
 
-    def end_block(self) -> None:
-        read, written = self._blocks[-1]
-        self._written_shared.update(filter(_is_shared, written))
-        self._blocks[-1] = (read, written - self._written_shared)
-        for cell, values in self._candidates.items():
-            if not _is_shared(cell):
-                self.trace.stored.setdefault(cell, set()).update(values)
-
-    def end_launch(self, *, has_atomics: bool) -> None:
+    def end_launch(self) -> None:
         trace = self.trace
-        contested, raced = _conflicts(self._blocks)
-        trace.contested.between_blocks = contested
-        trace.contested.anywhere |= contested
-        trace.reads_contested |= bool(raced) or (has_atomics and bool(contested))
-        trace.has_clashing_stores |= any(len(trace.stored.get(each, ())) > 1 for each in contested)
+        all_read, all_written, clashing, read_only = set[int](), set[int](), set[int](), set[int]()
+        for read, written, stored in self._blocks:
+            all_read |= read
+            read_only |= read - written
+            clashing |= all_written & written
+            all_written |= written
+            trace.stored |= stored
+        shared = {each for each in all_written if each >> WINDOW_BITS == SHARED}
+        for cell in shared:
+            trace.stored.pop(cell, None)
+        clashing -= shared
+        raced = read_only & all_written - shared | all_read & clashing
+        if contested := clashing | raced:
+            trace.stored |= _rivals(clashing, [stored for _, _, stored in self._blocks])
+            trace.contested.between_blocks = contested
+            trace.contested.anywhere |= contested
+            trace.reads_contested |= bool(raced) or any(op.opcode in ("atom", "red") for op in trace.addresses)
+            trace.has_clashing_stores |= any(isinstance(trace.stored.get(each), frozenset) for each in contested)
         # A block finds in shared memory what the one before it left.
-        trace.is_undefined |= bool(raced) or not self.read_unwritten.isdisjoint(self._written_shared)
+        trace.is_undefined |= bool(raced) or not self.read_unwritten.isdisjoint(shared)
 
 
 class View:
     """Memory as one thread sees it."""
 
-    def __init__(self, memory: Memory, of_warp: dict[int, int]) -> None:
-        self.memory, self.of_warp = memory, of_warp
+    __slots__ = ("_local", "frames", "loaded", "memory", "of_warp", "own", "specials", "trace")
+
+    def __init__(self, memory: Memory, warp: int, specials: tuple[int, ...]) -> None:
+        self.memory, self.trace, self.of_warp, self.specials = memory, memory.trace, memory.warps[warp], specials
         self._local: dict[int, int] = {}
         self.frames: list[range] = []
-        self.forget()
-
-    def forget(self) -> None:
+        # Since the last barrier.
         self.own: dict[int, int] = {}
-        self.read: dict[int, None] = {}
-        self.written: set[int] = set()
-        self.updated: set[int] = set()
-        self.deferred: list[tuple[int, int, tuple[int, ...], Callable[..., int]]] = []
+        self.loaded: list[int] = []
 
     def load(self, address: int, size: int, op: Op, lane: int) -> int:
         memory, window = self.memory, address >> WINDOW_BITS
         if window == PARAMETERS:
             return self._argument(address, size, op, lane)
-        value = 0
-        for cell in (address,) if size == memory.cell_bytes else range(address, address + size, memory.cell_bytes):
+        value, cell, initial = 0, address, memory.contents.cells
+        while cell < address + size:
             if window == LOCAL:
-                memory.trace.is_undefined |= cell not in self._local
+                self.trace.is_undefined |= cell not in self._local
                 part = self._local.get(cell, 0)
             else:
-                self.read[cell] = None
-                if cell in self.own and not memory.hides(cell):
+                self.loaded.append(cell)
+                if memory.readers.setdefault(cell, self) is not self:
+                    memory.readers[cell] = None
+                if cell in self.own and not self._misses_own_store(cell):
                     part = self.own[cell]
                 elif cell in self.of_warp:
                     part = self.of_warp[cell]
                 elif cell in memory.published and cell not in memory.hidden.between_blocks:
                     part = memory.published[cell]
                 else:
-                    if cell not in memory.contents.cells:
+                    if cell not in initial:
                         memory.fill(address, size, op, lane)
                     if window == SHARED:
                         memory.read_unwritten.add(cell)
-                    part = memory.contents.cells[cell]
+                    part = initial[cell]
             value |= part << 8 * (cell - address)
+            cell += memory.cell_bytes
         return value
 
     def store(self, address: int, size: int, value: int) -> None:
-        step, window = self.memory.cell_bytes, address >> WINDOW_BITS
-        for cell in range(address, address + size, step):
-            part = value >> 8 * (cell - address) & (1 << 8 * step) - 1
+        memory, window, cell = self.memory, address >> WINDOW_BITS, address
+        while cell < address + size:
+            part = value >> 8 * (cell - address) & memory.cell_mask
             if window == LOCAL:
-                self.memory.trace.is_undefined |= not any(cell in each for each in self.frames)
+                self.trace.is_undefined |= not any(cell in each for each in self.frames)
                 self._local[cell] = part
-                continue
-            # Of racing stores the least wins, whichever thread made them.
-            is_race = window == SHARED and cell in self.own and cell in self.memory.hidden.anywhere
-            self.own[cell] = min(part, self.own[cell]) if is_race else part
-            self.written.add(cell)
+            else:
+                # Of racing stores the least wins, whichever thread made them.
+                is_race = window == SHARED and cell in self.own and cell in memory.hidden.anywhere
+                self.own[cell] = min(part, self.own[cell]) if is_race else part
+                if memory.writers.setdefault(cell, self) is not self:
+                    memory.clashing.add(cell)
+            cell += memory.cell_bytes
 
     def update(self, address: int, size: int, op: Op, operands: tuple[int, ...], update: Callable[..., int]) -> int:
-        """Among racing updates, each finds the value that was there before all of them."""
-        read, self.read = self.read, {}
+        """Among racing updates, each finds the value that was there before all of them. Its load counts as a write."""
+        memory = self.memory
+        readers, loaded, memory.readers, self.loaded = memory.readers, self.loaded, {}, []
         old = self.load(address, size, op, 0)
-        self.updated.update(self.read)
-        self.written.update(self.read)
-        self.read = read
+        memory.updated.update(self.loaded)
+        memory.clashing.update(each for each in self.loaded if memory.writers.setdefault(each, self) is not self)
+        memory.readers, self.loaded = readers, loaded
         if not _is_shared(address):
-            self.memory.trace.events[address, op.modifiers[-2:], operands] += 1
-        if address in self.memory.hidden.anywhere:
-            self.deferred.append((address, size, operands, update))
+            self.trace.events[address, op.modifiers[-2:], operands] += 1
+        if address in memory.hidden.anywhere:
+            memory.deferred.append((address, size, operands, update))
         else:
             self.store(address, size, update(old, *operands))
         return old
@@ -217,39 +251,34 @@ class View:
 
     def store_and_load(self) -> tuple[int, int] | None:
         first = next((each for each in self.own if not _is_shared(each)), None)
-        last = next((each for each in reversed(self.read) if not _is_shared(each)), None)
+        last = first and next((each for each in reversed(dict.fromkeys(self.loaded)) if not _is_shared(each)), None)
         return (first, last) if first and last else None
 
+    def _misses_own_store(self, cell: int) -> bool:
+        is_hidden = cell in self.memory.hidden.anywhere
+        self.trace.missed_own_store |= is_hidden
+        return is_hidden
+
     def _argument(self, address: int, size: int, op: Op, lane: int) -> int:
-        contents, places = self.memory.contents, range(address, address + size)
-        if not all(each in contents.arguments for each in places):
-            value = contents.argument(address, size, op, lane)
-            for each in places:
-                contents.arguments.setdefault(each, value >> 8 * (each - address) & 255)
-        return int.from_bytes(bytes(map(contents.arguments.__getitem__, places)), "little")
+        known, places = self.memory.contents.arguments, range(address, address + size)
+        if not all(map(known.__contains__, places)):
+            value = self.memory.contents.argument(address, size, op, lane) % (1 << 8 * size)
+            known |= dict(zip(places, value.to_bytes(size, "little"), strict=True)) | known
+        return int.from_bytes(bytes(map(known.__getitem__, places)), "little")
 
 
-def check_alignment(address: int, size: int) -> None:
-    if address % size:
-        raise Fault(f"a misaligned access of {size} bytes")
+def values_in(stored: int | frozenset[int]) -> frozenset[int]:
+    return stored if isinstance(stored, frozenset) else frozenset((stored,))
 
 
 def _is_shared(address: int) -> bool:
     return address >> WINDOW_BITS == SHARED
 
 
-def _by_value(update: tuple[int, int, tuple[int, ...], object]) -> tuple[int, int, tuple[int, ...]]:
-    return update[:3]
-
-
-def _conflicts(parties: Sequence[tuple[Collection[int], set[int]]]) -> tuple[set[int], set[int]]:
-    """From what each reads and writes: the contested cells, and those of them that are read."""
-    written: set[int] = set()
-    clashing: set[int] = set()
-    for _, own in parties:
-        clashing |= written & own
-        written |= own
-    raced = {
-        cell for read, own in parties for cell in written.intersection(read) if cell in clashing or cell not in own
-    }
-    return clashing | raced, raced
+def _rivals(cells: set[int], parties: Sequence[Stored | dict[int, int]]) -> dict[int, frozenset[int]]:
+    """Those of the cells in which the parties leave different values."""
+    found: dict[int, set[int]] = defaultdict(set)
+    for stored in parties:
+        for cell in cells.intersection(stored):
+            found[cell] |= values_in(stored[cell])
+    return {cell: frozenset(values) for cell, values in found.items() if len(values) > 1}

@@ -5,6 +5,7 @@ import re
 import struct
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 Operation = Callable[..., int]
 
@@ -20,7 +21,7 @@ def literal(text: str) -> int | None:
     return int(match[2], 8 if re.fullmatch(r"-?0[0-9]+", match[2]) else 0)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Format:
     bits: int
     fraction_bits: int
@@ -76,11 +77,13 @@ BF16 = Format(
 FORMATS = {"f16": F16, "bf16": BF16, "f32": F32, "f64": F64}
 
 
+@cache
 def format_of(name: str) -> Format | None:
     """Of a type's lanes."""
     return FORMATS.get(name.removesuffix("x2"))
 
 
+@cache
 def width_of(name: str) -> int:
     """In bits. 0 for a word that is no type."""
     if floating := format_of(name):
@@ -88,11 +91,17 @@ def width_of(name: str) -> int:
     return int(name[1:]) if _INTEGER.fullmatch(name) else int(name == "pred")
 
 
+@cache
 def reader_of(name: str) -> Callable[[int], int]:
     """From a register to the value that an integer type sees in it."""
-    mask = (1 << width_of(name)) - 1
-    sign = (mask + 1) // 2
-    return (lambda bits: (bits & mask ^ sign) - sign) if name[0] == "s" else mask.__and__
+    mask, sign = mask_and_sign(name)
+    return (lambda bits: (bits & mask ^ sign) - sign) if sign else mask.__and__
+
+
+def mask_and_sign(name: str) -> tuple[int, int]:
+    """An integer type's bits, and its sign bit or 0."""
+    values = 1 << width_of(name)
+    return values - 1, values // 2 if name[0] == "s" else 0
 
 
 def scrambled(mnemonic: str, name: str) -> Operation:

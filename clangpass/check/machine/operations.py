@@ -4,7 +4,7 @@ from functools import cache
 
 from clangpass.check.machine.floats import conversion, float_comparison, float_operation
 from clangpass.check.machine.integers import COMPARISONS, LOGIC, integer_operation
-from clangpass.check.machine.numbers import Operation, format_of, reader_of, scrambled, width_of
+from clangpass.check.machine.numbers import Operation, format_of, mask_and_sign, scrambled, width_of
 from clangpass.check.machine.places import LOCAL, PARAMETERS, SHARED, WINDOW_BITS
 from clangpass.check.machine.stops import Unsupported
 
@@ -46,10 +46,10 @@ def _comparison(modifiers: tuple[str, ...]) -> Operation:
     if floating := format_of(name):
         compare = float_comparison(relation, floating)
     else:
-        holds, read = COMPARISONS[relation], reader_of(name)
+        holds, (mask, sign) = COMPARISONS[relation], mask_and_sign(name)
 
         def compare(a: int, b: int) -> int:
-            return holds(read(a), read(b))
+            return holds(a & mask ^ sign, b & mask ^ sign)
 
     join = LOGIC.get(modifiers[1])
     return (lambda a, b, c: join(compare(a, b), c)) if join else compare

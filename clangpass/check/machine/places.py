@@ -43,6 +43,12 @@ class Places:
         self.initialised: dict[int, Variable] = {}
         """By the upper bits of their addresses."""
 
+    def copy(self) -> "Places":
+        """For a twin, whose verdict must not depend on the twins before it."""
+        places = Places()
+        places._shared, places.initialised = dict(self._shared), dict(self.initialised)
+        return places
+
     def of_shared(self, variable: Variable, namesakes: Counter[str]) -> int:
         """A twin's are declared in another function, so only their own names and their order count."""
         name = "" if variable.linkage == "extern" else _NAME_IN_FUNCTION.sub("", variable.name)

@@ -2,31 +2,40 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from typing import Any
 
 from clangpass.check.machine.numbers import literal
 from clangpass.check.machine.places import Places, parameter_address
 from clangpass.check.machine.stops import Unsupported
 from ir_features.ptx import Function, Instruction, Label, Module, Scope
-from ir_features.ptx.operands import call_tree, callees
+from ir_features.ptx.operands import call_tree, callees, jump_targets
 
 Registers = list[Any]
 """Integers, apart from the slot `THREAD`."""
 Step = Callable[[Registers], None]
 
 THREAD, CARRY, DISCARDED = 0, 1, 2
+SPECIALS = (
+    *(f"%tid.{axis}" for axis in "xyz"),
+    *("%laneid", *(f"%lanemask_{relation}" for relation in ("eq", "lt", "le", "gt", "ge"))),
+    *(f"%{register}.{axis}" for register in ("ctaid", "ntid", "nctaid") for axis in "xyz"),
+    "%dynamic_smem_size",
+)
+"""The special registers, in the order in which a thread holds their values."""
 MEETINGS = frozenset(("bar", "barrier", "activemask", "match", "redux", "shfl", "vote"))
 JUMPS = frozenset(("bra", "brx", "ret", "exit", "trap"))
 _ENDS_BLOCK = MEETINGS | JUMPS | {"call"}
 _NO_RESULT = JUMPS | {"st", "red", "sust", "sured", "cp", "prefetch", "prefetchu", "fence", "membar", "nanosleep"}
-_ATOM = re.compile(r"[^\s,{}()\[\]|!]+")
+_atoms_in = lru_cache(maxsize=4096)(re.compile(r"[^\s,{}()\[\]|!]+").findall)
 _ADDRESS = re.compile(r"\[\s*([^\s+,\]]+)\s*(?:\+\s*(-?\w+)\s*)?\]")
 
 
 @dataclass(eq=False, slots=True)
 class Op:
+    routine: "Routine"
     source: Instruction
     opcode: str
     modifiers: tuple[str, ...]
@@ -72,9 +81,7 @@ class Program:
         self.namesakes: Counter[str] = Counter()
         self.routines = {each.name: Routine(self, each) for each in call_tree(module, entry) if each.has_body}
         self.entry = self.routines[entry.name]
-
-    def ops(self) -> Iterator[Op]:
-        return (op for routine in self.routines.values() for op in routine.ops())
+        self.ops = [op for routine in self.routines.values() for op in routine.ops]
 
 
 class Routine:
@@ -91,9 +98,27 @@ class Routine:
         self.inputs = [] if function.is_entry else [self._passed_slot(None, each.name) for each in function.parameters]
         self.results = [self._passed_slot(None, each.name) for each in function.returns]
         self.blocks = self._split()
+        self.ops = [op for block in self.blocks for op in block.all_ops]
 
-    def ops(self) -> Iterator[Op]:
-        return (op for block in self.blocks for op in block.all_ops)
+    @cached_property
+    def special_places(self) -> list[tuple[int, int]]:
+        """Slots, and their registers' places in `SPECIALS`."""
+        if unknown := next((each for each in self.specials.values() if each not in SPECIALS), None):
+            raise Unsupported(unknown)
+        return [(slot, SPECIALS.index(name)) for slot, name in self.specials.items()]
+
+    @cached_property
+    def writers(self) -> dict[int, list[Op]]:
+        found: dict[int, list[Op]] = {}
+        for op in self.ops:
+            for slot in op.outs:
+                found.setdefault(slot, []).append(op)
+        return found
+
+    @cached_property
+    def makers(self) -> dict[int, Op]:
+        """Of the slots that only one instruction writes."""
+        return {slot: ops[0] for slot, ops in self.writers.items() if len(ops) == 1}
 
     def _split(self) -> list[Block]:
         blocks, labels = [Block()], {}
@@ -109,10 +134,7 @@ class Routine:
         for block, following in zip(blocks, [*blocks[1:], None], strict=True):
             block.following = following
             if block.end and block.end.opcode in ("bra", "brx"):
-                jump = block.end.source
-                scope = jump.scope.of_label(jump.operands[-1]) or jump.scope
-                names = scope.branch_targets.get(jump.operands[-1], jump.operands[-1:])
-                block.targets = [labels[scope.of_label(name) or scope, name] for name in names]
+                block.targets = [labels[each] for each in jump_targets(block.end.source)]
             elif block.end and block.end.opcode == "call":
                 block.callee = "".join(each.name for each in callees(self._program.module, block.end.source))
         return blocks
@@ -131,15 +153,16 @@ class Routine:
         for operand in operands[has_result:]:
             if slot := self._slots.get((scope, operand)):
                 ins.append(slot)
-            elif address := _ADDRESS.fullmatch(operand):
+            elif operand[:1] == "[" and (address := _ADDRESS.fullmatch(operand)):
                 ins.append(self._slot(scope, address[1]))
                 offsets.append(int(address[2] or "0", 0))
             else:
-                ins += [self._slot(scope, atom) for atom in _ATOM.findall(operand)]
-        outs = [self._slot(scope, atom) for atom in _ATOM.findall(operands[0])] if has_result else []
+                ins += [self._slot(scope, atom) for atom in _atoms_in(operand)]
+        outs = [self._slot(scope, atom) for atom in _atoms_in(operands[0])] if has_result else []
         guard = self._slot(scope, source.guard.lstrip("!")) if source.guard else 0
         is_in_register = bool(ins) and opcode != "call" and ins[0] in self._passed
-        return Op(source, opcode, source.modifiers, outs, ins, offsets, guard, source.guard[:1] != "!", is_in_register)
+        wanted = source.guard[:1] != "!"
+        return Op(self, source, opcode, source.modifiers, outs, ins, offsets, guard, wanted, is_in_register)
 
     def _slot(self, scope: Scope, name: str) -> int:
         slot = self._slots.get((scope, name))

@@ -31,30 +31,38 @@ def _computation(op: Op) -> Step:
     if "cc" in op.modifiers or op.opcode in ("addc", "subc", "madc"):
         return _call(with_carry(op.opcode, op.modifiers), [*op.outs, CARRY], [*op.ins, CARRY])
     operation = operation_of(op.opcode, op.modifiers)
-    if len(op.outs) != 1 or any(each[0] == "!" for each in op.source.operands):
+    if len(op.outs) != 1 or "!" in "".join(op.source.operands):
         raise Unsupported(str(op.source))
     return _call(operation, op.outs, op.ins)
 
 
 def _call(function: Callable[..., object], outs: list[int], ins: list[int]) -> Step:
     """The common numbers of operands are written out, as this is where the time goes."""
-    out, a, b, c = outs[0], ins[0], ins[1 % len(ins)], ins[-1]
+    out = outs[0]
+    match ins if len(outs) == 1 else None:
+        case [a]:
 
-    def of_one(r: Registers) -> None:
-        r[out] = function(r[a])
+            def step(r: Registers) -> None:
+                r[out] = function(r[a])
 
-    def of_two(r: Registers) -> None:
-        r[out] = function(r[a], r[b])
+        case [a, b]:
 
-    def of_three(r: Registers) -> None:
-        r[out] = function(r[a], r[b], r[c])
+            def step(r: Registers) -> None:
+                r[out] = function(r[a], r[b])
 
-    def of_any(r: Registers) -> None:
-        results = function(*(r[each] for each in ins))
-        for slot, value in zip(outs, results if isinstance(results, tuple) else (results,), strict=True):
-            r[slot] = value
+        case [a, b, c]:
 
-    return (of_one, of_two, of_three)[len(ins) - 1] if len(outs) == 1 and len(ins) <= 3 else of_any
+            def step(r: Registers) -> None:
+                r[out] = function(r[a], r[b], r[c])
+
+        case _:
+
+            def step(r: Registers) -> None:
+                results = function(*(r[each] for each in ins))
+                for slot, value in zip(outs, results if isinstance(results, tuple) else (results,), strict=True):
+                    r[slot] = value
+
+    return step
 
 
 def _move(op: Op) -> Step:
@@ -84,11 +92,10 @@ def _noting_terms(op: Op, fusing: tuple[str, str], step: Step) -> Step:
     def noted(r: Registers) -> None:
         x, y = (multiply(r[a], r[b]) if sums_product else r[a]) & magnitude, r[last] & magnitude
         if 0 < x < infinity and 0 < y < infinity:
-            r[THREAD].added.add(op)
-        if 0 < x < y < infinity:
-            r[THREAD].sums.add((x, y, first, second, name))
-        elif 0 < y < x < infinity:
-            r[THREAD].sums.add((y, x, second, first, name))
+            trace = r[THREAD].trace
+            trace.added.add(op)
+            if x != y:
+                trace.sums.add((x, y, first, second, name) if x < y else (y, x, second, first, name))
         step(r)
 
     return noted
