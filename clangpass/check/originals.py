@@ -28,5 +28,4 @@ def changed_original(plain: Module, built: Module) -> str | None:
 
 
 def _code(module: Module, entry: Function) -> str:
-    texts = [each.text for each in call_tree(module, entry)] if "call" in entry.text else [entry.text]
-    return " ".join(_INCIDENTAL.sub("", " ".join(texts)).split())
+    return " ".join(_INCIDENTAL.sub("", " ".join(each.text for each in call_tree(module, entry))).split())

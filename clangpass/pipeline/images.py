@@ -13,7 +13,8 @@ from clangpass.pipeline.files import cubins_of, ptx_of
 from clangpass.records.variant import NAME_MARK
 from clangpass.transform.twin import Twin
 from ir_features.cubin import Resources, kernel_resources
-from ir_features.ptx import Function, Instruction, parse_module
+from ir_features.ptx import Function, parse_module
+from ir_features.ptx.operands import is_in
 from ir_features.symbols import demangle
 
 _SHAPE = re.compile(r"\(clangpass::Shape(, )?")
@@ -82,15 +83,14 @@ class Image:
 
 
 def loads_globally(function: Function) -> bool:
-    loads = (each for each in function.body if isinstance(each, Instruction) and each.opcode == "ld")
-    return any(not {"param", "const", "local"}.intersection(each.modifiers) for each in loads)
+    return any(each.opcode == "ld" and not is_in(each, "param", "const", "local") for each in function.instructions)
 
 
 def narrowest_access(function: Function) -> int:
     """In bytes, among global loads and stores."""
     widths = [16]
-    for each in function.body:
-        if isinstance(each, Instruction) and each.opcode in ("ld", "st") and "global" in each.modifiers:
+    for each in function.instructions:
+        if each.opcode in ("ld", "st") and "global" in each.modifiers:
             lanes = next((int(word[1]) for word in each.modifiers if word in ("v2", "v4", "v8")), 1)
             widths += [lanes * int(match[1]) // 8 for word in each.modifiers if (match := _WIDTH.fullmatch(word))]
     return min(widths)

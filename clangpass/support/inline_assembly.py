@@ -4,6 +4,7 @@ A carry flag, register, scope or label that lives from one statement to the next
 """
 
 import re
+from functools import lru_cache
 
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _BLOCK = re.compile(r"// begin inline asm(.*?)// end inline asm", re.DOTALL)
@@ -15,6 +16,7 @@ def blocks_in(ptx: str) -> list[str]:
     return _BLOCK.findall(ptx)
 
 
+@lru_cache(maxsize=1024)
 def stands_alone(assembly: str) -> bool:
     words = [re.sub(r"\s", "", word) for word in _WORD.findall(_COMMENT.sub(" ", assembly))]
     depth, has_carry = 0, False

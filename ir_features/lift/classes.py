@@ -3,6 +3,7 @@
 import re
 
 from ir_features.ptx import Instruction
+from ir_features.ptx.operands import is_in
 
 CLASSES = (
     "integer",
@@ -49,7 +50,7 @@ _BY_TYPE = {
 
 def instruction_class(instruction: Instruction) -> str:
     kind = _BY_OPCODE.get(instruction.opcode)
-    if kind in ("load", "store") and any(modifier.startswith("param") for modifier in instruction.modifiers):
+    if kind in ("load", "store") and is_in(instruction, "param"):
         return "parameter"
     if kind == "barrier" and "warp" in instruction.modifiers:
         return "warp"

@@ -5,9 +5,8 @@ from ir_features.lift.builder import THREAD, Builder, i32
 from ir_features.lift.classes import instruction_class
 from ir_features.lift.registers import Register, Registers
 from ir_features.ptx import Function, Instruction
+from ir_features.ptx.operands import is_in
 from ir_features.ptx.syntax import split_operands
-
-_NOT_GLOBAL = ("param", "shared", "local", "const")
 
 
 class Counting:
@@ -23,8 +22,8 @@ class Counting:
         self._builder, self._registers, self._blocks = builder, registers, blocks
         self._in_block = False
         self._tags: dict[Register, Register] = {}
-        for statement in function.body:
-            if isinstance(statement, Instruction) and _may_load_global(statement):
+        for statement in function.instructions:
+            if _may_load_global(statement):
                 for name in split_operands(statement.operands[0].strip("{}")):
                     register = registers.find(statement.scope, name)
                     if register and register not in self._tags:
@@ -63,4 +62,4 @@ class Counting:
 
 def _may_load_global(instruction: Instruction) -> bool:
     is_load = instruction.opcode in ("ld", "ldu") and bool(instruction.operands)
-    return is_load and not any(modifier.startswith(_NOT_GLOBAL) for modifier in instruction.modifiers)
+    return is_load and not is_in(instruction, "param", "shared", "local", "const")

@@ -12,7 +12,8 @@ COMMENT = r"//[^\n]*|/\*[\s\S]*?\*/"
 _STRING_OR_COMMENT = re.compile(rf"({STRING})|{COMMENT}")
 _TOKEN = re.compile(
     rf"""\s*(?:
-      //(?P<comment>[^\n]*)
+      (?P<plain>[@a-z][^;"/:]*+);
+    | //(?P<comment>[^\n]*)
     | /\*[\s\S]*?\*/ | ; | \Z
     | (?P<open>\{{) | (?P<close>\}})
     | \.loc\s+(?P<loc>\d+\s+\d+)[^\n]*
@@ -46,12 +47,15 @@ def parse_body(text: str) -> Body:
             raise UnsupportedPtx(f"cannot parse the PTX at '{text[position:].strip()[:80]}'")
         position = token.end()
         match token.lastgroup:
+            case "plain":  # as nearly all are
+                body.statements.append(Instruction(*parse_instruction(token["plain"]), scope, location))
+                statement_end = position
             case "statement":
                 statement = strip_comments(token["statement"]).strip()
                 if statement.startswith("."):
                     _add_directive(statement, scope, body)
                 else:
-                    body.statements.append(parse_instruction(statement, scope, location))
+                    body.statements.append(Instruction(*parse_instruction(statement), scope, location))
                     statement_end = position
             case "comment":
                 last = body.statements[-1] if body.statements else None

@@ -40,6 +40,15 @@ class Function:
     def body(self) -> list[Instruction | Label]:
         return self._parsed.statements
 
+    @cached_property
+    def instructions(self) -> list[Instruction]:
+        return [each for each in self.body if isinstance(each, Instruction)]
+
+    @cached_property
+    def names(self) -> set[str]:
+        """Those in its instructions' operands."""
+        return {name for each in self.instructions for name in each.names}
+
     @property
     def scopes(self) -> list[Scope]:
         return self._parsed.scopes

@@ -1,24 +1,14 @@
 """What a PTX instruction reads and writes, and what a kernel calls."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 
 from ir_features.ptx.module import Function, Module
-from ir_features.ptx.syntax import Instruction, Scope
+from ir_features.ptx.syntax import NAME_IN_OPERAND, Instruction, Scope, names_in
 
-_NAME = re.compile(r"(?<![\w.$%])[%A-Za-z_$][\w$]*(?:\.[xyz]\b)?")
 _NO_RESULT = ("st", "sust", "red", "sured", "bra", "brx", "prefetch", "prefetchu")
 _ASYNC_COPIES = ("ca", "cg", "commit_group", "wait_group", "wait_all")
 _WARP = ("activemask", "elect", "ldmatrix", "match", "mma", "movmatrix", "redux", "shfl", "stmatrix", "vote", "wmma")
-
-
-def names_in(text: str) -> list[str]:
-    return _NAME.findall(text)
-
-
-def mentioned(instruction: Instruction) -> list[str]:
-    return names_in(" ".join(instruction.operands))
 
 
 def with_unique_registers(instruction: Instruction) -> Instruction:
@@ -31,11 +21,11 @@ def with_unique_registers(instruction: Instruction) -> Instruction:
 
     if instruction.scope.parent is None:
         return instruction
-    operands = tuple(_NAME.sub(unique, each) for each in instruction.operands)
-    return replace(instruction, operands=operands, guard=_NAME.sub(unique, instruction.guard))
+    operands = tuple(NAME_IN_OPERAND.sub(unique, each) for each in instruction.operands)
+    return replace(instruction, operands=operands, guard=NAME_IN_OPERAND.sub(unique, instruction.guard))
 
 
-def results(instruction: Instruction) -> list[str]:
+def results(instruction: Instruction) -> tuple[str, ...]:
     """A call's arguments and results pass through named parameters, which count as registers here."""
     opcode, modifiers = instruction.opcode, instruction.modifiers
     if opcode in ("bar", "barrier", "wmma"):
@@ -44,10 +34,10 @@ def results(instruction: Instruction) -> list[str]:
         has_result = instruction.operands[0][0] == "("
     else:
         has_result = opcode not in _NO_RESULT or "param" in modifiers
-    return names_in(instruction.operands[0]) if instruction.operands and has_result else []
+    return names_in(instruction.operands[0]) if instruction.operands and has_result else ()
 
 
-def inputs(instruction: Instruction) -> list[str]:
+def inputs(instruction: Instruction) -> tuple[str, ...]:
     return names_in(" ".join((instruction.guard, *instruction.operands[bool(results(instruction)) :])))
 
 
@@ -56,6 +46,11 @@ def jump_targets(jump: Instruction) -> list[tuple[Scope, str]]:
     scope = jump.scope.of_label(jump.operands[-1]) or jump.scope
     names = scope.branch_targets.get(jump.operands[-1], jump.operands[-1:])
     return [(scope.of_label(name) or scope, name) for name in names]
+
+
+def is_in(instruction: Instruction, *spaces: str) -> bool:
+    """Whether it names one of these state spaces, also as in `shared::cta`."""
+    return any(each.startswith(spaces) for each in instruction.modifiers)
 
 
 def is_barrier(instruction: Instruction) -> bool:
@@ -71,22 +66,16 @@ def is_async_copy(instruction: Instruction) -> bool:
     return instruction.opcode == "cp" and instruction.modifiers[:2] in {("async", each) for each in _ASYNC_COPIES}
 
 
-def instructions(*functions: Function) -> Iterator[Instruction]:
-    return (
-        each for function in functions if function.has_body for each in function.body if isinstance(each, Instruction)
-    )
-
-
 def callees(module: Module, instruction: Instruction) -> list[Function]:
-    names = (module.aliases.get(name, name) for name in mentioned(instruction)) if instruction.opcode == "call" else ()
+    names = (module.aliases.get(name, name) for name in instruction.names) if instruction.opcode == "call" else ()
     return [module.functions[name] for name in names if name in module.functions]
 
 
 def call_tree(module: Module, entry: Function) -> list[Function]:
-    found = {entry.name: entry}
-    pending = [entry]
+    found, pending = {entry.name: entry}, [entry]
     while pending:
-        for instruction in instructions(pending.pop()):
+        caller = pending.pop()
+        for instruction in caller.instructions if "call" in caller.text else ():
             for callee in callees(module, instruction):
                 if callee.name not in found:
                     found[callee.name] = callee

@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from ir_features.errors import UnsupportedPtx
 
 SPACES = ("reg", "param", "global", "const", "shared", "local", "tex")
 NAME = r"[\w$%]+"
+NAME_IN_OPERAND = re.compile(r"(?<![\w.$%])[%A-Za-z_$][\w$]*(?:\.[xyz]\b)?")
 
 _QUALIFIER = re.compile(r"\s*\.([\w:]+)(?:\s*\((.*?)\)|\s+(\d\w*))?")
 _DECLARATOR = re.compile(rf"({NAME})\s*(?:<\s*(\d+)\s*>)?\s*((?:\[[^\]]*\]\s*)*)(?:=(.*))?", re.S)
@@ -106,6 +108,11 @@ class Instruction:
     def mnemonic(self) -> str:
         return ".".join((self.opcode, *self.modifiers))
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Those in its operands."""
+        return names_in(" ".join(self.operands))
+
     def __str__(self) -> str:
         guard = f"@{self.guard} " if self.guard else ""
         return f"{guard}{self.mnemonic} {', '.join(self.operands)}".rstrip()
@@ -126,16 +133,25 @@ def split_operands(text: str) -> list[str]:
     return [*parts, text[start:].strip()]
 
 
-def parse_instruction(text: str, scope: Scope, location: tuple[int, int] | None) -> Instruction:
+@lru_cache(maxsize=1 << 14)  # a file's kernels and their twins have many lines in common
+def parse_instruction(text: str) -> tuple[str, tuple[str, ...], tuple[str, ...], str]:
+    """The first four fields of an Instruction."""
     match = _INSTRUCTION.fullmatch(text)
     if not match:
         raise UnsupportedPtx(f"cannot parse the PTX statement '{text}'")
     negation, predicate, opcode, suffixes, operands = match.groups()
     modifiers = tuple(suffixes.replace(".", " ").split())
     guard = negation + predicate if predicate else ""
-    return Instruction(opcode, modifiers, tuple(split_operands(" ".join(operands.split()))), guard, scope, location)
+    return opcode, modifiers, tuple(split_operands(" ".join(operands.split()))), guard
 
 
+@lru_cache(maxsize=1 << 14)
+def names_in(text: str) -> tuple[str, ...]:
+    """Registers, variables, labels and functions."""
+    return tuple(NAME_IN_OPERAND.findall(text))
+
+
+@lru_cache(maxsize=1 << 10)
 def parse_declaration(text: str) -> list[Variable]:
     """The variables of a statement such as `.reg .b32 a, b`; none if it declares nothing, like `.pragma`."""
     space = element = linkage = ""

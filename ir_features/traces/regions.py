@@ -11,10 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-
+from ir_features.graphs import cycles
 from ir_features.lift.classes import CLASSES
 from ir_features.traces.records import Place, Trace
 
@@ -101,21 +98,15 @@ def _affine_sets(trace: Trace) -> Iterator[tuple[int, set[int]]]:
 def _cycles(blocks: frozenset[int], edges: list[tuple[int, int]], depth: int) -> list[_Cycle]:
     """The largest sets in which each block leads to all. Inner ones remain once the edges to the entrances are cut."""
     inside = [edge for edge in edges if blocks.issuperset(edge)]
-    if not inside or depth > MAX_DEPTH:
-        return []
-    size = max(blocks) + 1
-    graph = coo_array((np.ones(len(inside)), tuple(np.array(inside).T)), shape=(size, size))
-    labels = connected_components(graph, connection="strong")[1].tolist()
-    within: dict[int, list[tuple[int, int]]] = defaultdict(list)
-    for edge in (each for each in inside if labels[each[0]] == labels[each[1]]):
-        within[labels[edge[0]]].append(edge)
-    cycles = []
-    for own in within.values():
-        members = frozenset(first for first, _ in own)
+    successors: dict[int, list[int]] = {block: [] for block in blocks}
+    for start, to in inside if depth <= MAX_DEPTH else ():
+        successors[start].append(to)
+    found = []
+    for members in map(frozenset, sorted(cycles(successors), key=min)):
         entrances = frozenset(to for start, to in inside if to in members and start not in members) or {min(members)}
-        inner = _cycles(members, [edge for edge in own if edge[1] not in entrances], depth + 1)
-        cycles.append(_Cycle(members, frozenset(entrances), inner))
-    return sorted(cycles, key=lambda cycle: min(cycle.blocks))
+        inner = _cycles(members, [edge for edge in inside if edge[1] not in entrances], depth + 1)
+        found.append(_Cycle(members, frozenset(entrances), inner))
+    return found
 
 
 def _mark(cycle: _Cycle, seed: int, members: set[int]) -> None:

@@ -105,7 +105,7 @@ def twins_in(module):
 
 
 def _is_left_to_ptxas(module, entry):
-    text = "".join(each.text for each in call_tree(module, entry)) if "call" in entry.text else entry.text
+    text = "".join(each.text for each in call_tree(module, entry))
     return all(re.search(rf"\b({each})\.(?!r[nzmp])[\w.]*f(16|32|64)", text) for each in ("mul|div|rcp", "add|sub"))
 
 

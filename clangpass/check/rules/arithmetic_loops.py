@@ -3,7 +3,7 @@
 from clangpass.check.rules.loops import Graph
 from clangpass.records.refusals import Refusal
 from ir_features.ptx import Function, Instruction
-from ir_features.ptx.operands import is_barrier, is_warp_operation
+from ir_features.ptx.operands import is_barrier, is_in, is_warp_operation
 
 _ACCESSES = ("ld", "ldu", "st", "atom", "red", "tex", "tld4", "suld", "sust")
 
@@ -19,4 +19,4 @@ def arithmetic_loop(original: Function) -> Refusal | None:
 
 
 def _touches_memory(instruction: Instruction) -> bool:
-    return instruction.opcode in _ACCESSES and not {"param", "local"}.intersection(instruction.modifiers)
+    return instruction.opcode in _ACCESSES and not is_in(instruction, "param", "local")

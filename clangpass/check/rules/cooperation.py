@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 from clangpass.check.rules.uniformity import PtxUniformity
 from clangpass.records.form import Form, Needs
@@ -10,26 +11,19 @@ from clangpass.records.refusals import Refusal, Refused
 from clangpass.records.spread import Spread
 from clangpass.records.variant import Variant
 from ir_features.ptx import Function, Instruction, Module
-from ir_features.ptx.operands import (
-    call_tree,
-    callees,
-    instructions,
-    is_async_copy,
-    is_barrier,
-    is_warp_operation,
-    mentioned,
-)
+from ir_features.ptx.operands import call_tree, callees, is_async_copy, is_barrier, is_warp_operation
 
 _MARK_OR_BARRIER = re.compile(rf"({BARRIER_MARK})|(?<![\w.$%])bar(?:rier)?\.(?!warp)")
 _LANE_REGISTERS = ("%laneid", "%lanemask")
 _OPPOSITES = {"ge": "lt", "gt": "le", "ne": "eq", "hs": "lo", "hi": "ls"}
+_uniformity_of = lru_cache(maxsize=8)(PtxUniformity)  # each of a kernel's twins asks about the original
 
 
 def check_cooperation(module: Module, original: Function, twin: Function, variant: Variant, form: Form) -> Needs:
     """Raises `Refused`."""
     merges_threads = "thread" in variant.strategies
     _check_block(module, original, twin, merges_threads, form)
-    body = list(instructions(*call_tree(module, original)))
+    body = _instructions(call_tree(module, original))
     if any("volatile" in each.modifiers for each in body) and not form.keeps_lanes_together:
         raise Refused(Refusal("volatile-access"))
     whole_warps = form.assumes_whole_warps
@@ -37,12 +31,16 @@ def check_cooperation(module: Module, original: Function, twin: Function, varian
         whole_warps = True
         if not _warps_meet(module, original, form, has_whole_rows=True):
             raise Refused(Refusal("warp-operation", "not all lanes of a warp may reach it"))
-    reads_lane = any(name.startswith(_LANE_REGISTERS) for each in body for name in mentioned(each))
+    reads_lane = any(name.startswith(_LANE_REGISTERS) for each in body for name in each.names)
     if merges_threads and (whole_warps or reads_lane or any(map(_needs_lockstep, body))):
         whole_warps = True
         if form.splits_warps:
             raise Refused(Refusal("warp-operation", "adjacent copies would split its warps"))
     return Needs(merges_threads and (whole_warps or form.separates_blocks), whole_warps, form.multiples)
+
+
+def _instructions(functions: list[Function]) -> list[Instruction]:
+    return [each for function in functions for each in function.instructions]
 
 
 def _needs_lockstep(instruction: Instruction) -> bool:
@@ -51,14 +49,14 @@ def _needs_lockstep(instruction: Instruction) -> bool:
 
 def _check_block(module: Module, original: Function, twin: Function, merges_threads: bool, form: Form) -> None:
     originals, twins = call_tree(module, original), call_tree(module, twin)
-    barriers = [each for each in instructions(*originals, *twins) if is_barrier(each)]
+    barriers = [each for each in _instructions(originals + twins) if is_barrier(each)]
     own, twin_sizes = _shared_sizes(module, originals), _shared_sizes(module, twins)
     if barriers and not form.separates_blocks:
         raise Refused(Refusal("barrier"))
     if (twin_sizes and not form.separates_blocks) or sum(twin_sizes) > sum(own):
         raise Refused(Refusal("shared-memory"))
     # A thread waits for its groups by count, which would mix those of its copies.
-    if any(map(is_async_copy, instructions(*originals))) and (merges_threads or not form.awaits_async_copies):
+    if any(map(is_async_copy, _instructions(originals))) and (merges_threads or not form.awaits_async_copies):
         raise Refused(Refusal("unknown-instruction", "cp.async"))
     if named := next((each for each in barriers if not _is_of_whole_block(each)), None):
         raise Refused(Refusal("barrier", str(named)))
@@ -71,7 +69,7 @@ def _check_block(module: Module, original: Function, twin: Function, merges_thre
 def _shared_sizes(module: Module, functions: list[Function]) -> list[int]:
     sizes = {}
     for function in functions:
-        for name in (name for each in instructions(function) for name in mentioned(each)):
+        for name in function.names:
             variable = function.variables.get(name) or module.variables.get(name)
             if variable and variable.space == "shared":
                 sizes[name] = variable.size
@@ -105,9 +103,9 @@ def _divergent(
 ) -> Iterator[tuple[PtxUniformity, int, Instruction]]:
     """The wanted instructions, and the calls that lead to one, on reaching which threads differ past `limit`."""
     functions = call_tree(module, kernel)
-    leading = [each for each in functions if any(map(is_wanted, instructions(*call_tree(module, each))))]
+    leading = [each for each in functions if any(map(is_wanted, _instructions(call_tree(module, each))))]
     for function in leading:
-        uniformity = PtxUniformity(function, has_whole_rows=has_whole_rows)
+        uniformity = _uniformity_of(function, has_whole_rows=has_whole_rows)
         for number, block in enumerate(uniformity.graph.blocks):
             for instruction in block:
                 is_meeting = is_wanted(instruction) or any(each in leading for each in callees(module, instruction))

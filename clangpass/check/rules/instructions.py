@@ -9,15 +9,8 @@ from clangpass.records.parameter_space import parameter_refusal
 from clangpass.records.refusals import Refusal
 from clangpass.records.variant import Variant
 from clangpass.support.inline_assembly import blocks_in, stands_alone
-from ir_features.ptx import Function, Instruction, Module
-from ir_features.ptx.operands import (
-    call_tree,
-    instructions,
-    is_async_copy,
-    is_barrier,
-    is_warp_operation,
-    mentioned,
-)
+from ir_features.ptx import Function, Module
+from ir_features.ptx.operands import call_tree, callees, is_async_copy, is_barrier, is_warp_operation
 
 # Instructions that concern no thread but their own.
 _PRIVATE = frozenset(
@@ -44,7 +37,7 @@ def lack_of_room(original: Function) -> Refusal | None:
 
 def unread_indices(module: Module, kernel: Function) -> list[bool]:
     """For x, y and z of the thread index and then of the block index, whether the kernel ignores it."""
-    names = {name for each in instructions(*call_tree(module, kernel)) for name in mentioned(each)}
+    names = {name for each in call_tree(module, kernel) for name in each.names}
     return [not {index, f"{index}.{axis}"} & names for index in ("%tid", "%ctaid") for axis in "xyz"]
 
 
@@ -67,43 +60,43 @@ def _findings(module: Module, original: Function, twin: Function, variant: Varia
             yield Refusal("unknown-callee", function.name)
         if not all(stands_alone(block) for block in blocks_in(function.text)):
             yield Refusal("inline-assembly")
-        for instruction in instructions(function):
-            yield from _instruction_findings(module, instruction)
+        yield from _instruction_findings(module, function)
     for function in twins:
         if CLOSURE_MARK in function.text:
             yield Refusal("escaping-lambda")
-        for instruction in instructions(function):
-            if TAG not in instruction.comment:
-                yield from _register_findings(instruction, variant)
+        yield from _register_findings(function, variant)
     # A static variable of a template that is instantiated on one of the kernel's own types would exist twice.
     for name in sorted(_variables(module, twins) - _variables(module, originals)):
         if "_Z" in name and not name.startswith("__const_"):
             yield Refusal("static-local")
-    if may_wait({function.name: function for function in originals if function.has_body}):
+    if may_wait(*originals):
         yield Refusal("may-wait")
 
 
 def _variables(module: Module, functions: list[Function]) -> set[str]:
     """Apart from shared ones, which last only as long as a block."""
-    names = {name for each in instructions(*functions) for name in mentioned(each)}
-    declared = [*module.variables.values(), *(v for f in functions if f.has_body for v in f.variables.values())]
+    names = {name for each in functions for name in each.names}
+    declared = [*module.variables.values(), *(v for f in functions for v in f.variables.values())]
     return names & {each.name for each in declared if each.space != "shared"}
 
 
-def _instruction_findings(module: Module, instruction: Instruction) -> Iterator[Refusal]:
-    opcode, names = instruction.opcode, mentioned(instruction)
-    is_checked_apart = is_barrier(instruction) or is_warp_operation(instruction) or is_async_copy(instruction)
-    if opcode not in _PRIVATE and not is_checked_apart:
-        yield Refusal(_CODE_OF.get(opcode, "unknown-instruction"), instruction.mnemonic)
-    if opcode == "cvta" and "param" in instruction.modifiers:
-        yield Refusal("launch-attribute", "the address of a __grid_constant__ parameter")
-    if opcode == "call" and not any(name in module.functions or name in module.aliases for name in names):
-        yield Refusal("unknown-callee", "through a pointer")
+def _instruction_findings(module: Module, function: Function) -> Iterator[Refusal]:
+    for each in function.instructions:
+        opcode = each.opcode
+        if opcode not in _PRIVATE and not (is_barrier(each) or is_warp_operation(each) or is_async_copy(each)):
+            yield Refusal(_CODE_OF.get(opcode, "unknown-instruction"), each.mnemonic)
+        if opcode == "cvta" and "param" in each.modifiers:
+            yield Refusal("launch-attribute", "the address of a __grid_constant__ parameter")
+        if opcode == "call" and not callees(module, each):
+            yield Refusal("unknown-callee", "through a pointer")
 
 
-def _register_findings(instruction: Instruction, variant: Variant) -> Iterator[Refusal]:
-    for name in mentioned(instruction):
-        if not name.startswith("%") or instruction.scope.find(name.partition(".")[0]):
+def _register_findings(function: Function, variant: Variant) -> Iterator[Refusal]:
+    outermost = function.scopes[0]
+    special = {name for name in function.names if name[0] == "%" and not outermost.find(name.partition(".")[0])}
+    readers = (each for each in function.instructions if not special.isdisjoint(each.names) and TAG not in each.comment)
+    for name, scope in ((name, each.scope) for each in readers for name in each.names if name in special):
+        if scope.find(name.partition(".")[0]):
             continue
         if index := _INDEX.fullmatch(name):
             factors = dict(zip("xy", variant.factors("thread" if index[1] == "tid" else "block"), strict=True))

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from functools import cache
 
 from clangpass.check.rules.loops import Graph
 from clangpass.records import spread as values
@@ -17,6 +18,7 @@ _PER_THREAD = {"atom", "call", "activemask", "elect", "match", "addc", "subc", "
 _PER_THREAD |= {"shfl", "mma", "wmma", "ldmatrix", "movmatrix"}
 _CHANGING = {"volatile", "relaxed", "acquire", "mmio", "cv", "local"}
 _TYPE = re.compile(r"(?:[bsuf]|bf)[0-9]+(?:x2)?|pred")
+_COMPOUND = re.compile(r"[{\[|]")
 _WIDE = re.compile(r"[bsu](32|64)")
 _INTEGER = re.compile(r"(-?(?:0|[1-9][0-9]*|0[xX][0-9a-fA-F]+))U?")
 
@@ -30,11 +32,18 @@ class PtxUniformity:
         self.deciders = self.graph.deciding_blocks()
         self._has_local_memory = any(each.space == "local" for each in function.variables.values())
         self._values: dict[str, Value] = {}
+        self._fixed: dict[str, Value] = {}
+        self._known: dict[int, tuple[Spread, list[Value], Value]] = {}
+        """For each instruction, what its result was last worked out from, and that result."""
         self._latest: dict[str, Value] = {}
         """What the block that is being followed has written."""
         self.definitions: dict[str, list[Instruction]] = defaultdict(list)
-        for instruction in (each for block in self.graph.blocks for each in block):
-            for register in results(instruction):
+        self._assignments = [
+            [(each, written, inputs(each)) for each in block if (written := results(each))]
+            for block in self.graph.blocks
+        ]
+        for instruction, written, _ in (each for block in self._assignments for each in block):
+            for register in written:
                 self.definitions[register].append(instruction)
         while self._propagate():
             pass
@@ -55,10 +64,15 @@ class PtxUniformity:
         return self.operand(instruction.guard.lstrip("!")).spread if instruction.guard else Spread.BLOCK
 
     def operand(self, text: str) -> Value:
-        if number := _INTEGER.fullmatch(text):
-            return values.constant(int(number[1], 0))
         if text in self.definitions:
             return self._latest.get(text) or self._values.get(text, UNIFORM)
+        if text not in self._fixed:
+            self._fixed[text] = self._fixed_operand(text)
+        return self._fixed[text]
+
+    def _fixed_operand(self, text: str) -> Value:
+        if number := _INTEGER.fullmatch(text):
+            return values.constant(int(number[1], 0))
         if text == "WARP_SZ":
             return values.constant(WARP_SIZE)
         name, _, axis = text.partition(".")
@@ -71,20 +85,23 @@ class PtxUniformity:
 
     def _propagate(self) -> bool:
         has_changed = False
-        for number, block in enumerate(self.graph.blocks):
+        for number, assignments in enumerate(self._assignments):
             control = self._control(number)
-            for instruction in block:
-                if not (written := results(instruction)):
-                    continue
-                value = self._result(instruction)
-                choice = max(control, self._guard(instruction))
-                if not self._holds_for_all(instruction, value, choice):
-                    value = mix(value, Value(choice))
+            for instruction, written, read in assignments:
+                given = [self.operand(each) for each in read]
+                if (known := self._known.get(id(instruction))) and known[:2] == (control, given):
+                    value = known[2]
+                else:
+                    value, choice = self._result(instruction, given), max(control, self._guard(instruction))
+                    if not self._holds_for_all(instruction, value, choice):
+                        value = mix(value, Value(choice))
+                    self._known[id(instruction)] = control, given, value
+                    for register in written:
+                        merged = either(self._values.get(register, value), value)
+                        has_changed |= self._values.get(register) != merged
+                        self._values[register] = merged
                 for register in written:
-                    merged = either(self._values.get(register, value), value)
-                    has_changed |= self._values.get(register) != merged
-                    self._values[register] = merged
-                    self._latest[register] = merged if instruction.guard else value
+                    self._latest[register] = self._values[register] if instruction.guard else value
             self._latest.clear()
         return has_changed
 
@@ -95,7 +112,7 @@ class PtxUniformity:
         depends_on_time = instruction.opcode in ("ld", "vote", "redux") and "param" not in instruction.modifiers
         return not depends_on_time and all(len(self.definitions[each]) == 1 for each in results(instruction))
 
-    def _result(self, instruction: Instruction) -> Value:
+    def _result(self, instruction: Instruction, given: list[Value]) -> Value:
         opcode, modifiers = instruction.opcode, set(instruction.modifiers)
         operands = [self.operand(each) for each in instruction.operands[1:]]
         if opcode in ("bar", "barrier"):
@@ -104,10 +121,8 @@ class PtxUniformity:
             return Value(Spread.WARP) if is_full_mask(operands[-1]) else VARYING
         if opcode in _PER_THREAD or (opcode == "ld" and self._is_private_load(modifiers)):
             return VARYING
-        anything = mix(*(self.operand(name) for name in inputs(instruction)))
-        types = [each for each in instruction.modifiers if _TYPE.fullmatch(each)]
-        is_plain = not any(mark in each for each in instruction.operands for mark in "{[|")
-        if is_plain and types and all(map(_WIDE.fullmatch, types)) and not modifiers & {"hi", "sat", "cc"}:
+        anything = mix(*given)
+        if _is_on_whole_integers(instruction.modifiers) and not _COMPOUND.search("".join(instruction.operands)):
             return self._arithmetic(instruction, operands) or anything
         return anything
 
@@ -132,6 +147,12 @@ class PtxUniformity:
             return not self._function.is_entry
         is_generic = not any(each.startswith(("global", "shared", "const")) for each in modifiers)
         return bool(modifiers & _CHANGING) or (is_generic and self._has_local_memory)
+
+
+@cache
+def _is_on_whole_integers(modifiers: tuple[str, ...]) -> bool:
+    types = [each for each in modifiers if _TYPE.fullmatch(each)]
+    return bool(types) and all(map(_WIDE.fullmatch, types)) and {"hi", "sat", "cc"}.isdisjoint(modifiers)
 
 
 def is_full_mask(mask: Value) -> bool:

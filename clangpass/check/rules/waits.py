@@ -1,38 +1,41 @@
 """Finds loops that may wait for another thread: a lock deadlocks when interleaved, and a flag when sequential."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 from clangpass.check.rules.loops import Graph, Loop
+from ir_features.graphs import cycles, postorder
 from ir_features.ptx import Function, Instruction
-from ir_features.ptx.operands import inputs, is_barrier, names_in, results
+from ir_features.ptx.operands import inputs, is_barrier, results
+from ir_features.ptx.syntax import names_in
 
 _FRESH_LOADS = {"volatile", "relaxed", "acquire", "mmio", "cv", "cg", "lu"}
 _LOADS = ("ld", "ldu", "suld")
 _STORES = ("st", "sust", "red", "sured", "atom", "call")
 
 
-def may_wait(functions: dict[str, Function]) -> bool:
+@lru_cache(maxsize=1)  # each of a kernel's twins asks
+def may_wait(*functions: Function) -> bool:
     """`functions` are a kernel and all that it calls."""
-    bodies = {name: [each for each in f.body if isinstance(each, Instruction)] for name, f in functions.items()}
-    calls = {name: {n for each in body if each.opcode == "call" for n in inputs(each) if n in bodies}
-             for name, body in bodies.items()}  # fmt: skip
-    reach = {name: _closure(calls, name) for name in bodies}
-    direct = {name for name, body in bodies.items() if any(_observes(each) or _is_fence(each) for each in body)}
-    observers = {name for name in bodies if ({name} | reach[name]) & direct}
-    if any(name in reach[name] for name in observers):
+    defined = {each.name: each for each in functions if each.has_body}
+    calls = {
+        name: [
+            callee
+            for each in caller.instructions
+            if each.opcode == "call"
+            for callee in inputs(each)
+            if callee in defined
+        ]
+        for name, caller in defined.items()
+    }
+    direct = {
+        name for name, own in defined.items() if any(_observes(each) or _is_fence(each) for each in own.instructions)
+    }
+    observers = {name for name in defined if direct.intersection(postorder(name, calls.__getitem__, set()))}
+    if any(observers & recursion for recursion in cycles(calls)):
         return True
-    loops = (loop for function in functions.values() for loop in Graph.of(function).loops())
+    loops = (loop for function in defined.values() for loop in Graph.of(function).loops())
     return any(_is_wait(loop, observers) and not _is_lock_free_retry(loop) for loop in loops)
-
-
-def _closure(calls: dict[str, set[str]], start: str) -> set[str]:
-    found: set[str] = set()
-    pending = [start]
-    while pending:
-        new = calls[pending.pop()] - found
-        found |= new
-        pending += new
-    return found
 
 
 def _observes(instruction: Instruction) -> bool:
@@ -121,7 +124,7 @@ def _is_lock_free_retry(loop: Loop) -> bool:
     seen, address, expected = swap.operands[:3]
     watched = {seen, expected, *names_in(address)}
     writers = [(where, each) for where, each in body if each is not swap and watched.intersection(results(each))]
-    if len(writers) != 1 or results(writers[0][1]) != [expected] or not _is_copy(writers[0][1], seen):
+    if len(writers) != 1 or results(writers[0][1]) != (expected,) or not _is_copy(writers[0][1], seen):
         return False
     failure = _after_failure(loop.graph, block, swap, writers[0][1])
     return loop.edges[block] == [failure] and not loop.can_skip(block) and not loop.can_skip(writers[0][0])

@@ -13,13 +13,12 @@ from clangpass.tools.harness.roles import find_roles
 from clangpass.tools.harness.search import RAGGED_SIZES, STEPS_PER_LAUNCH, Candidate, Search, size_for, whole_size
 from ir_features.emulator.bench import Bench
 from ir_features.lift.program import LinkedFunction, Program
-from ir_features.ptx import Instruction
+from ir_features.ptx.operands import is_in
 
 STEPS_PER_GIVEN_LAUNCH = 200_000_000
 _STEPS_PER_FURTHER_LAUNCH = 600_000
 _MOST_THREADS = 40_000
 _MOST_POWER = 4
-_NOT_GLOBAL = ("param", "shared", "local")
 
 
 @dataclass(frozen=True)
@@ -57,12 +56,9 @@ def store_lines(program: Program, entry: str) -> set[tuple[str, int]]:
         (linked.module.files.get(each.location[0], "?"), each.location[1])
         for linked in program.reachable(program.entry(entry))
         if isinstance(linked, LinkedFunction)
-        for each in linked.function.body
-        if isinstance(each, Instruction)
-        and each.opcode in ("st", "sust", "atom", "red")
-        and each.location
-        and each.location[1]
-        if not any(modifier.startswith(_NOT_GLOBAL) for modifier in each.modifiers)
+        for each in linked.function.instructions
+        if each.opcode in ("st", "sust", "atom", "red") and not is_in(each, "param", "shared", "local")
+        if each.location and each.location[1]
     }
 
 

@@ -14,15 +14,14 @@ from ir_features.lift.layout import SharedLayout
 from ir_features.lift.program import LinkedFunction, LinkedVariable, Program, is_dynamic_shared
 from ir_features.lift.types import integer_literal
 from ir_features.ptx import Instruction
-from ir_features.ptx.syntax import NAME
+from ir_features.ptx.operands import results
+from ir_features.ptx.syntax import names_in
 
-_WORD = re.compile(rf"{NAME}(?:\.[xyz]\b)?")
 _SPECIAL = re.compile(r"%n?(?:tid|ctaid)\.[xyz]")
 _OFFSET = re.compile(r"\+\s*(-?\d+)\s*\]")
 _GLOBAL_ACCESS = re.compile(r"\b(?:ld|st|atom|red)\.(?!param|local|shared|const|global\.nc)")
 _PRODUCT = "(product)"  # of two scalars
 _PASSES = 6
-_WITHOUT_RESULT = ("st", "sust", "red", "bra", "bar", "barrier", "ret", "exit", "trap", "membar", "fence")
 
 
 class Role(Enum):
@@ -82,7 +81,7 @@ def find_roles(program: Program, signature: Signature) -> Roles:
     roles.specials = {name for function in functions for name in _SPECIAL.findall(function.text)}
     roles.has_calls = any(_GLOBAL_ACCESS.search(each.text) for each in functions if each is not entry.function)
     roles.is_one_function = all(each is entry.function or not each.has_body for each in functions)
-    _Flow(signature, roles).run([each for each in entry.function.body if isinstance(each, Instruction)])
+    _Flow(signature, roles).run(entry.function.instructions)
     return roles
 
 
@@ -108,17 +107,16 @@ class _Flow:
             self._classify(instruction)
 
     def _of(self, *operands: str) -> set[str]:
-        return {origin for operand in operands for word in _WORD.findall(operand) for origin in self._origins[word]}
+        return {origin for operand in operands for word in names_in(operand) for origin in self._origins[word]}
 
     def _propagate(self, instruction: Instruction) -> None:
         opcode, operands = instruction.opcode, instruction.operands
         space = next((each for each in ("shared", "local") if each in instruction.modifiers), None)
         if opcode == "st" and space:
             self._origins[space] |= self._of(operands[1])
-        if opcode in _WITHOUT_RESULT or len(operands) < 2 or opcode == "setp":
+        if opcode in ("st", "bar", "barrier", "setp") or len(operands) < 2:
             return
-        results = _WORD.findall(operands[0])
-        for lane, result in enumerate(results):
+        for lane, result in enumerate(results(instruction)):
             if opcode in ("ld", "ldu", "atom"):
                 origins = self._origins[space] if space else self._loaded(instruction, lane)
             else:

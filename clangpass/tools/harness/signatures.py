@@ -13,7 +13,7 @@ from clangpass.tools.harness.layout import POINTER, Input, Layout, Signature, Sl
 from clangpass.tools.harness.roles import find_roles
 from ir_features.lift.context import base_and_offset, elements
 from ir_features.lift.program import LinkedVariable, Program
-from ir_features.ptx import Function, Instruction, Variable
+from ir_features.ptx import Function, Variable
 from ir_features.symbols import demangle
 
 ANONYMOUS = "(anonymous namespace)::"
@@ -121,7 +121,7 @@ def _parameters_of(function: Cursor | None) -> list[Cursor]:
 
 def _from_ptx(function: Function, parameter: Variable, name: str) -> Layout:
     """For a type that cannot be named, such as a lambda's: its members are what the kernel loads from it."""
-    instructions = [each for each in function.body if isinstance(each, Instruction)]
+    instructions = function.instructions
     addresses = {each.operands[1] for each in instructions if each.opcode == "cvta"}
     slots = {}
     for load in instructions:
