@@ -10,7 +10,8 @@ from collections.abc import Callable
 from clangpass.support.errors import UsageError
 
 COMMANDS = ("analyze", "rewrite", "verify", "report", "tune", "emulate", "cache", "doctor")
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+_COLLECTIONS = (200_000, 100)
+"""New objects between two, and how many pass before the survivors are searched again. Most objects last to the end."""
 USAGE = """\
 usage: clangpass COMPILER ARGS...                       compile, as in `clangpass nvcc -c a.cu`
        clangpass analyze [OPTIONS] PATH... [-- FLAGS]   say what would happen to each kernel, and why
@@ -38,7 +39,7 @@ def nvcc_main() -> int:
 
 
 def _run(command: Callable[[list[str]], int]) -> int:
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    gc.set_threshold(*_COLLECTIONS)
     try:
         status = command(sys.argv[1:])
         sys.stdout.flush()

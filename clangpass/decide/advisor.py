@@ -10,15 +10,16 @@ from numpy.typing import NDArray
 
 from clangpass.analysis.workload.estimate import Workload
 from clangpass.decide.kernel_text import text_of
-from clangpass.decide.launches import SHOWN_WAVES, WAVES, Cell, Conditions, Launches, admits
+from clangpass.decide.launches import Conditions, Launches, admits
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Kernel
 from clangpass.records.chart import Picks
-from clangpass.records.decision import Decision, Explanation
 from clangpass.records.variant import Strategy, Variant
+from clangpass.support.cache.keys import content_key
+from predictor import SHIPPED_MODEL
 from predictor.candidates import CANDIDATES
 from predictor.gpus import Gpu
-from predictor.model import Estimates, Model, Query
+from predictor.model import Estimates, Model
 from predictor.tokens import tokenize
 
 MARGIN_MEASURED = 1.05
@@ -36,8 +37,21 @@ _WORTH_OF_WIDE_ACCESSES = 0.015
 """Settles them in favour of a twin that has vector accesses."""
 _DOUBT = 0.95
 """The speedup that tuning expects of a twin at a launch for which the hook would not choose it."""
+_VARIANTS = tuple(map(Variant.parse, CANDIDATES))
 
 Column = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Question:
+    """All that the model is told of a kernel's source. Kernels that differ only in names and constants have the same."""
+
+    tokens: list[str]
+    launches: Launches
+
+    @classmethod
+    def about(cls, kernel: Kernel, workload: Workload) -> "Question":
+        return cls(tokenize(text_of(kernel)), Launches(workload, is_2d=reads_y(kernel, ("threadIdx", "blockDim"))))
 
 
 @dataclass(frozen=True)
@@ -50,16 +64,6 @@ class Scores:
     def of(self, variant: Variant) -> Estimates:
         return Estimates(*(each[..., CANDIDATES.index(str(variant))] for each in self.estimates))
 
-    def at(self, gpu: Gpu, cell: Cell) -> tuple[dict[str, float], dict[str, float]]:
-        """Each candidate's speedup, and its lower bound."""
-        rows = (each[self.gpus.index(gpu)][cell].tolist() for each in self.estimates)
-        speedups, lows = (dict(zip(CANDIDATES, row, strict=True)) for row in rows)
-        return speedups, lows
-
-    def by_waves(self, gpu: Gpu, like: Cell) -> dict[str, list[float]]:
-        rows = self.estimates.speedups[self.gpus.index(gpu)][like[:-1]][[*map(list(WAVES).index, SHOWN_WAVES)]]
-        return dict(zip(CANDIDATES, rows.T.round(3).tolist(), strict=True))
-
     def weights(self, of_gpus: Mapping[Gpu, float]) -> Column:
         shares = np.array([of_gpus[each] for each in self.gpus])
         return np.asarray(np.multiply.outer(shares / shares.sum(), self.launches.weights))
@@ -68,40 +72,48 @@ class Scores:
         return _admitted(self.gpus, tuple(self.launches.blocks), variant, twin)
 
 
+@dataclass(frozen=True)
 class Advisor:
-    def __init__(self, model_path: str | None) -> None:
-        self.model = Model.load(Path(model_path) if model_path else None)
-        self._candidates = [Variant.parse(name) for name in self.model.candidates]
+    path: Path
+    digest: str | None
+    """Of the model's file. With it, `repr` tells advisors apart whose answers may differ."""
 
-    def scores(
-        self, kernel: Kernel, workload: Workload, gpus: tuple[Gpu, ...], features: Mapping[str, float] | None = None
-    ) -> Scores:
-        launches = Launches(workload, is_2d=reads_y(kernel, ("threadIdx", "blockDim")))
+    @classmethod
+    def of(cls, model_path: str | None) -> "Advisor":
+        return cls(Path(path := model_path or SHIPPED_MODEL), content_key(path))
+
+    @functools.cached_property
+    def model(self) -> Model:
+        return Model.load(self.path)
+
+    def scores(self, question: Question, gpus: tuple[Gpu, ...], features: Mapping[str, float] | None = None) -> Scores:
+        launches = question.launches
         matrix = np.concatenate([launches.matrix(gpu) for gpu in gpus])
-        answers = self.model.answer(tokenize(text_of(kernel)), matrix, features)
+        answers = self.model.answer(question.tokens, matrix, features)
         return Scores(
             gpus, launches, Estimates(*(each.reshape(len(gpus), *launches.weights.shape, -1) for each in answers))
         )
 
     def choose(
-        self, scores: Scores, of_gpus: Mapping[Gpu, float], legal: Sequence[Strategy], expected: Conditions
-    ) -> list[Variant]:
+        self, question: Question, of_gpus: Mapping[Gpu, float], legal: Sequence[Strategy], expected: Conditions
+    ) -> tuple[Variant, ...]:
         """The few variants that together save most time over likely launches, the most useful first."""
-        candidates, weights = self._legal(legal), scores.weights(of_gpus).ravel()
+        scores, candidates = self.scores(question, tuple(of_gpus)), self.candidates(legal, is_2d=True)
         narrow = replace(expected, has_wide_accesses=False)
         gains = self._gains(scores, {each: expected if each.thread[0] > 1 else narrow for each in candidates})
         savings = -np.expm1(-gains[1:].reshape(len(candidates), -1))
-        return [candidates[each] for each in _best_together(savings, weights)]
+        return tuple(candidates[each] for each in _best_together(savings, scores.weights(of_gpus).ravel()))
 
     def shortlist(
         self,
-        scores: Scores,
+        question: Question,
         of_gpus: Mapping[Gpu, float],
         candidates: Sequence[Variant],
         expected: Conditions,
         chosen: Sequence[Variant],
     ) -> list[Variant]:
         """For tuning: those already chosen, then the best of each other kind, since the model's errors go by kind."""
+        scores = self.scores(question, tuple(of_gpus))
         weights = scores.weights(of_gpus)
 
         def promise(variant: Variant) -> float:
@@ -114,10 +126,8 @@ class Advisor:
         return list(dict.fromkeys([*chosen, *best_of_kinds, *ranked]))[: max(TWINS_TO_TUNE, len(chosen))]
 
     def candidates(self, legal: Sequence[Strategy], *, is_2d: bool) -> list[Variant]:
-        return [each for each in self._legal(legal) if is_2d or each.thread[1] == each.block[1] == 1]
-
-    def _legal(self, legal: Sequence[Strategy]) -> list[Variant]:
-        return [each for each in self._candidates if set(each.strategies) <= set(legal)]
+        usable = (each for each in _VARIANTS if is_2d or each.thread[1] == each.block[1] == 1)
+        return [each for each in usable if set(each.strategies) <= set(legal)]
 
     def pick(self, scores: Scores, twins: Mapping[Variant, Conditions]) -> dict[Gpu, Picks]:
         """What to run at each launch."""
@@ -130,23 +140,8 @@ class Advisor:
             gpu: Picks(options[first[at]].tolist(), options[second[at]].tolist()) for at, gpu in enumerate(scores.gpus)
         }
 
-    def explain(
-        self,
-        kernel: Kernel,
-        decision: Decision,
-        query: Query,
-        by_waves: Sequence[Query],
-        pick: Variant | None,
-    ) -> Explanation:
-        """Of the twin that runs at that launch, or else of the legal one that comes nearest."""
-        from clangpass.decide.explaining import explain  # only `analyze --explain` needs it
-
-        legal = self.candidates(decision.legal, is_2d=query.block[1] > 1)
-        variant = pick or max(legal, key=lambda each: decision.scores[str(each)])
-        return explain(self.model, kernel, query, [each for each in by_waves if each.waves in SHOWN_WAVES], variant)
-
     def margin(self, gpu: Gpu) -> float:
-        return MARGIN_MEASURED if gpu.sm in self.model.measured_sms else MARGIN_ESTIMATED
+        return MARGIN_MEASURED if gpu.sm in self.model.metadata.measured_sms else MARGIN_ESTIMATED
 
     def _gains(self, scores: Scores, twins: Mapping[Variant, Conditions]) -> Column:
         """Logarithms of speedups: the original's, then each variant's. In doubt, the gain is 0."""

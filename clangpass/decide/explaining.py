@@ -11,24 +11,31 @@ from pathlib import Path
 from clangpass.analysis.facts import Facts
 from clangpass.analysis.varying.index_reads import IndexReads
 from clangpass.analysis.workload.estimate import workload_of
+from clangpass.decide.advisor import Advisor
 from clangpass.decide.kernel_text import spans_of, text_of
+from clangpass.decide.launches import SHOWN_WAVES
 from clangpass.frontend.tree import Kernel
-from clangpass.records.decision import Explanation, Influence
-from clangpass.records.variant import Variant
+from clangpass.records.decision import Decision, Explanation, Influence
 from predictor.candidates import CANDIDATES
-from predictor.model import Model, Query
+from predictor.model import Query
 from predictor.tokens import SEQUENCE_LENGTH, tokenize
 
 _BRACES = ("{", "}")
 
 
-def explain(model: Model, kernel: Kernel, asked: Query, sizes: Sequence[Query], variant: Variant) -> Explanation:
-    """Lines are judged without the features, as when twins are chosen, since those would still tell of the line."""
+def explain(advisor: Advisor, kernel: Kernel, decision: Decision, asked: Query, sizes: Sequence[Query]) -> Explanation:
+    """Of the twin that runs at that launch, or else of the legal one that comes nearest.
+
+    Lines are judged without the features, as when twins are chosen, since those would still tell of the line.
+    """
+    legal = advisor.candidates(decision.legal, is_2d=asked.block[1] > 1)
+    variant = decision.scored_variant or max(legal, key=lambda each: decision.scores[str(each)])
+    sizes = [each for each in sizes if each.waves in SHOWN_WAVES]
     tokens, features = tokenize(text_of(kernel)), asked.features
     query, facts = replace(asked, features=None), Facts(kernel, IndexReads())
 
     def scores(seen: list[str], *queries: Query) -> list[float]:
-        return list(model.estimate(seen, queries).speedups[:, CANDIDATES.index(str(variant))].tolist())
+        return list(advisor.model.estimate(seen, queries).speedups[:, CANDIDATES.index(str(variant))].tolist())
 
     lines, body = [], tokens.index("{")
     for (file, line), (hidden, spans) in _lines_of(kernel).items():

@@ -123,15 +123,12 @@ class Launches:
 
     def _efforts(self, gpu: Gpu) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         turns, size = self.workload.turns, self.workload.bytes
-        by_turns = np.reshape(list(TURNS), (-1, 1, 1)) if turns.parameters else self._at_each(turns, gpu)
+        by_turns = np.reshape(list(TURNS), (-1, 1, 1)) if turns.parameters else _at_each(turns, gpu, self.is_2d)
         by_fill = (
-            np.reshape(list(FILLS), (-1, 1)) if size.parameters else self._at_each(size, gpu) / (gpu.l2_mib * 2**20)
+            np.reshape(list(FILLS), (-1, 1)) if size.parameters else _at_each(size, gpu, self.is_2d) / (gpu.l2_mib * 2**20)
         )
         return np.broadcast_to(by_turns, self.weights.shape), np.broadcast_to(by_fill, self.weights.shape)
 
-    def _at_each(self, formula: Formula, gpu: Gpu) -> NDArray[np.float64]:
-        values = [formula.at(each) for each in _dimensions(gpu, self.is_2d)]
-        return np.reshape(values, (len(self.blocks), 1, 1, len(WAVES)))
 
 
 def likeliest(weights: NDArray[np.float64]) -> Cell:
@@ -150,12 +147,12 @@ def _shapes(gpu: Gpu, is_2d: bool) -> NDArray[np.float32]:
     return columns.reshape(-1, len(WAVES), columns.shape[-1])
 
 
-@functools.cache
-def _dimensions(gpu: Gpu, is_2d: bool) -> list[tuple[float, ...]]:
-    """A 2D launch is taken to have as many threads across as down."""
-    found: list[tuple[float, ...]] = []
+@functools.lru_cache(maxsize=1024)
+def _at_each(formula: Formula, gpu: Gpu, is_2d: bool) -> NDArray[np.float64]:
+    """With the axes of a Cell. A 2D launch is taken to have as many threads across as down."""
+    values = []
     for (width, height), waves in _blocks_and_waves(is_2d):
         blocks = waves * gpu.sm_count * resident_blocks(gpu, width * height)
         rows = math.sqrt(blocks * width / height) if height > 1 else 1
-        found.append((blocks / rows, rows, 1.0, width, height, 1))
-    return found
+        values.append(formula.at((blocks / rows, rows, 1.0, width, height, 1)))
+    return np.reshape(values, (-1, 1, 1, len(WAVES)))

@@ -13,6 +13,7 @@ from clangpass.records.outcome import Outcome
 from clangpass.settings.environment import Settings, step_seconds
 from clangpass.support import processes
 from clangpass.support.errors import UsageError
+from clangpass.support.terminal import show_progress
 from predictor.errors import ModelError
 
 
@@ -38,13 +39,13 @@ class Watch:
             os._exit(1 if status is None else status)
 
     def analysis(self, source: str, standard: str) -> Analysis:
-        return Analysis(source, self._settings, standard, self._failed, self.outcome, self._wind)
+        return Analysis(source, self._settings, standard, self._failed, self.outcome, self._advance)
 
     @contextmanager
     def step(self) -> Iterator[None]:
         """Its error goes into the outcome."""
         outcome = self.outcome
-        self._wind()
+        signal.alarm(self._seconds)
         try:
             yield
         except (UsageError, ModelError) as error:
@@ -63,5 +64,7 @@ class Watch:
             outcome.error = "the analysis took too long" if early_end == signal.SIGALRM else "the analysis crashed"
         return outcome
 
-    def _wind(self) -> None:
+    def _advance(self, step: str) -> None:
         signal.alarm(self._seconds)
+        if title := self._settings.progress_title:
+            show_progress(f"{title}: {step}")

@@ -2,6 +2,7 @@
 
 Each result's key is made of the very bytes that its stage reads: the preprocessed text, then the PTX and cubins. So
 flags, headers and the toolchain count by what they do. Nothing heavy is imported until a result is missing.
+Then the stage runs, and its `Memo` spares it the costly work for kernels that have not changed.
 """
 
 import os
@@ -13,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from clangpass.frontend.source import Source
 from clangpass.pipeline.files import cubins_of, ptx_of
-from clangpass.pipeline.remembering import recall, remember
+from clangpass.pipeline.remembering import Memo, recall, remember
 from clangpass.pipeline.results import Planned, Settled, with_insertions
 from clangpass.records.decision import KernelKey
 from clangpass.records.outcome import Outcome
@@ -49,7 +50,7 @@ class Analysis:
         standard: str,
         failed: frozenset[KernelKey],
         outcome: Outcome,
-        progress: Callable[[], object],
+        progress: Callable[[str], object],
     ) -> None:
         self._source, self._standard, self._failed = source, standard, failed
         self._outcome, self._progress = outcome, progress
@@ -101,7 +102,7 @@ class Analysis:
     def _job(self) -> "Job":
         from clangpass.pipeline.plan import Job
 
-        return Job(self.settings, self._standard, self._failed, self._source, self._progress)
+        return Job(self.settings, self._standard, self._failed, self._source, self._progress, Memo(self._source))
 
     def _plan(self, current: _Pass) -> Planned:
         source, planned = Source.of(current.content, current.architecture), Planned()
@@ -109,7 +110,8 @@ class Analysis:
             from clangpass.pipeline.stages import run_plan
 
             current.analysed, planned = run_plan(self._job, source, current.file, current.targets)
-        self._remember(current.key, planned)
+        if self._is_current():
+            remember(current.key, planned)
         return planned
 
     def _settle(self, passes: list[_Pass], key: str) -> Settled:
@@ -121,12 +123,14 @@ class Analysis:
                 raise RuntimeError("the cached twins differ from those of a new analysis")
         analysed = [each.analysed or DevicePass(each.file, each.targets, []) for each in passes]
         settled = run_settle(self._job, analysed, [each.compile_plain for each in passes])
-        self._remember(key, settled)
+        if self._is_current():
+            remember(key, settled)
+            self._job.memo.save()
         return settled
 
-    def _remember(self, key: str, record: Planned | Settled) -> None:
-        if self._context_key() == self._context:  # the model or profile may have been replaced meanwhile
-            remember(key, record)
+    def _is_current(self) -> bool:
+        """The model or profile may have been replaced meanwhile."""
+        return self._context_key() == self._context
 
     def _context_key(self) -> str:
         """Patterns of paths, and messages about a profile, depend on where the build runs."""

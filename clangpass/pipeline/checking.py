@@ -1,18 +1,22 @@
-"""Hands twins to the check, and turns its verdicts into reasons."""
+"""Hands twins to the rules and the check, and turns their verdicts into reasons."""
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 from clangpass.check.originals import changed_original
-from clangpass.check.rules.instructions import has_assertion
+from clangpass.check.rules.cooperation import check_cooperation
+from clangpass.check.rules.instructions import has_assertion, ptx_refusal
 from clangpass.check.twins import Original
-from clangpass.check.verdict import Terms
+from clangpass.check.verdict import Terms, Verdict
 from clangpass.frontend.tree import Kernel, Kind, Variable
-from clangpass.pipeline.images import Image
-from clangpass.records.form import Needs
-from clangpass.records.refusals import Refusal
+from clangpass.pipeline.images import Code, Image
+from clangpass.pipeline.remembering import Memo
+from clangpass.records.form import Form, Needs
+from clangpass.records.refusals import Refusal, Refused
 from clangpass.records.variant import Variant
 from clangpass.support.errors import UsageError
+from ir_features.errors import UnsupportedPtx
 from ir_features.ptx import Function, parse_module
 from ir_features.symbols import demangle
 
@@ -22,21 +26,40 @@ _CODES = {"differs": "twin-differs", "races": "shared-race", "rounds": "twin-rou
 class Checker:
     """For the twins of one kernel, in one image."""
 
-    def __init__(self, kernel: Kernel, image: Image) -> None:
-        self._kernel, self._image = kernel, image
-        self._originals: dict[str, Original] = {}
+    def __init__(self, kernel: Kernel, image: Image, memo: Memo) -> None:
+        self._kernel, self._image, self._memo = kernel, image, memo
+
+    def needs(self, entry: str, twin: Function, variant: Variant, form: Form) -> Needs | Refusal:
+        """By the rules on PTX."""
+        return self._memo.call(_apply_rules, self._image.code(entry), self._image.code(twin.name), variant, form)
 
     def refusal(self, entry: str, twin: Function, variant: Variant, needs: Needs, *, is_forced: bool) -> Refusal | None:
-        module = self._image.module
-        if not is_forced and has_assertion(module, twin):
+        if not is_forced and has_assertion(self._image.module, twin):
             return Refusal("assertion")
-        if entry not in self._originals:
-            self._originals[entry] = Original(module, module.functions[entry])
         terms = Terms(
             variant, needs.even_split, needs.whole_warps, _alias_classes(self._kernel), _elements(self._kernel)
         )
-        verdict = self._originals[entry].check(module, twin, terms)
+        verdict = self._memo.call(_check, self._image.code(entry), self._image.code(twin.name), terms)
         return None if verdict.finding == "same" else Refusal(_CODES[verdict.finding], verdict.detail)
+
+
+def _apply_rules(original: Code, twin: Code, variant: Variant, form: Form) -> Needs | Refusal:
+    subject = original.module | twin.module, original.entry, twin.entry, variant
+    try:
+        return ptx_refusal(*subject) or check_cooperation(*subject, form)
+    except Refused as refused:
+        return refused.refusal
+    except UnsupportedPtx as error:
+        return Refusal("unknown-instruction", str(error))
+
+
+def _check(original: Code, twin: Code, terms: Terms) -> Verdict:
+    return _prepared(original).check(twin.module, twin.entry, terms)
+
+
+@lru_cache(maxsize=16)  # one for each architecture, while a kernel's twins are checked
+def _prepared(original: Code) -> Original:
+    return Original(original.module, original.entry)
 
 
 def check_originals(image: Image, with_twins: list[Kernel], compile_plain: Callable[[], str]) -> None:

@@ -5,21 +5,35 @@ import subprocess
 import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 from clangpass.frontend.tree import Kernel
 from clangpass.pipeline.files import cubins_of, ptx_of
 from clangpass.records.variant import NAME_MARK
+from clangpass.support.cache.keys import key_of
 from clangpass.transform.twin import Twin
 from ir_features.cubin import Resources, kernel_resources
-from ir_features.ptx import Function, parse_module
+from ir_features.ptx import Function, Module, parse_module
 from ir_features.ptx.operands import is_in
 from ir_features.symbols import demangle
 
 _SHAPE = re.compile(r"\(clangpass::Shape(, )?")
 _TARGET = re.compile(r"^\.target (\w+)", re.MULTILINE)
+_LABEL = re.compile(r"\$L__BB[0-9]+_")
 _WIDTH = re.compile(r"[bsuf]([0-9]+)")
+
+
+class Code:
+    """An entry and all that it reaches, apart from the rest of its file. Its `repr` is a digest of exactly that."""
+
+    def __init__(self, whole: Module, entry: str) -> None:
+        self.module, self.entry = whole.reached_from(entry), whole.functions[entry]
+        functions = (part for each in self.module.functions.values() for part in (each, _without_number(each.text)))
+        self._key = key_of(self.module.target, self.module.variables, self.module.aliases, *functions)
+
+    def __repr__(self) -> str:
+        return self._key
 
 
 class Image:
@@ -27,6 +41,7 @@ class Image:
         self._preprocessed, self._assembler = preprocessed, assembler
         self._text = ptx_of(preprocessed).read_text(encoding="latin-1")
         self.module = parse_module(self._text)
+        self.code = cache(partial(Code, self.module))
         self.has_twins = any(NAME_MARK in name for name in self.module.functions)
         self._by_name: dict[str, list[tuple[Function, str]]] = defaultdict(list)
         for function in self.module.functions.values():
@@ -80,6 +95,12 @@ class Image:
             if len(matches) == 1:
                 found[matches[0].name] = entry
         return found
+
+
+def _without_number(body: str) -> bytes:
+    """Labels have their function's number in the file, which a kernel or twin before it changes."""
+    label = _LABEL.search(body)
+    return (body.replace(label[0], "\0") if label else body).encode("latin-1")
 
 
 def loads_globally(function: Function) -> bool:

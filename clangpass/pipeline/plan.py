@@ -15,6 +15,7 @@ from clangpass.frontend.directive import directive_of
 from clangpass.frontend.kernels import UnreadKernel, find_kernels
 from clangpass.frontend.source import Source
 from clangpass.frontend.tree import Kernel
+from clangpass.pipeline.remembering import Memo
 from clangpass.records.decision import Decision, KernelKey
 from clangpass.records.refusals import Refusal, Refused, refuse_all
 from clangpass.records.targets import Targets
@@ -26,7 +27,7 @@ from clangpass.transform.twin import Twin, TwinWriter
 
 if TYPE_CHECKING:
     from clangpass.analysis.workload.estimate import Workload
-    from clangpass.decide.advisor import Advisor
+    from clangpass.decide.advisor import Advisor, Question
     from clangpass.decide.launches import Conditions
     from clangpass.decide.profiled import Guide
 
@@ -42,11 +43,12 @@ class Job:
 
     settings: Settings
     standard: str
-    failed: frozenset[KernelKey] = frozenset()
+    failed: frozenset[KernelKey]
     """Kernels whose twins did not compile in an earlier attempt."""
-    source: str = ""
-    progress: Callable[[], object] = lambda: None
-    """Called at each kernel, to show that the analysis does not hang."""
+    source: str
+    progress: Callable[[str], object]
+    """Told of each step for a kernel, which shows that the analysis does not hang."""
+    memo: Memo
 
     @cached_property
     def guide(self) -> "Guide | None":
@@ -58,9 +60,9 @@ class Job:
 
     @cached_property
     def advisor(self) -> "Advisor":
-        from clangpass.decide.advisor import Advisor  # onnxruntime is slow to import
+        from clangpass.decide.advisor import Advisor  # numpy is slow to import
 
-        return Advisor(self.settings.model)
+        return Advisor.of(self.settings.model)
 
 
 @dataclass
@@ -82,6 +84,13 @@ class KernelPlan:
         assert self.facts
         return workload_of(self.facts)
 
+    @cached_property
+    def question(self) -> "Question":
+        from clangpass.decide.advisor import Question  # likewise
+
+        assert self.kernel
+        return Question.about(self.kernel, self.workload)
+
 
 @dataclass
 class DevicePass:
@@ -93,11 +102,15 @@ class DevicePass:
 def plan_twins(job: Job, source: Source, preprocessed: Path, targets: Targets) -> DevicePass:
     kernels = [each for each in find_kernels(source, job.standard) if NAME_MARK not in each.name]
     cloner = Cloner(source, [each for each in kernels if isinstance(each, Kernel)])
-    return DevicePass(preprocessed, targets, [_plan(job, kernel, cloner, targets) for kernel in kernels])
+    plans = []
+    for number, kernel in enumerate(kernels, 1):
+        job.progress(f"rewriting kernel {number} of {len(kernels)}, {kernel.name}")
+        plans.append(_plan(job, kernel, cloner, targets))
+    job.progress("compiling")
+    return DevicePass(preprocessed, targets, plans)
 
 
 def _plan(job: Job, kernel: Kernel | UnreadKernel, cloner: Cloner, targets: Targets) -> KernelPlan:
-    job.progress()
     name = kernel.qualified_name if isinstance(kernel, Kernel) else kernel.name
     position = kernel.position
     decision = Decision(
@@ -166,8 +179,7 @@ def _choose(job: Job, facts: Facts, plan: KernelPlan, targets: Targets) -> None:
     kernel, decision = facts.kernel, plan.decision
     decision.obstacle = loop_in_helper(kernel)
     if not decision.obstacle:
-        scores = job.advisor.scores(kernel, plan.workload, tuple(targets.weights))
-        plan.modelled = job.advisor.choose(scores, targets.weights, decision.legal, _expected(facts, plan.workload))
+        plan.modelled = list(_chosen(job, plan, targets, _expected(facts, plan.workload)))
     if job.guide and decision.name in job.guide.by_name:
         plan.digest = decision.digest = kernel.digest()
         # Each architecture may see another text, and a twin has to be in all of them.
@@ -176,18 +188,20 @@ def _choose(job: Job, facts: Facts, plan: KernelPlan, targets: Targets) -> None:
 
 
 def _choose_for_tuning(job: Job, facts: Facts, plan: KernelPlan, targets: Targets) -> None:
-    from clangpass.decide.advisor import reads_y  # onnxruntime is slow to import
+    from clangpass.decide.advisor import reads_y  # numpy is slow to import
 
     kernel, legal, advisor = facts.kernel, plan.decision.legal, job.advisor
     plan.decision.source, plan.digest = "tuning", kernel.digest()
     plan.wanted = advisor.candidates(legal, is_2d=reads_y(kernel))[:MAX_FORCED]
     if job.settings.tuning != "all":
-        scores, expected = (
-            advisor.scores(kernel, plan.workload, tuple(targets.weights)),
-            _expected(facts, plan.workload),
-        )
-        chosen = advisor.choose(scores, targets.weights, legal, expected)
-        plan.wanted = advisor.shortlist(scores, targets.weights, plan.wanted, expected, chosen)
+        expected = _expected(facts, plan.workload)
+        chosen = _chosen(job, plan, targets, expected)
+        plan.wanted = advisor.shortlist(plan.question, targets.weights, plan.wanted, expected, chosen)
+
+
+def _chosen(job: Job, plan: KernelPlan, targets: Targets, expected: "Conditions") -> tuple[Variant, ...]:
+    choose = type(job.advisor).choose
+    return job.memo.call(choose, job.advisor, plan.question, targets.weights, plan.decision.legal, expected)
 
 
 def _expected(facts: Facts, workload: "Workload") -> "Conditions":

@@ -9,23 +9,22 @@ from typing import TYPE_CHECKING
 
 from clangpass.analysis.exchange import updates_in_place
 from clangpass.check.rules.arithmetic_loops import arithmetic_loop
-from clangpass.check.rules.cooperation import check_cooperation
-from clangpass.check.rules.instructions import lack_of_room, ptx_refusal, unread_indices
+from clangpass.check.rules.instructions import lack_of_room, unread_indices
 from clangpass.frontend.tree import Kernel
 from clangpass.pipeline.checking import Checker, check_originals
 from clangpass.pipeline.images import Image, loads_globally, narrowest_access
 from clangpass.pipeline.plan import PROBES, DevicePass, Job, KernelPlan
+from clangpass.pipeline.remembering import Memo
 from clangpass.pipeline.resources import harmless_local_bytes, resource_refusal
 from clangpass.records.chart import Chart
 from clangpass.records.decision import Decision
 from clangpass.records.form import Needs
 from clangpass.records.marks import SEQUENTIAL_MARK
-from clangpass.records.refusals import Refusal, Refused
+from clangpass.records.refusals import Refusal
 from clangpass.records.subject import KernelId
 from clangpass.records.variant import Variant
 from clangpass.stubs.tables import Dispatch
 from clangpass.transform.twin import Twin
-from ir_features.errors import UnsupportedPtx
 from ir_features.symbols import demangle
 from predictor.gpus import Gpu
 
@@ -39,6 +38,7 @@ class _Build:
 
     plan: KernelPlan
     image: Image
+    memo: Memo
 
     @property
     def was_compiled_plain(self) -> bool:
@@ -49,7 +49,7 @@ class _Build:
     @cached_property
     def checker(self) -> Checker:
         assert self.plan.kernel
-        return Checker(self.plan.kernel, self.image)
+        return Checker(self.plan.kernel, self.image, self.memo)
 
     def twin(self, variant: Variant) -> Twin | None:
         twins = self.plan.addition.twins if self.plan.addition else []
@@ -63,19 +63,19 @@ def settle(
     builds: dict[tuple[str, int], list[_Build]] = defaultdict(list)
     for device_pass, compile_plain in zip(passes, plain_compilers, strict=True):
         image = Image(device_pass.preprocessed, device_pass.targets.assembler)
-        job.progress()
+        job.progress("reading the compiled code")
         check_originals(image, [plan.addition.kernel for plan in device_pass.plans if plan.addition], compile_plain)
         for plan in device_pass.plans:
             builds[plan.decision.name, plan.kernel.ordinal if plan.kernel else -plan.decision.line].append(
-                _Build(plan, image)
+                _Build(plan, image, job.memo)
             )
     digests: dict[str, set[str | None]] = defaultdict(set)
     for plan in (plan for device_pass in passes for plan in device_pass.plans):
         digests[plan.decision.name].add(plan.digest)
     decisions = []
     dispatches: dict[str, Dispatch] = {}
-    for group in builds.values():
-        settler = _Settler(job, group, passes[0].targets.gpus, is_everywhere=len(group) == len(passes))
+    for number, group in enumerate(builds.values(), 1):
+        settler = _Settler(job, f"kernel {number} of {len(builds)}", group, passes[0].targets.gpus, is_everywhere=len(group) == len(passes))
         for entry, dispatch in settler.dispatches(digests[settler.decision.name]).items():
             # Overloaded templates all claim each other's entries, but only one has twins for them.
             if dispatch.twins or entry not in dispatches:
@@ -85,9 +85,9 @@ def settle(
 
 
 class _Settler:
-    def __init__(self, job: Job, builds: list[_Build], gpus: tuple[Gpu, ...], *, is_everywhere: bool) -> None:
+    def __init__(self, job: Job, title: str, builds: list[_Build], gpus: tuple[Gpu, ...], *, is_everywhere: bool) -> None:
         self._job, self._builds, self._gpus, self._is_everywhere = job, builds, gpus, is_everywhere
-        self._plan = builds[0].plan
+        self._title, self._plan = title, builds[0].plan
         self.decision = self._plan.decision
         self._needs: dict[str, dict[Variant, Needs]] = defaultdict(lambda: defaultdict(Needs))
         self._pairs = {
@@ -133,7 +133,7 @@ class _Settler:
 
     def _dispatch(self, kernel: Kernel, entry: str, decision: Decision) -> Dispatch:
         """Fills in `decision`, which is this entry's own."""
-        self._job.progress()
+        self._job.progress(f"checking {self._title}, {demangle(entry)}")
         twins = self._sound_twins(kernel, entry, decision)
         guide = self._job.guide if self._plan.digest and decision.source != "tuning" else None
         measured = guide.entries_for(self._identity(entry)) if guide else []
@@ -148,7 +148,7 @@ class _Settler:
             decision.targets = dict.fromkeys((gpu.sm for gpu in self._gpus), next(iter(twins), None))
         elif decision.source != "tuning":
             promising = {each: twins[each] for each in self._plan.modelled if each in twins and each not in doubts}
-            chart = self._chart(kernel, entry, promising, decision)
+            chart = self._chart(entry, promising, decision)
             used = {*chart.twins, *(each.twin for each in profiled)}
             twins = {variant: twin for variant, twin in twins.items() if variant in used}
         return Dispatch(
@@ -192,7 +192,7 @@ class _Settler:
         """The check. Force overrides only what is in doubt."""
         is_forced = decision.source == "forced"
         for build in self._builds:
-            self._job.progress()
+            self._job.progress(f"checking {self._title}, {demangle(entry)}")
             twin, needs = self._pairs[build.image, variant][entry], self._needs[entry][variant]
             refusal = build.checker.refusal(entry, twin, variant, needs, is_forced=is_forced)
             if refusal and is_forced and refusal.code == "twin-unchecked":
@@ -202,20 +202,21 @@ class _Settler:
                 return False
         return True
 
-    def _chart(self, kernel: Kernel, entry: str, twins: dict[Variant, str], decision: Decision) -> Chart:
+    def _chart(self, entry: str, twins: dict[Variant, str], decision: Decision) -> Chart:
         if not decision.legal or not self._plan.facts:
             return Chart()
         from clangpass.analysis.workload.estimate import workload_of
-        from clangpass.pipeline.charting import chart_for  # onnxruntime is slow to import
+        from clangpass.pipeline.charting import chart_for  # numpy is slow to import
 
-        images, workload = [each.image for each in self._builds], self._plan.workload
-        if workload.has_generic_elements and twins:
-            workload = workload_of(self._plan.facts, narrowest_access(images[0].module.functions[entry]))
-
-        def twins_in(image: Image) -> "dict[Variant, Conditions]":
-            return {variant: self._conditions(image, entry, variant, twin) for variant, twin in twins.items()}
-
-        return chart_for(self._job, kernel, workload, entry, images, self._gpus, twins_in, decision)
+        question = self._plan.question
+        if question.launches.workload.has_generic_elements and twins:
+            workload = workload_of(self._plan.facts, narrowest_access(self._builds[0].image.module.functions[entry]))
+            question = replace(question, launches=replace(question.launches, workload=workload))
+        by_image = {
+            image: {variant: self._conditions(image, entry, variant, twin) for variant, twin in twins.items()}
+            for image in (each.image for each in self._builds)
+        }
+        return chart_for(self._job, self._plan.facts.kernel, question, entry, by_image, self._gpus, decision)
 
     def _refusal(self, entry: str, variant: Variant) -> Refusal | None:
         """The GPU picks the image at run time, so a twin must be sound in all of them."""
@@ -226,19 +227,11 @@ class _Settler:
             return Refusal("twin-unmatched")
         for build, twin in zip(self._builds, twins, strict=True):
             written = build.twin(variant)
-            module = build.image.module
             if twin is None or written is None:
-                return lack_of_room(module.functions[entry]) or Refusal("twin-unmatched")
-            try:
-                if refusal := ptx_refusal(module, module.functions[entry], twin, variant):
-                    return refusal
-                self._needs[entry][variant] |= check_cooperation(
-                    module, module.functions[entry], twin, variant, written.form
-                )
-            except Refused as refused:
-                return refused.refusal
-            except UnsupportedPtx as error:
-                return Refusal("unknown-instruction", str(error))
+                return lack_of_room(build.image.module.functions[entry]) or Refusal("twin-unmatched")
+            if isinstance(found := build.checker.needs(entry, twin, variant, written.form), Refusal):
+                return found
+            self._needs[entry][variant] |= found
         return None
 
     def _doubt(self, entry: str, variant: Variant) -> Refusal | None:

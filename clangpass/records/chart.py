@@ -16,6 +16,22 @@ class Picks:
 
 
 @dataclass(frozen=True)
+class Advice:
+    """What the model makes of a compiled kernel. From `sm` on, it is about the one launch that the user is told of."""
+
+    picks: dict[int, Picks]
+    targets: dict[int, Variant | None]
+    sm: int
+    cell: tuple[int, ...]
+    variant: Variant | None
+    scores: dict[str, float]
+    lows: dict[str, float]
+    by_waves: dict[str, list[float]]
+    margin: float
+    labels: str
+
+
+@dataclass(frozen=True)
 class Chart:
     by_architecture: dict[int, Picks] = field(default_factory=dict)
     turns: Formula = field(default_factory=Formula)

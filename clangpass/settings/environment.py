@@ -27,6 +27,8 @@ class Settings:
     """One of TUNING_EXTENTS, in a build whose program times its twins."""
     times_folder: str = TIMES_FOLDER
     explains: bool = False
+    progress_title: str = field(default="", repr=False)
+    """If there is one, a terminal is shown each step under it. It is no part of any key."""
     config: str | None = "off"
     """Likewise. The fields below come from it."""
     selection: Selection = field(default_factory=Selection)

@@ -18,6 +18,7 @@ _HEADER = re.compile(
     (?:\((?P<returns>[^)]*)\))?\s*(?P<name>{NAME})\s*(?:\((?P<parameters>[^)]*)\))?(?P<directives>.*)""",
     re.S | re.X,
 )
+_SYMBOL = re.compile(r"[%.]?[\w$]+")
 _ENDS_IN_PRAGMA = re.compile(rf"\.pragma\s+{STRING}\s*$")
 
 
@@ -75,6 +76,26 @@ class Module:
     variables: dict[str, Variable] = field(default_factory=dict)
     files: dict[int, str] = field(default_factory=dict)
     aliases: dict[str, str] = field(default_factory=dict)
+
+    def reached_from(self, entry: str) -> "Module":
+        """That function, and all that its text names, directly or not."""
+        part, names = Module(self.target), [entry]
+        for name in names:
+            if name in self.functions and name not in part.functions:
+                part.functions[name] = self.functions[name]
+                names += dict.fromkeys(_SYMBOL.findall(self.functions[name].text))
+            if name in self.variables and name not in part.variables:
+                part.variables[name] = self.variables[name]
+                names += _SYMBOL.findall(self.variables[name].initializer)
+            if name in self.aliases and name not in part.aliases:
+                part.aliases[name] = self.aliases[name]
+                names.append(self.aliases[name])
+        return part
+
+    def __or__(self, other: "Module") -> "Module":
+        """Of two parts of one module."""
+        functions, variables = self.functions | other.functions, self.variables | other.variables
+        return Module(self.target, functions, variables, aliases=self.aliases | other.aliases)
 
 
 def parse_module(text: str) -> Module:

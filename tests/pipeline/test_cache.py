@@ -3,17 +3,16 @@
 import fcntl
 import json
 import os
-import pickle
 import random
 import subprocess
 import sys
 
 import pytest
 
-from clangpass.pipeline.remembering import recall
+from clangpass.pipeline.remembering import recall, remember
 from clangpass.support.cache import statistics
 from clangpass.support.cache.keys import key_of
-from clangpass.support.cache.store import ANALYSES, Store
+from clangpass.support.cache.store import Store
 from tests.driver.programs import EMPTY_PROFILE, KERNEL, MAIN, compiled, write, write_program
 from tests.support import CLANGPASS, FLAGS, WRAPPER, emulate, environment, run, variants_run
 from training.model.export import export_constant
@@ -163,7 +162,7 @@ def test_an_entry_cannot_run_code(cache, tmp_path):
         def __reduce__(self):
             return os.mkdir, (str(tmp_path / "ran"),)
 
-    ANALYSES.put(key_of(1), pickle.dumps(Planted()))
+    remember(key_of(1), Planted())
     assert recall(key_of(1), object) is None
     assert not (tmp_path / "ran").exists()
 
@@ -185,7 +184,7 @@ def test_the_command_shows_fallbacks_and_clears_only_its_own(cache, tmp_path):
     assert "1 seen, 1 legal, 1 coarsened" in shown
     assert "1  the build uses -G\n" in shown
     assert "1  cannot use the model model.onnx" in shown
-    assert state()["entries"] == 4  # two stages, the headers and the hook
+    assert state()["entries"] == 5  # two stages, single kernels' results, the headers and the hook
     run([CLANGPASS, "cache", "clear"])
     assert [state()[name] for name in ("entries", "misses", "fallbacks")] == [0, 0, {}]
     assert (cache / "notes.txt").read_text() == "mine"
