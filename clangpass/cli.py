@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 
 from clangpass.support.errors import UsageError
+from ir_features.errors import CannotEmulate
 
 COMMANDS = ("analyze", "rewrite", "verify", "report", "tune", "emulate", "cache", "doctor")
 _COLLECTIONS = (200_000, 100)
@@ -43,7 +44,7 @@ def _run(command: Callable[[list[str]], int]) -> int:
     try:
         status = command(sys.argv[1:])
         sys.stdout.flush()
-    except UsageError as error:
+    except (UsageError, CannotEmulate) as error:
         print(f"clangpass: error: {error}", file=sys.stderr)
         return 2
     except (KeyboardInterrupt, BrokenPipeError) as error:
@@ -73,9 +74,11 @@ def _dispatch(arguments: list[str]) -> int:
         print(FOLDER)
         return 0
     if first == "--cmake-inputs":
-        from clangpass.commands import cmake_inputs
+        from clangpass.tools.cmake_inputs import print_inputs
 
-        return cmake_inputs.main(rest)
+        if len(rest) != 1 or not os.path.isfile(rest[0]):
+            raise UsageError("--cmake-inputs takes a file that lists sources")
+        return print_inputs(rest[0])
     return _launch(first, rest)
 
 

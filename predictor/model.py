@@ -1,8 +1,9 @@
 """Asks an ONNX model how much faster each candidate would be than the original kernel."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,21 +11,20 @@ from numpy.typing import ArrayLike, NDArray
 from predictor import SHIPPED_MODEL
 from predictor.candidates import CANDIDATES, factors_of
 from predictor.errors import ModelError
-from predictor.gpus import Gpu
-from predictor.metadata import Labels, Metadata, is_intact
+from predictor.metadata import Metadata
 from predictor.query import Query, feature_vector, feature_width, launch_matrix
-from predictor.runtime import onnxruntime
 from predictor.tokens import SEQUENCE_LENGTH, encode_tokens, tokenize
+
+if TYPE_CHECKING:
+    from predictor.runtime import onnxruntime
 
 __all__ = ["DEFAULT_MODEL", "INPUT_NAMES", "OUTPUT_NAMES", "Estimates", "Model", "Query"]
 
 DEFAULT_MODEL = Path(SHIPPED_MODEL)
 INPUT_NAMES = ("tokens", "launches", "features")
 OUTPUT_NAMES = ("log_speedups", "log_lows")
-MAX_BYTES = 64 * 2**20
 
 _COARSENS_Y = np.array([factors_of(candidate).coarsens_y for candidate in CANDIDATES])
-_LOG_FATAL_ONLY = 4
 
 
 class Estimates(NamedTuple):
@@ -40,52 +40,38 @@ class Estimates(NamedTuple):
         return self.lows >= 1
 
 
+@dataclass(frozen=True)
 class Model:
-    def __init__(self, path: Path, session: onnxruntime.InferenceSession, metadata: Metadata) -> None:
-        self.path, self.metadata = path, metadata
-        self.labels: Labels = metadata.labels
-        self.measured_sms = frozenset(metadata.measured_sms)
-        self.measured_gpus = metadata.measured_gpus
-        self.feature_names = metadata.feature_names
-        self.origin = metadata.origin
-        self.candidates = CANDIDATES
-        self._session = session
+    path: Path
+    metadata: Metadata
+    _session: "onnxruntime.InferenceSession"
 
     @classmethod
     def load(cls, path: Path | None = None) -> "Model":
         """The model in `path`, or the shipped one."""
-        path = path or DEFAULT_MODEL
-        try:
-            content = _read(path)
-            session = open_session(content)
-            metadata = Metadata.from_properties(session.get_modelmeta().custom_metadata_map)
-            _check_signature(session, metadata)
-            if not is_intact(content):
-                raise ModelError("it is damaged, or was changed after its export: its checksum is wrong")
-        except ModelError as error:
-            raise ModelError(f"cannot use the model {path}: {error}") from None
-        return cls(path, session, metadata)
+        from predictor.runtime import open_model  # a build whose answers are all in the cache needs no onnxruntime
 
-    def labels_for(self, gpu: Gpu) -> Labels:
-        """What its predictions for this card were learnt from."""
-        return "measured" if gpu.name in self.measured_gpus else self.labels
+        path = path or DEFAULT_MODEL
+        return cls(path, *open_model(path, "model", _checked_metadata))
 
     def predict(self, source: str, queries: Sequence[Query]) -> list[dict[str, float]]:
         """For each query, each candidate's predicted speedup. `source` is one kernel definition."""
         rows = self.estimate(tokenize(source), queries).speedups.tolist() if queries else []
-        return [dict(zip(self.candidates, row, strict=True)) for row in rows]
+        return [dict(zip(CANDIDATES, row, strict=True)) for row in rows]
 
     def estimate(self, tokens: list[str], queries: Sequence[Query]) -> Estimates:
         # Hundreds of queries usually share one mapping of features.
         distinct = {id(query.features): query.features for query in queries}
-        vectors = {key: feature_vector(self.feature_names, value) for key, value in distinct.items()}
+        vectors = {key: feature_vector(self.metadata.feature_names, value) for key, value in distinct.items()}
         return self._run(tokens, launch_matrix(queries), [vectors[id(query.features)] for query in queries])
 
     def answer(
         self, tokens: list[str], launches: NDArray[np.float32], features: Mapping[str, float] | None
     ) -> Estimates:
         """For thousands of launches, as the rows that predictor.query makes."""
-        return self._run(tokens, launches, np.tile(feature_vector(self.feature_names, features), (len(launches), 1)))
+        return self._run(
+            tokens, launches, np.tile(feature_vector(self.metadata.feature_names, features), (len(launches), 1))
+        )
 
     def _run(self, tokens: list[str], launches: NDArray[np.float32], features: ArrayLike) -> Estimates:
         inputs = (
@@ -105,33 +91,12 @@ class Model:
         return Estimates(*outputs)
 
 
-def _read(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise ModelError(error.strerror or str(error)) from None
-    if len(content) > MAX_BYTES:
-        raise ModelError(f"it is larger than the limit of {MAX_BYTES // 2**20} MiB")
-    return content
-
-
-def open_session(content: bytes) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    # A parallel build runs many compilers at once; a thread pool in each would only contend.
-    options.intra_op_num_threads = 1
-    options.inter_op_num_threads = 1
-    options.log_severity_level = _LOG_FATAL_ONLY
-    try:
-        return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
-    except Exception as error:  # onnxruntime's errors have no common base
-        raise ModelError(f"it is damaged, or not an ONNX file ({' '.join(str(error).split())})") from None
-
-
-def _check_signature(session: onnxruntime.InferenceSession, metadata: Metadata) -> None:
+def _checked_metadata(session: "onnxruntime.InferenceSession") -> Metadata:
+    metadata = Metadata.from_properties(session.get_modelmeta().custom_metadata_map)
     widths = (SEQUENCE_LENGTH, metadata.launch_width, feature_width(metadata.feature_names))
     expected = {name: [width] for name, width in zip(INPUT_NAMES, widths, strict=True)}
     expected |= {name: [len(CANDIDATES)] for name in OUTPUT_NAMES}
     actual = {port.name: port.shape[1:] for port in (*session.get_inputs(), *session.get_outputs())}
     if list(actual.items()) != list(expected.items()):
         raise ModelError(f"its inputs and outputs are {actual}, not {expected}")
+    return metadata

@@ -1,14 +1,13 @@
 """Names the pattern in a launch's traffic between SMs and memory partitions. docs/traffic.md defines the patterns."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from predictor.errors import ModelError
-from predictor.metadata import is_intact
-from predictor.model import open_session
-from predictor.runtime import onnxruntime
+from predictor.runtime import onnxruntime, open_model
 
 PATTERNS: tuple[str, ...] = (
     "column",
@@ -49,8 +48,6 @@ INPUT_NAME, OUTPUT_NAME = "heat_maps", "probabilities"
 FORMAT_VERSION = 1
 VERSION_KEY, PATTERNS_KEY, ORIGIN_KEY = (f"clangpass.traffic.{key}" for key in ("format_version", "patterns", "origin"))
 
-_MAX_BYTES = 16 * 2**20
-
 
 def heat_maps(matrix: NDArray[np.int64] | NDArray[np.float64]) -> NDArray[np.float32]:
     """[CHANNELS, partitions, SMs], from 0 to 1: cells by the largest, cells by their SM's largest, and SMs' totals."""
@@ -60,22 +57,16 @@ def heat_maps(matrix: NDArray[np.int64] | NDArray[np.float64]) -> NDArray[np.flo
     return np.array(np.broadcast_arrays(*maps), np.float32)
 
 
+@dataclass(frozen=True)
 class TrafficModel:
-    def __init__(self, path: Path, session: onnxruntime.InferenceSession, origin: str) -> None:
-        self.path = path
-        self.origin = origin
-        """Where its labels came from."""
-        self._session = session
+    origin: str
+    """Where its labels came from."""
+    _session: onnxruntime.InferenceSession
 
     @classmethod
     def load(cls, path: Path | None = None) -> "TrafficModel":
         """The model in `path`, or the shipped one."""
-        path = path or SHIPPED_TRAFFIC_MODEL
-        try:
-            session = _open_session(path)
-            return cls(path, session, _checked_origin(session))
-        except ModelError as error:
-            raise ModelError(f"cannot use the traffic model {path}: {error}") from None
+        return cls(*open_model(path or SHIPPED_TRAFFIC_MODEL, "traffic model", _checked_origin))
 
     def classify(self, matrix: ArrayLike) -> tuple[str, float] | None:
         """The likeliest pattern of sectors as [partitions, SMs], and its probability. None if there is no traffic."""
@@ -90,21 +81,10 @@ class TrafficModel:
         return PATTERNS[probabilities.argmax()], float(probabilities.max())
 
 
-def _open_session(path: Path) -> onnxruntime.InferenceSession:
-    try:
-        with path.open("rb") as file:
-            content = file.read(_MAX_BYTES)
-    except OSError as error:
-        raise ModelError(error.strerror or str(error)) from None
-    if not is_intact(content):
-        raise ModelError("it is damaged, or not a clangpass model: its checksum is wrong or missing")
-    return open_session(content)
-
-
 def _checked_origin(session: onnxruntime.InferenceSession) -> str:
     properties: dict[str, str] = session.get_modelmeta().custom_metadata_map
     if VERSION_KEY not in properties:
-        raise ModelError("it is a clangpass model, but not one of traffic patterns")
+        raise ModelError("it is an ONNX file, but not one of traffic patterns")
     if (version := properties[VERSION_KEY]) != str(FORMAT_VERSION):
         raise ModelError(f"its format version is {version}, and this clangpass reads version {FORMAT_VERSION}")
     if properties.get(PATTERNS_KEY, "").split() != list(PATTERNS):

@@ -1,30 +1,19 @@
 """`clangpass report`: a page on where each kernel spends its work, and why it was or was not coarsened."""
 
 import argparse
-import json
 import os
 import re
 import shlex
 import shutil
-import sys
-from collections.abc import Iterator
-from dataclasses import asdict, replace
-from functools import partial
 from pathlib import Path
 
-from clangpass.settings.environment import Settings
 from clangpass.support.arguments import positive, split_flags
 from clangpass.support.errors import UsageError
-from clangpass.support.files import write_atomically
-from clangpass.tools.compiles import Compile, compiles_for, in_parallel
+from clangpass.tools.compiles import compiles_for
 from clangpass.tools.corpus.neighbours import Neighbours
-from clangpass.tools.report.data import KernelReport, Report
-from clangpass.tools.report.html import render
-from clangpass.tools.report.program import add_run
-from clangpass.tools.report.source_file import Request, report_file
-from ir_features.emulator.gpus import named_gpu
+from clangpass.tools.report.source_file import Request
+from clangpass.tools.report.writing import write_report
 from ir_features.emulator.run import Tracing
-from ir_features.errors import CannotEmulate
 
 DEFAULT_PAGE = Path("clangpass-report.html")
 _SOURCE_SUFFIXES = (".cu", ".cuh", ".h", ".hpp", ".c", ".cc", ".cpp")
@@ -41,21 +30,11 @@ def main(arguments: list[str]) -> int:
     jobs = [job for path in options.paths for job in compiles_for(path, flags)]
     command, output = _command(options.run), options.output or (None if options.json else DEFAULT_PAGE)
     output = None if output == Path("-") else output
-    _check(options, command, output)
-    tracing = Tracing.WITH_PREDICTORS if options.branches else Tracing.ON
+    if output:
+        _check_output(output, [*options.paths, options.corpus, *command, *map(shutil.which, command[:1])])
+    tracing = Tracing.OFF if options.static else Tracing.WITH_PREDICTORS if options.branches else Tracing.ON
     request = Request(tracing, options.gpu, Neighbours(options.corpus) if options.corpus else None)
-    report = Report([], [])
-    report.kernels += _of_files(
-        jobs, replace(request, tracing=Tracing.OFF) if command or options.static else request, report
-    )
-    if command and (trouble := add_run(report.kernels, command, request, options.seconds)):
-        report.problems.append(trouble)
-    if command:
-        report.kernels.sort(key=lambda each: -each.dynamic.counts["original"]["instructions"] if each.dynamic else 0)
-    for problem in report.problems:
-        print(f"clangpass: error: {problem}", file=sys.stderr)
-    _write(json.dumps(asdict(report), indent=1) + "\n" if options.json else render(report), output)
-    return 1 if report.problems else 0
+    return write_report(jobs, command, request, options.seconds, output, as_json=options.json)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -92,46 +71,9 @@ def _command(text: str | None) -> list[str]:
     return words
 
 
-def _check(options: argparse.Namespace, command: list[str], output: Path | None) -> None:
-    """Before the long work."""
-    Settings.from_environment()
-    try:
-        if options.gpu:
-            named_gpu(options.gpu)
-    except CannotEmulate as error:
-        raise UsageError(str(error)) from None
-    if output and output.is_dir():
+def _check_output(output: Path, inputs: list[Path | str | None]) -> None:
+    if output.is_dir():
         raise UsageError(f"{output} is a folder; -o names the file to write")
-    named = (*options.paths, options.corpus, *command, *map(shutil.which, command[:1]))
-    inputs = (each for each in named if each and os.path.exists(each))
-    if output and output.exists() and (output.suffix in _SOURCE_SUFFIXES or any(map(output.samefile, inputs))):
+    existing = (each for each in inputs if each and os.path.exists(each))
+    if output.exists() and (output.suffix in _SOURCE_SUFFIXES or any(map(output.samefile, existing))):
         raise UsageError(f"-o would overwrite {output}")
-
-
-def _of_files(jobs: list[Compile], request: Request, report: Report) -> Iterator[KernelReport]:
-    seen = set()
-    for found in in_parallel(partial(report_file, request=request), jobs):
-        if isinstance(found, UsageError):
-            report.problems.append(str(found))
-            continue
-        for kernel in found:
-            # A kernel in a header comes up in every file that includes it.
-            if (key := (kernel.file, kernel.line, kernel.name, kernel.verdict)) not in seen:
-                seen.add(key)
-                yield kernel
-
-
-def _write(text: str, output: Path | None) -> None:
-    content = text.encode(errors="replace")
-    try:
-        if output is None:
-            sys.stdout.buffer.write(content)
-        elif output.exists() and not output.is_file():
-            output.write_bytes(content)
-        else:
-            write_atomically(output, content)
-            print(f"wrote {output}", file=sys.stderr)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise UsageError(f"cannot write {output}: {error.strerror}") from None

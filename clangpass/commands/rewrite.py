@@ -1,12 +1,10 @@
 """`clangpass rewrite`: shows the twins that a build would add."""
 
 import argparse
-import sys
 from pathlib import Path
 
 from clangpass.support.arguments import split_flags
-from clangpass.support.errors import UsageError
-from clangpass.tools.compiles import Compile, rehearse
+from clangpass.tools.analyze.files import show_twins
 
 
 def main(arguments: list[str]) -> int:
@@ -17,11 +15,4 @@ def main(arguments: list[str]) -> int:
     )
     parser.add_argument("file", type=Path, metavar="FILE")
     own, flags = split_flags(arguments)
-    file = parser.parse_args(own).file
-    if not file.is_file():
-        raise UsageError(f"{file}: no such file")
-    outcome = rehearse(Compile(str(file), flags))
-    remarks = [" ".join(decision.remark().splitlines()) for decision in outcome.decisions] or ["no kernels found"]
-    sys.stdout.buffer.write("".join(f"// {remark}\n" for remark in remarks).encode(errors="surrogateescape"))
-    sys.stdout.buffer.write("".join(f"\n{listing}" for listing in outcome.listings if listing).encode("latin-1"))
-    return 0
+    return show_twins(parser.parse_args(own).file, flags)

@@ -1,13 +1,13 @@
-"""Asks the model about a compiled kernel: which of its twins runs at each launch on each GPU, and what to tell of it."""
+"""Asks the model which of a compiled kernel's twins runs at each launch on each GPU."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from clangpass.decide.advisor import Advisor, Question
+from clangpass.decide.advisor import Advisor, Question, Scores
 from clangpass.decide.launches import SHOWN_WAVES, WAVES, Cell, Conditions, likeliest
-from clangpass.records.chart import Advice
+from clangpass.records.chart import Advice, Picks
 from clangpass.records.variant import Variant
 from predictor.candidates import CANDIDATES
 from predictor.gpus import Gpu
@@ -22,8 +22,8 @@ class Compiled(NamedTuple):
 
 
 def advise(advisor: Advisor, question: Question, compiled: Sequence[Compiled], gpus: tuple[Gpu, ...]) -> Advice:
-    """It tells of the likeliest launch that runs a twin, on the first GPU that has one: a gain only where it is taken."""
-    weights, scores, picks = question.launches.weights, {}, {}
+    """A gain is stated only where it is taken: at the likeliest launch that runs a twin, on the first such GPU."""
+    weights, scores, picks = question.launches.weights, dict[Gpu, Scores](), dict[Gpu, Picks]()
     for each in compiled:
         own = advisor.scores(question, each.gpus, each.features)
         scores |= dict.fromkeys(each.gpus, own)

@@ -44,7 +44,7 @@ Column = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Question:
-    """All that the model is told of a kernel's source. Kernels that differ only in names and constants have the same."""
+    """All that the model is told of a kernel's source. Names and the values of constants are not in it."""
 
     tokens: list[str]
     launches: Launches

@@ -125,10 +125,11 @@ class Launches:
         turns, size = self.workload.turns, self.workload.bytes
         by_turns = np.reshape(list(TURNS), (-1, 1, 1)) if turns.parameters else _at_each(turns, gpu, self.is_2d)
         by_fill = (
-            np.reshape(list(FILLS), (-1, 1)) if size.parameters else _at_each(size, gpu, self.is_2d) / (gpu.l2_mib * 2**20)
+            np.reshape(list(FILLS), (-1, 1))
+            if size.parameters
+            else _at_each(size, gpu, self.is_2d) / (gpu.l2_mib * 2**20)
         )
         return np.broadcast_to(by_turns, self.weights.shape), np.broadcast_to(by_fill, self.weights.shape)
-
 
 
 def likeliest(weights: NDArray[np.float64]) -> Cell:

@@ -50,7 +50,9 @@ def chart_for(
         queries = [launches.query(gpu, cell._replace(waves=each), features) for each in range(len(WAVES))]
         decision.explanation = explain(job.advisor, kernel, decision, queries[cell.waves], queries)
     sizes = tuple(each.size for each in next(iter(twins)).module.functions[entry].parameters)
-    turns, size = (each if each.parameters else Formula() for each in (launches.workload.turns, launches.workload.bytes))
+    turns, size = (
+        each if each.parameters else Formula() for each in (launches.workload.turns, launches.workload.bytes)
+    )
     if not all(each < len(sizes) and sizes[each] in _SIZE_BYTES for each in turns.parameters | size.parameters):
         return Chart()  # the hook must read no more of an argument than there is
     return Chart(advice.picks, turns, size, sizes, len(launches.blocks), len(WAVES))

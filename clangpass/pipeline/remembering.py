@@ -20,7 +20,7 @@ _EDITIONS_KEPT = 4
 
 
 class Memo:
-    """Results for a source's single kernels, which outlast an edit of the rest of it. They are one entry of the cache."""
+    """Results for a source's single kernels, which outlast an edit of the rest. They are one entry of the cache."""
 
     def __init__(self, source: str) -> None:
         self._key = key_of(installation_key(), os.path.abspath(source))

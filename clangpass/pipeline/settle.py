@@ -75,7 +75,13 @@ def settle(
     decisions = []
     dispatches: dict[str, Dispatch] = {}
     for number, group in enumerate(builds.values(), 1):
-        settler = _Settler(job, f"kernel {number} of {len(builds)}", group, passes[0].targets.gpus, is_everywhere=len(group) == len(passes))
+        settler = _Settler(
+            job,
+            f"kernel {number} of {len(builds)}",
+            group,
+            passes[0].targets.gpus,
+            is_everywhere=len(group) == len(passes),
+        )
         for entry, dispatch in settler.dispatches(digests[settler.decision.name]).items():
             # Overloaded templates all claim each other's entries, but only one has twins for them.
             if dispatch.twins or entry not in dispatches:
@@ -85,7 +91,9 @@ def settle(
 
 
 class _Settler:
-    def __init__(self, job: Job, title: str, builds: list[_Build], gpus: tuple[Gpu, ...], *, is_everywhere: bool) -> None:
+    def __init__(
+        self, job: Job, title: str, builds: list[_Build], gpus: tuple[Gpu, ...], *, is_everywhere: bool
+    ) -> None:
         self._job, self._builds, self._gpus, self._is_everywhere = job, builds, gpus, is_everywhere
         self._title, self._plan = title, builds[0].plan
         self.decision = self._plan.decision

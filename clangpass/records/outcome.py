@@ -1,11 +1,11 @@
 """What the worker tells the wrapper about one run of nvcc."""
 
-import os
 import pickle
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from clangpass.records.decision import Decision, KernelKey
+from ir_features.files import replacing
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,8 @@ class Outcome:
     traceback: str = ""
 
     def save(self, folder: Path) -> None:
-        (folder / "outcome.new").write_bytes(pickle.dumps(self))
-        os.replace(folder / "outcome.new", folder / "outcome")
+        with replacing(folder / "outcome") as partial:
+            partial.write_bytes(pickle.dumps(self))
 
     @classmethod
     def load(cls, folder: Path) -> "Outcome":

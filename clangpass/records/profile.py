@@ -8,7 +8,7 @@ from clangpass.records.subject import Subject
 from clangpass.records.variant import Variant
 from clangpass.support.errors import UsageError
 from clangpass.support.fields import Damaged, Fields
-from clangpass.support.files import write_atomically
+from clangpass.support.files import read_text, write_atomically
 
 FORMAT = 1
 MAX_BYTES = 64 * 2**20
@@ -63,7 +63,7 @@ class Profile:
 
     @classmethod
     def load(cls, path: Path) -> "Profile":
-        data = _read(path)
+        data = read_text(path, MAX_BYTES, "the profile")
         try:
             fields = Fields(json.loads(data))
             fields.require_format(FORMAT, path)
@@ -87,19 +87,8 @@ class Profile:
             raise UsageError(f"cannot write the profile {path}: {error.strerror}") from None
 
 
-def _read(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise UsageError(f"cannot read the profile {path}: {error.strerror}") from None
-    if len(data) > MAX_BYTES:
-        raise UsageError(f"the profile {path} is larger than the limit of {MAX_BYTES // 2**20} MiB")
-    return data
-
-
-def _cause(data: bytes, error: Exception) -> str:
-    if b"\n<<<<<<< " in data:
+def _cause(data: str, error: Exception) -> str:
+    if "\n<<<<<<< " in data:
         return "it has a merge conflict; take one side, and `clangpass tune import` the other"
     if isinstance(error, RecursionError):
         return "it is nested too deeply"

@@ -3,9 +3,10 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from clangpass.settings.values import Config
-from clangpass.support.errors import UsageError
+from clangpass.support.files import read_text
 
 CONFIG_NAME = "clangpass.toml"
 PROJECT_NAME = "pyproject.toml"
@@ -38,27 +39,15 @@ def find_config(source: str) -> tuple[str | None, Config]:
 def read_config(path: str) -> Config | None:
     """None for a `pyproject.toml` that is not about clangpass, whatever state it is in."""
     is_project = os.path.basename(path) == PROJECT_NAME
-    try:
-        with open(path, "rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        if is_project:
-            return None
-        raise UsageError(f"cannot read {path}: {error.strerror}") from None
-    text = _decoded(content)
-    if is_project and not _OUR_TABLE.search(text):
+    if is_project and not _mentions_our_table(path):
         return None
-    if len(content) > MAX_BYTES:
-        raise UsageError(f"{path} is larger than the limit of {MAX_BYTES // 2**20} MiB")
     from clangpass.settings.reading import parse_config  # most builds have no configuration
 
-    return parse_config(text, path, ("tool", "clangpass") if is_project else ())
+    return parse_config(read_text(path, MAX_BYTES), path, ("tool", "clangpass") if is_project else ())
 
 
-def _decoded(content: bytes) -> str:
-    is_wide = content[:2] in (b"\xff\xfe", b"\xfe\xff")
-    try:
-        text = content.decode("utf-16" if is_wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = content.decode("cp1252", errors="replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+def _mentions_our_table(path: str) -> bool:
+    """Only its ASCII letters count, so that one in another encoding is refused, and not passed over."""
+    with suppress(OSError), open(path, "rb") as file:
+        return bool(_OUR_TABLE.search(file.read(MAX_BYTES).decode("ascii", "ignore").replace("\0", "")))
+    return False

@@ -1,4 +1,4 @@
-"""Turns the paths of `analyze` and `rewrite` into compiles, and runs those with their outputs thrown away."""
+"""Turns the paths that a tool is given into compiles, and runs those."""
 
 import contextlib
 import json
@@ -8,7 +8,7 @@ import shlex
 import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -19,10 +19,12 @@ from clangpass.settings.environment import Settings
 from clangpass.support import processes
 from clangpass.support.command_line import CommandLine, Unreadable, split_arguments
 from clangpass.support.errors import UsageError
+from clangpass.support.files import read_text
 from clangpass.support.nvcc_options import Role
-from clangpass.support.toolkit import find_nvcc
+from clangpass.support.toolkit import find_nvcc, for_toolkit
 
 MAX_DATABASE_BYTES = 256 * 2**20
+_Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
 _SEPARABLE = ("-dc", "--device-c")
 
@@ -32,6 +34,36 @@ class Compile:
     source: str
     flags: list[str]
     folder: str = "."
+
+    def command(self, flags: list[str], source: str | None = None) -> CommandLine:
+        """nvcc's, for the job's source or one that stands in for it."""
+        if not os.path.isdir(self.folder):
+            raise UsageError(f"{self.source}: its build folder {self.folder} does not exist")
+        own = os.path.join(".", self.source) if self.source.startswith("-") else self.source
+        nvcc, words = find_nvcc(), [*flags, "-x", "cu", source or own]
+        try:
+            with contextlib.chdir(self.folder):
+                command = CommandLine(for_toolkit(nvcc, CommandLine(words)))
+                if command.obstacle:
+                    raise UsageError(f"{self.source}: its kernels are left alone: {command.obstacle}")
+        except Unreadable as error:
+            raise UsageError(f"{self.source}: {error}") from None
+        return command
+
+    def build(self, command: CommandLine, settings: Settings) -> Outcome:
+        """Whatever goes wrong is an error. The decisions' paths start at our own working folder."""
+        nvcc = find_nvcc()
+        with contextlib.chdir(self.folder):
+            result = build(nvcc, command, settings, falls_back=False)
+        if result.failure:
+            raise UsageError(f"{self.source}: {result.failure.error}")
+        if result.attempt.status:
+            errors = result.attempt.stderr.decode(errors="replace").rstrip()
+            raise UsageError(f"nvcc cannot compile {self.source}:\n{errors}")
+        for decision in result.attempt.outcome.decisions:
+            for each in (decision, *decision.instances.values()):
+                each.file = os.path.normpath(os.path.join(self.folder, each.file))
+        return result.attempt.outcome
 
 
 def compiles_for(path: Path, flags: list[str]) -> list[Compile]:
@@ -48,42 +80,13 @@ def compiles_for(path: Path, flags: list[str]) -> list[Compile]:
     return found
 
 
-def rehearse(job: Compile, *, explains: bool = False) -> Outcome:
+def rehearse(job: Compile, settings: Settings) -> Outcome:
     """A real compile, since only PTX can show that a twin is sound."""
-    settings = replace(Settings.from_environment(probes=True), explains=explains)
-    nvcc = find_nvcc()
-    if not os.path.isdir(job.folder):
-        raise UsageError(f"{job.source}: its build folder {job.folder} does not exist")
-    source = os.path.join(".", job.source) if job.source.startswith("-") else job.source
-    with (
-        processes.supervising(),
-        tempfile.TemporaryDirectory(prefix="clangpass-") as scratch,
-        contextlib.chdir(job.folder),
-    ):
-        try:
-            command = CommandLine([*settings_only(job.flags), "-x", "cu", "-c", source, "-o", f"{scratch}/unused.o"])
-        except Unreadable as error:
-            raise UsageError(f"{job.source}: {error}") from None
-        if command.obstacle:
-            raise UsageError(f"{job.source}: its kernels are left alone: {command.obstacle}")
-        result = build(nvcc, command, settings, falls_back=False)
-    if result.failure:
-        raise UsageError(f"{job.source}: {result.failure.error}")
-    if result.attempt.status:
-        raise UsageError(
-            f"nvcc cannot compile {job.source}:\n{result.attempt.stderr.decode(errors='replace').rstrip()}"
-        )
-    outcome = result.attempt.outcome
-    for decision in outcome.decisions:
-        decision.file = os.path.normpath(os.path.join(job.folder, decision.file))
-    return outcome
+    with processes.supervising(), tempfile.TemporaryDirectory(prefix="clangpass-") as scratch:
+        return job.build(job.command([*settings_only(job.flags), "-c", "-o", f"{scratch}/unused.o"]), settings)
 
 
-def rehearse_all(jobs: list[Compile], *, explains: bool = False) -> Iterator[Outcome | UsageError]:
-    return in_parallel(partial(rehearse, explains=explains), jobs)
-
-
-def in_parallel(work: Callable[[Compile], _Result], jobs: list[Compile]) -> Iterator[_Result | UsageError]:
+def in_parallel(work: Callable[[_Job], _Result], jobs: list[_Job]) -> Iterator[_Result | UsageError]:
     """In order, on all cores."""
     if len(jobs) <= 1:
         yield from (_attempted(work, job) for job in jobs)
@@ -96,11 +99,18 @@ def in_parallel(work: Callable[[Compile], _Result], jobs: list[Compile]) -> Iter
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _attempted(work: Callable[[Compile], _Result], job: Compile) -> _Result | UsageError:
+def _attempted(work: Callable[[_Job], _Result], job: _Job) -> _Result | UsageError:
     try:
         return work(job)
     except UsageError as error:
         return error
+
+
+def unseen(found: list[_Result], key: Callable[[_Result], object], seen: set[object]) -> list[_Result]:
+    """A kernel in a header comes up in every file that includes it. `seen` has the keys of earlier files'."""
+    new = [each for each in found if key(each) not in seen]
+    seen.update(map(key, new))
+    return new
 
 
 def settings_only(flags: list[str]) -> Iterator[str]:
@@ -113,11 +123,9 @@ def settings_only(flags: list[str]) -> Iterator[str]:
 
 
 def _from_database(path: Path, flags: list[str]) -> Iterator[Compile]:
-    if path.stat().st_size > MAX_DATABASE_BYTES:
-        raise UsageError(f"{path} is larger than the limit of {MAX_DATABASE_BYTES // 2**20} MiB")
     try:
-        entries = json.loads(path.read_bytes())
-    except (OSError, ValueError, RecursionError) as error:
+        entries = json.loads(read_text(path, MAX_DATABASE_BYTES))
+    except (ValueError, RecursionError) as error:
         raise UsageError(f"cannot read {path} as JSON: {error}") from None
     if not isinstance(entries, list):
         raise UsageError(f"{path} is not a compilation database: it holds no list")

@@ -23,7 +23,7 @@ from ir_features.fatbin import images
 from ir_features.symbols import demangle
 
 Dim = tuple[int, int, int]
-OVER_BUDGET, UNSUPPORTED = -2, -3
+OVER_BUDGET = -2
 
 
 class _Dim3(ctypes.Structure):

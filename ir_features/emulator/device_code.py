@@ -3,8 +3,8 @@
 import math
 from functools import cached_property
 
+from ir_features.cache_root import key_of
 from ir_features.cubin import Resources, kernel_resources
-from ir_features.emulator.cache import digest
 from ir_features.emulator.inspection import REBUILD
 from ir_features.emulator.source_lines import at_callers_lines
 from ir_features.emulator.twins import originals_of_twins
@@ -26,7 +26,7 @@ class DeviceCode:
         self.texts = [at_callers_lines(image.contents()) for image in chosen if image]
         if self._cubin and not self.texts:
             raise CannotEmulate(f"part of the program holds no PTX for sm_{sm}; {REBUILD}")
-        self.digest = digest(self.texts)
+        self.digest = key_of(*self.texts)
         self.program = Program([parse_module(text.decode(errors="replace")) for text in self.texts])
 
     @cached_property

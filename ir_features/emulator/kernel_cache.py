@@ -8,9 +8,10 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from ir_features.emulator.cache import digest
+from ir_features.cache_root import key_of
 from ir_features.emulator.device_code import DeviceCode
 from ir_features.errors import CannotEmulate
+from ir_features.files import replacing
 
 _KERNELS_PER_FOLDER = 64  # in each of 256 folders
 
@@ -21,14 +22,13 @@ class KernelCache:
         self._modes = {"counting": counting, "for_trials": for_trials}
 
     @cached_property
-    def _compiler_version(self) -> bytes:
+    def _compiler_version(self) -> str:
         package = Path(__file__).parents[1]
         files = sorted([*package.glob("lift/**/*.py"), *package.glob("ptx/*.py"), package / "emulator" / "codegen.py"])
-        modes = bytes(self._modes.values())
-        return digest([_processor_features().encode(), modes, *map(Path.read_bytes, files)]).encode()
+        return key_of(_processor_features(), self._modes, *map(Path.read_bytes, files))
 
     def library(self, code: DeviceCode, kernel: str) -> Path:
-        key = digest([self._compiler_version, code.digest.encode(), kernel.encode()])
+        key = key_of(self._compiler_version, code.digest, kernel)
         path = self._folder / key[:2] / f"{key[2:]}.so"
         try:
             os.utime(path)
@@ -40,14 +40,12 @@ class KernelCache:
         return path
 
     def _link(self, object_code: bytes, path: Path) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        with replacing(path) as partial, tempfile.TemporaryDirectory(dir=path.parent) as scratch:
             Path(scratch, "kernel.o").write_bytes(object_code)
-            command = [self._linker, "-shared", "-s", "-z", "noexecstack", "kernel.o", "-o", "kernel.so"]
+            command = [self._linker, "-shared", "-s", "-z", "noexecstack", "kernel.o", "-o", str(partial)]
             linked = subprocess.run(command, cwd=scratch, env={}, capture_output=True, text=True, check=False)
             if linked.returncode:
                 raise CannotEmulate(f"cannot link a compiled kernel: {linked.stderr.strip()}")
-            Path(scratch, "kernel.so").replace(path)
 
 
 def _processor_features() -> str:

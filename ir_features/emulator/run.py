@@ -16,10 +16,9 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from ir_features.emulator.cache import cache_folder
 from ir_features.emulator.gpus import Gpu, default_gpu, named_gpu
 from ir_features.emulator.inspection import find_program, ptx_targets
-from ir_features.emulator.runtime_build import runtime_library
+from ir_features.emulator.runtime_build import cache_folder, runtime_library
 from ir_features.errors import CannotEmulate
 from ir_features.lift.classes import CLASSES
 

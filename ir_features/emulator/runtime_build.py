@@ -1,6 +1,5 @@
 """Builds the stand-in for libcudart on first use."""
 
-import fcntl
 import json
 import os
 import platform
@@ -9,9 +8,10 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from ir_features.emulator.cache import cache_folder, digest
+from ir_features.cache_root import cache_root, key_of
 from ir_features.emulator.toolkit import RUNTIME_NAME, Toolkit, find_toolkit
 from ir_features.errors import CannotEmulate
+from ir_features.files import locked, replacing
 
 _SOURCES = Path(__file__).parent / "runtime"
 _FLAGS = ("-std=c++17", "-fPIC", "-fvisibility=hidden", "-fno-semantic-interposition", "-frounding-math", "-pthread")
@@ -20,20 +20,23 @@ _OPTIMISATION = {"device": "-O2", "branches": "-O2", "trials": "-O1", "host": "-
 _EXPORTED = "cuda*; __cuda*; ptx_*; bench_*;"
 
 
+def cache_folder() -> Path:
+    return cache_root() / "emulator"
+
+
 def runtime_library() -> Path:
     """The built library. Of several processes that start at once, one builds it and the others wait."""
     files = [*sorted(_SOURCES.glob("*/*.*")), Path(__file__)]
-    system = f"{platform.machine()} {os.confstr('CS_GNU_LIBC_VERSION')}".encode()
-    library = cache_folder() / f"libclangpass-cudart-{digest([system, *(file.read_bytes() for file in files)])}.so"
+    system = platform.machine(), os.confstr("CS_GNU_LIBC_VERSION")
+    library = cache_folder() / f"libclangpass-cudart-{key_of(system, *map(Path.read_bytes, files))}.so"
     if library.exists():
         return library
     try:
         library.parent.mkdir(parents=True, exist_ok=True)
-        with (library.parent / "build.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with locked(library.parent / "build.lock"):
             if not library.exists():
-                with tempfile.TemporaryDirectory(dir=library.parent) as scratch:
-                    _build(Path(scratch)).replace(library)
+                with replacing(library) as partial, tempfile.TemporaryDirectory(dir=library.parent) as scratch:
+                    _build(Path(scratch), partial)
     except OSError as error:
         raise CannotEmulate(
             f"cannot build the emulator in {library.parent}: {error}; see CLANGPASS_CACHE_DIR"
@@ -41,7 +44,7 @@ def runtime_library() -> Path:
     return library
 
 
-def _build(scratch: Path) -> Path:
+def _build(scratch: Path, output: Path) -> None:
     compiler = next(filter(None, map(shutil.which, ("g++", "c++", "clang++"))), None)
     if not compiler:
         raise CannotEmulate("the emulator needs a C++ compiler on PATH: g++, c++ or clang++")
@@ -53,8 +56,9 @@ def _build(scratch: Path) -> Path:
     # Kernels call libm without naming it, hence --no-as-needed.
     linker_flags = f"-Wl,-soname,{RUNTIME_NAME},--version-script,exports.map,-Bsymbolic,--no-as-needed"
     objects = [f"{unit}.o" for unit in units]
-    _run_together([[compiler, "-shared", "-pthread", linker_flags, *objects, "-lm", "-ldl", "-o", "built.so"]], scratch)
-    return scratch / "built.so"
+    _run_together(
+        [[compiler, "-shared", "-pthread", linker_flags, *objects, "-lm", "-ldl", "-o", str(output)]], scratch
+    )
 
 
 def _generate_sources(toolkit: Toolkit, scratch: Path) -> None:

@@ -50,4 +50,4 @@ def test_the_check_imports_nothing_that_writes_twins():
         node for file in (ROOT / "clangpass" / "check").rglob("*.py") for node in ast.walk(ast.parse(file.read_text()))
     )
     modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
-    assert {each.split(".")[1] for each in modules if each.startswith("clangpass.")} == {"check", "variant"}
+    assert {each.split(".")[1] for each in modules if each.startswith("clangpass.")} == {"check", "records", "support"}

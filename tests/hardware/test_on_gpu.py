@@ -8,7 +8,7 @@ import pytest
 from clangpass.records.profile import Profile
 from clangpass.records.variant import Variant
 from clangpass.settings.finding import PROFILE_NAME
-from clangpass.tools.tune.gpu_check import has_gpu
+from clangpass.tools.doctor.devices import has_gpu
 from tests.catalog import ALL, HAZARDS, MORE_VARIANTS, ONLY_BUILT, header, sources
 from tests.support import CLANGPASS, FLAGS, ROOT, WRAPPER, emulate, run
 

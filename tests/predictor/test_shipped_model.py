@@ -64,8 +64,12 @@ def best(request, features, workloads):
 
 def test_it_is_small_and_says_that_its_labels_are_estimated():
     model = Model.load()
-    assert (model.labels, model.measured_sms, model.feature_names) == ("estimated", frozenset(), FEATURE_NAMES)
-    assert int(model.origin.split()[0]) >= 1500
+    assert (model.metadata.labels, model.metadata.measured_sms, model.metadata.feature_names) == (
+        "estimated",
+        (),
+        FEATURE_NAMES,
+    )
+    assert int(model.metadata.origin.split()[0]) >= 1500
     assert DEFAULT_MODEL.stat().st_size < 5_000_000
 
 

@@ -62,11 +62,18 @@ def test_a_file_past_the_limit_is_refused(tmp_path):
         config_of(tmp_path, "#" * 2**21)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "latin-1"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_it_reads_the_same_however_it_was_saved(encoding, newline, tmp_path):
     config = config_of(tmp_path, f'exclude = "größe"{newline}# Größe{newline}gpu = "h200"'.encode(encoding))
     assert (config.selection.exclude, config.gpus) == (("größe",), ("H200",))
+
+
+@pytest.mark.parametrize(("encoding", "line"), [("utf-16", 1), ("latin-1", 2)])
+@pytest.mark.parametrize(("name", "head"), [("clangpass.toml", "# Sizes"), ("pyproject.toml", "[tool.clangpass]")])
+def test_another_encoding_is_named(encoding, line, name, head, tmp_path):
+    with pytest.raises(UsageError, match=f"{name} is not UTF-8, at line {line}"):
+        config_of(tmp_path, f'{head}\nexclude = "größe"'.encode(encoding), name)
 
 
 def test_the_nearest_file_that_is_about_clangpass_counts_alone(tmp_path):

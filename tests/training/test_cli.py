@@ -10,7 +10,7 @@ import pytest
 import torch
 
 from predictor.candidates import CANDIDATES
-from predictor.gpus import GPUS, gpu_for
+from predictor.gpus import gpu_for
 from predictor.model import Model, Query
 from training.cli import main
 from training.estimate.constants import FITTED
@@ -53,8 +53,8 @@ def work(built, tmp_path):
 
 def test_a_rebuild_makes_a_model_that_loads_and_says_what_its_labels_are(built):
     model, sample = Model.load(built / "m.onnx"), load_samples(built / "corpus.db")[0]
-    assert model.labels == "estimated"
-    assert "seed 1, 3 epochs" in model.origin
+    assert model.metadata.labels == "estimated"
+    assert "seed 1, 3 epochs" in model.metadata.origin
     without, with_features = model.predict(
         sample.source, [Query(gpu_for(90), (256, 1), 20, features) for features in (None, sample.features)]
     )
@@ -137,9 +137,9 @@ def test_measurements_calibrate_the_cost_model_and_the_model_names_their_gpu(wor
     assert "measured on H100 SXM" in output
     assert "| Measured speedup |" in output
     model = Model.load(work / "m.onnx")
-    assert (model.labels, model.measured_sms) == ("estimated", {90})
-    assert [gpu.name for gpu in GPUS if model.labels_for(gpu) == "measured"] == ["H100 SXM"]
-    assert f"measured on H100 SXM ({4 * len(split(samples).training)} launches" in model.origin
+    assert (model.metadata.labels, model.metadata.measured_sms) == ("estimated", (90,))
+    assert model.metadata.measured_gpus == ("H100 SXM",)
+    assert f"measured on H100 SXM ({4 * len(split(samples).training)} launches" in model.metadata.origin
 
 
 def test_only_steady_times_of_the_same_kernels_and_sound_twins_become_labels(work):

@@ -31,7 +31,7 @@ def may_wait(*functions: Function) -> bool:
     direct = {
         name for name, own in defined.items() if any(_observes(each) or _is_fence(each) for each in own.instructions)
     }
-    observers = {name for name in defined if direct.intersection(postorder(name, calls.__getitem__, set()))}
+    observers = {name for name in defined if direct & {*postorder(name, calls.__getitem__, set[str]())}}
     if any(observers & recursion for recursion in cycles(calls)):
         return True
     loops = (loop for function in defined.values() for loop in Graph.of(function).loops())

@@ -1,7 +1,6 @@
 """Keys: digests of all that a result depends on."""
 
 import functools
-import hashlib
 import os
 import sys
 from collections.abc import Iterator
@@ -9,19 +8,11 @@ from contextlib import suppress
 from importlib import import_module
 from importlib.machinery import PathFinder
 
+from ir_features.cache_root import key_of as key_of
+
 _PACKAGES = ("clangpass", "ir_features", "predictor", "runtime_hook")
 _LIBRARIES = ("clang", "llvmlite", "numpy", "onnxruntime")
 _MAX_READ = 2**28
-
-
-def key_of(*parts: object) -> str:
-    """A part that is not bytes counts by its `repr`."""
-    digest = hashlib.sha256()
-    for part in parts:
-        content = part if isinstance(part, bytes) else repr(part).encode(errors="surrogateescape")
-        digest.update(len(content).to_bytes(8))
-        digest.update(content)
-    return digest.hexdigest()[:40]
 
 
 def content_key(path: str) -> str | None:

@@ -10,14 +10,15 @@ import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from clangpass.support.errors import UsageError
 from ir_features.cache_root import cache_root
+from ir_features.files import PARTIAL, replacing
 
 DEFAULT_BYTES = 500 * 10**6
 _UNITS = {"": 1, "K": 10**3, "M": 10**6, "G": 10**9}
 _MAGIC = b"clangpass cache 1\n"
-_PARTIAL = ".partial"
 _ABANDONED_SECONDS = 3600
 _BLOCK_BYTES = 4096
 
@@ -39,10 +40,6 @@ class Store:
     """Of the cache's size."""
     shards: int
     """Each keeps to its own part of that, so a write looks at few files."""
-
-    @property
-    def folder(self) -> str:
-        return os.path.join(cache_root(), self.name)
 
     @property
     def room(self) -> int:
@@ -68,14 +65,8 @@ class Store:
         path, seal = self._path(key), _seal(key, content)
         if _on_disk(len(seal) + len(content)) > self.room:
             return
-        partial = f"{path}.{os.urandom(8).hex()}{_PARTIAL}"
-        try:
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-            with open(partial, "xb") as file:
-                file.writelines((seal, content))
-            os.replace(partial, path)
-        except OSError:
-            _remove(partial)
+        with suppress(OSError), replacing(Path(path)) as partial:
+            partial.write_bytes(seal + content)
         self._trim(os.path.dirname(path))
 
     def sizes(self) -> list[int]:
@@ -85,15 +76,16 @@ class Store:
         return os.path.join(self._shard(int(key[:4], 16) % self.shards), key)
 
     def _shard(self, number: int) -> str:
-        return os.path.join(self.folder, f"{number:02}")
+        return os.path.join(cache_root(), self.name, f"{number:02}")
 
     def _trim(self, shard: str) -> None:
         """The least recently used go first."""
         room, now = self.room, time.time()
         for used, size, path in sorted(_files(shard), reverse=True):
             room -= size
-            if room < 0 or (path.endswith(_PARTIAL) and now - used > _ABANDONED_SECONDS):
-                _remove(path)
+            if room < 0 or (path.endswith(PARTIAL) and now - used > _ABANDONED_SECONDS):
+                with suppress(OSError):
+                    os.unlink(path)
 
 
 ANALYSES = Store("analyses", 0.75, 64)
@@ -114,8 +106,3 @@ def _files(folder: str) -> Iterator[tuple[float, int, str]]:
 
 def _on_disk(size: int) -> int:
     return -(-size // _BLOCK_BYTES) * _BLOCK_BYTES
-
-
-def _remove(path: str) -> None:
-    with suppress(OSError):
-        os.unlink(path)

@@ -1,5 +1,6 @@
 """Each part that a build needs, tried for real. What may crash runs in a process of its own."""
 
+import json
 import os
 import re
 import shutil
@@ -7,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 
 from clangpass.settings.environment import Settings, step_seconds
@@ -35,11 +37,23 @@ _LOAD = """\
 import sys, pathlib
 from predictor.model import Model
 model = Model.load(pathlib.Path(sys.argv[1]) if sys.argv[1] else None)
-print(f"{model.path}, from {model.labels} labels")
+print(f"{model.path}, from {model.metadata.labels} labels")
 """
 
 
-def all_checks(flags: list[str]) -> Iterator[Finding]:
+def examine(flags: list[str], *, as_json: bool) -> int:
+    findings = []
+    for finding in _all_checks(flags):
+        findings.append(finding)
+        if not as_json:
+            print(f"{finding.status:8} {finding.subject:14} {finding.text}", flush=True)
+            print(f"{'':23} To mend: {finding.remedy}\n" * bool(finding.remedy), end="")
+    if as_json:
+        print(json.dumps({"checks": list(map(asdict, findings))}, indent=2))
+    return int(any(each.status == "problem" for each in findings))
+
+
+def _all_checks(flags: list[str]) -> Iterator[Finding]:
     with tempfile.TemporaryDirectory(prefix="clangpass-") as scratch:
         settings, of_settings = _settings()
         nvcc, version, of_toolkit = _toolkit()

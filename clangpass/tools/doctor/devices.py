@@ -2,9 +2,11 @@
 
 import ctypes
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from clangpass.tools.doctor.finding import Finding
+from clangpass.tools.verify.isolation import Ended, isolated
 from predictor.gpus import nearest_relative
 
 _MAJOR, _MINOR = 75, 76  # of CUdevice_attribute
@@ -30,6 +32,13 @@ def find_driver() -> Driver | None:
     status = cuda.cuInit(0) or cuda.cuDeviceGetCount(ctypes.byref(count))
     gpus = [_gpu(cuda, ordinal) for ordinal in range(0 if status else count.value)]
     return Driver((version.value // 1000, version.value % 1000 // 10), status, gpus)
+
+
+def has_gpu() -> bool:
+    """Asked in a child, so that this process holds nothing of the driver's while a workload runs."""
+    with suppress(Ended):
+        return bool((driver := isolated(find_driver)) and driver.gpus)
+    return False
 
 
 def _gpu(cuda: ctypes.CDLL, ordinal: int) -> tuple[str, int]:

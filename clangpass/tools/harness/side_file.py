@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from clangpass.support.errors import UsageError
+from clangpass.support.files import read_text
 from clangpass.tools.harness.expressions import Formula, evaluate
 from clangpass.tools.harness.harness import PATTERNS, Buffer, Dim, Fill, Harness, Value, names_at
 from clangpass.tools.harness.layout import POINTER, Signature
@@ -64,18 +65,15 @@ def side_file_of(source: Path) -> Path:
 
 
 def read_side_file(path: Path) -> list[Override]:
+    text = read_text(path, _MAX_BYTES)
     try:
-        if path.stat().st_size > _MAX_BYTES:
-            raise UsageError(f"it is larger than the limit of {_MAX_BYTES // 2**20} MiB")
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        document = tomllib.loads(text)
         _check_keys(document, ("format", "kernel"), "key")
         if document.get("format") != FORMAT:
             raise UsageError(f"it must begin with `format = {FORMAT}`, the only format that this version reads")
         tables = _typed(document.get("kernel", []), list, "kernel", "tables that begin with [[kernel]]")
-    except UnicodeDecodeError:
-        raise UsageError(f"{path}: it is not UTF-8, which TOML must be") from None
-    except (OSError, tomllib.TOMLDecodeError, RecursionError, UsageError) as error:
-        raise UsageError(f"{path}: {getattr(error, 'strerror', error)}") from None
+    except (tomllib.TOMLDecodeError, RecursionError, UsageError) as error:
+        raise UsageError(f"{path}: {error}") from None
     return [_override(table, path, number) for number, table in enumerate(tables, 1)]
 
 

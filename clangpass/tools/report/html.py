@@ -32,10 +32,11 @@ def render(report: Report) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(highlighted=_highlighted, heat_map=_heat_map, percent=_percent, number="{:,}".format)
-    total = sum(map(_instructions, report.kernels))
+    total = sum(map(instructions_of, report.kernels))
     from_run = any(each.dynamic and each.dynamic.origin == "run" for each in report.kernels)
     kernels = [
-        asdict(each) | {"share": _instructions(each) / total if from_run else None, "share_elsewhere": _elsewhere(each)}
+        asdict(each)
+        | {"share": instructions_of(each) / total if from_run else None, "share_elsewhere": _elsewhere(each)}
         for each in report.kernels
     ]
     colours = Markup("\n".join(HtmlFormatter(style="xcode").get_token_style_defs(".code")))
@@ -43,7 +44,7 @@ def render(report: Report) -> str:
     return template.render(kernels=kernels, problems=report.problems, from_run=from_run, colours=colours)
 
 
-def _instructions(kernel: KernelReport) -> int:
+def instructions_of(kernel: KernelReport) -> int:
     return kernel.dynamic.counts["original"]["instructions"] if kernel.dynamic else 0
 
 

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from clangpass.support import processes
-from clangpass.support.errors import UsageError
 from clangpass.tools.verify.findings import one_line
 from ir_features.emulator.inspection import binaries_of, find_program
 from ir_features.emulator.run import Tracing, emulation
@@ -32,16 +31,12 @@ class Program:
     def run(self, take: Callable[[Any], None], tracing: Tracing, *, has_twins: bool) -> str | None:
         """Hands over each launch. Returns what went wrong with the program, if anything."""
         name, variables = self.command[0], {**os.environ, "CLANGPASS_DISABLE": "" if has_twins else "1"}
-        try:
-            with ExitStack() as stack:
-                processes.rewind_input_afterwards(stack)
-                prepared = stack.enter_context(
-                    emulation(self.command, gpu=self.gpu, count=True, tracing=tracing, env=variables)
-                )
-                status = prepared.follow(take, self.seconds, sys.stderr)
-                fault = prepared.fault()
-        except CannotEmulate as error:
-            raise UsageError(str(error)) from None
+        with ExitStack() as stack:
+            processes.rewind_input_afterwards(stack)
+            prepared = stack.enter_context(
+                emulation(self.command, gpu=self.gpu, count=True, tracing=tracing, env=variables)
+            )
+            status, fault = prepared.follow(take, self.seconds, sys.stderr), prepared.fault()
         if fault:
             return f"{name} had a fault on the emulator: {one_line(fault)}"
         if status is None:

@@ -25,7 +25,7 @@ from clangpass.tools.harness.signatures import ANONYMOUS
 from clangpass.tools.report.data import KernelReport
 from clangpass.tools.report.dynamic import Tally, counts_of
 from clangpass.tools.report.static import static_report
-from clangpass.tools.verify.building import Library, build_as_decided
+from clangpass.tools.verify.building import Library, build_with
 from clangpass.tools.verify.findings import one_line
 from clangpass.tools.verify.isolation import Ended, isolated
 from clangpass.tools.verify.pairing import Kernels
@@ -64,7 +64,7 @@ def report_file(job: Compile, request: Request) -> list[KernelReport]:
     beside = side_file_of(Path(job.folder, job.source))
     overrides = read_side_file(beside) if beside.exists() else []
     with processes.supervising(), tempfile.TemporaryDirectory(prefix="clangpass-") as scratch:
-        library = build_as_decided(job, overrides, Path(scratch))
+        library = build_with(job, Settings.from_environment(probes=True), overrides, Path(scratch))
         try:
             return isolated(partial(_report_library, job, library, overrides, request, scratch))
         except Ended as error:

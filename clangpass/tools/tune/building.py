@@ -1,6 +1,7 @@
 """Runs the user's build command: with twins to time, or following the profile."""
 
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -16,6 +17,16 @@ _NOT_REBUILT = (
     "the build compiled no kernel through clangpass. Its command must use the wrapper, as in "
     "`make NVCC=clangpass-nvcc`, and a clean build is needed if its .cu files are not below this folder"
 )
+
+
+def build_only(command: str, extent: str, times: Path) -> int:
+    notes = build_for_tuning(command, extent, times, {})
+    print(*(each.remark for each in notes), sep="\n")
+    print(
+        f"{sum(map(is_tuned, notes))} of {len(notes)} kernels have twins to time. Run the program on a GPU, as often "
+        f"as you like, and then:\n    clangpass tune import {shlex.quote(str(times))}"
+    )
+    return 0
 
 
 def build_for_tuning(command: str, extent: str, times: Path, variables: dict[str, str]) -> list[Note]:

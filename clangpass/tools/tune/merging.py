@@ -1,11 +1,10 @@
 """Adds times, or another profile, to a profile. A process counts once, however often it is added."""
 
-import fcntl
 import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,24 +14,19 @@ from clangpass.support.errors import UsageError
 from clangpass.tools.tune.comparing import trial_of
 from clangpass.tools.tune.times import Series
 from clangpass.tools.tune.verdict import judge
+from ir_features.files import locked
 
 
 @contextmanager
 def updating(path: Path) -> Iterator[Profile]:
     """Other updates wait. A profile that cannot be read is left as it is, and an empty one is not written."""
-    try:
-        folder = os.open(path.resolve().parent, os.O_RDONLY)
-    except OSError as error:
-        raise UsageError(f"cannot write the profile {path}: {error.strerror}") from None
-    try:
-        with suppress(OSError):  # some network file systems have no locks
-            fcntl.flock(folder, fcntl.LOCK_EX)
+    if not (folder := path.resolve().parent).is_dir() or not os.access(folder, os.R_OK):
+        raise UsageError(f"cannot write the profile {path}: {folder} is not a folder that can be opened")
+    with locked(folder):
         profile = Profile.load(path) if path.exists() else Profile()
         yield profile
         if profile.entries:
             profile.save(path)
-    finally:
-        os.close(folder)
 
 
 def add_times(profile: Profile, found: Sequence[Series]) -> None:

@@ -1,5 +1,7 @@
 """Tuning in one command: build, run until the comparisons are settled, and build again."""
 
+import os
+import shlex
 import shutil
 import sys
 import time
@@ -10,6 +12,8 @@ from clangpass.records.profile import Entry, Profile
 from clangpass.settings.finding import PROFILE_NAME
 from clangpass.support import processes
 from clangpass.support.errors import UsageError
+from clangpass.support.terminal import show_progress
+from clangpass.tools.doctor.devices import has_gpu
 from clangpass.tools.tune.building import build_for_tuning, build_with_profile, is_tuned
 from clangpass.tools.tune.merging import add_times, updating
 from clangpass.tools.tune.progress import not_timed, table, unsettled
@@ -17,6 +21,12 @@ from clangpass.tools.tune.times import SUFFIX, Series, read_times
 from clangpass.tools.tune.workload import Workload
 
 STILL_TUNING = "the program is still built for tuning, which makes it slow; rebuild it"
+_NO_GPU = """\
+this machine has no usable GPU, so nothing can be timed here. Tune in three steps instead:
+    clangpass tune build --build {build}    # here
+    {command}    # where a GPU is, under any launcher
+    clangpass tune import
+`--rehearse` tries the command on the emulator, whose times say nothing of a GPU's."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +48,16 @@ def own_folder(profile: Path) -> Path:
 
 def say(message: str) -> None:
     print(f"clangpass tune: {message}", file=sys.stderr, flush=True)
+
+
+def tune(request: Request) -> int:
+    command = request.command
+    if os.path.basename(command[0]) == "clangpass" and command[1:2] == ["emulate"]:
+        os.environ["CLANGPASS_EMULATE"] = "1"
+        request = replace(request, is_emulated=False)
+    elif not request.is_emulated and not has_gpu():
+        raise UsageError(_NO_GPU.format(build=shlex.quote(request.build), command=shlex.join(command)))
+    return Session(request).run()
 
 
 class Session:
@@ -118,5 +138,5 @@ def wrote(profile: Path) -> str:
 
 
 def _show_elapsed(seconds: float) -> None:
-    if sys.stderr.isatty() and seconds >= 1:
-        print(f"clangpass tune: running for {seconds:.0f} s", end="\r", file=sys.stderr, flush=True)
+    if seconds >= 1:
+        show_progress(f"clangpass tune: running for {seconds:.0f} s")

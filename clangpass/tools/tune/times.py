@@ -51,7 +51,7 @@ def read_times(path: Path) -> list[Series]:
     try:
         date = datetime.fromtimestamp(path.stat().st_mtime, UTC).date().isoformat()
         for number, line in enumerate(_whole_lines(path), 1):  # noqa: B007
-            record = json.loads(line) if line.strip() else None
+            record = _parsed(line) if line.strip() else None
             if isinstance(record, list):
                 _add_sample(record, found)
             elif line.strip():
@@ -62,7 +62,7 @@ def read_times(path: Path) -> list[Series]:
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
     except (Damaged, ValueError, RecursionError) as error:
-        cause = error if isinstance(error, Damaged) else "it is not JSON"
+        cause = error if isinstance(error, Damaged) else "it is not JSON in UTF-8"
         raise UsageError(f"{path} is damaged at line {number}: {cause}") from None
     return list(found.values())
 
@@ -78,9 +78,13 @@ def _whole_lines(path: Path) -> Iterator[bytes]:
         yield line
 
 
+def _parsed(line: bytes) -> object:
+    return json.loads(line.decode("utf-8-sig"))
+
+
 def _is_json(line: bytes) -> bool:
     try:
-        json.loads(line)
+        _parsed(line)
     except (ValueError, RecursionError):
         return False
     return True

@@ -14,7 +14,6 @@ from typing import IO
 from clangpass.support import processes
 from clangpass.support.errors import UsageError
 from ir_features.emulator.run import emulation
-from ir_features.errors import CannotEmulate
 
 _SECONDS_BETWEEN_REPORTS = 2.0
 _SECONDS_TO_END = 3.0
@@ -50,8 +49,6 @@ class Workload:
                 command, environment = emulated.command, emulated.environment
             stdout, prepare = output or sys.stderr, processes.end_with_parent
             return subprocess.Popen(command, env=environment, stdout=stdout, stderr=output, preexec_fn=prepare)
-        except CannotEmulate as error:
-            raise UsageError(str(error)) from None
         except OSError as error:
             raise UsageError(f"cannot run {command[0]}: {error.strerror}") from None
 

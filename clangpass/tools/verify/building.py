@@ -10,17 +10,15 @@ from functools import partial
 from pathlib import Path
 
 from clangpass.driver.attempt import run_plain
-from clangpass.driver.build import build
 from clangpass.driver.emulation import for_emulator
 from clangpass.frontend.libclang import Cursor, kind_of, type_kind_of
 from clangpass.records.decision import Decision
 from clangpass.records.variant import Variant
 from clangpass.settings.environment import MAX_FORCED, Settings
-from clangpass.support.command_line import CommandLine, Unreadable, split_arguments, without
-from clangpass.support.errors import UsageError
+from clangpass.support.command_line import CommandLine, split_arguments, without
 from clangpass.support.nvcc_options import Role
-from clangpass.support.toolkit import find_nvcc, for_toolkit
-from clangpass.tools.compiles import Compile, settings_only
+from clangpass.support.toolkit import find_nvcc
+from clangpass.tools.compiles import Compile, rehearse, settings_only
 from clangpass.tools.harness.side_file import Override
 from clangpass.tools.harness.signatures import ANONYMOUS, Declarations
 from ir_features.errors import CannotEmulate
@@ -51,68 +49,50 @@ class Library:
 
 
 def build_library(job: Compile, variants: tuple[Variant, ...], overrides: list[Override], scratch: Path) -> Library:
-    builder = _Builder(job, scratch)
-    own = [] if variants else builder.own_decisions()
+    own = [] if variants else rehearse(job, Settings.from_environment()).decisions
     made = (variant for decision in own for variant in (*decision.variants, *decision.dropped))
     forced = variants or tuple(dict.fromkeys([*ONE_OF_EACH_STRATEGY, *made]))[:MAX_FORCED]
-    library = _with_templates(builder, partial(builder.library, Settings(forced)), overrides)
+    library = build_with(job, Settings(forced), overrides, scratch)
     return replace(library, everywhere=variants or ONE_OF_EACH_STRATEGY, own_decisions=own)
 
 
 def build_probed(job: Compile, overrides: list[Override], scratch: Path, *, links: bool) -> Library:
-    """With no twins but those that show what is legal. Unless it `links`, an object."""
+    """With no twins but those that show what is legal."""
+    return build_with(job, Settings((Variant(),), probes=True), overrides, scratch, links=links)
+
+
+def build_with(
+    job: Compile, settings: Settings, overrides: list[Override], scratch: Path, *, links: bool = True
+) -> Library:
+    """Templates that the file does not instantiate get guessed arguments. Unless it `links`, it makes an object."""
     builder = _Builder(job, scratch)
-    settings = Settings((Variant(),), probes=True)
-    return _with_templates(builder, partial(builder.library, settings, links=links), overrides)
-
-
-def build_as_decided(job: Compile, overrides: list[Override], scratch: Path) -> Library:
-    """With the twins of the user's own build, and the probes."""
-    builder = _Builder(job, scratch)
-    return _with_templates(builder, partial(builder.library, Settings.from_environment(probes=True)), overrides)
-
-
-def build_forced(job: Compile, variants: tuple[Variant, ...], overrides: list[Override], scratch: Path) -> Library:
-    """With these twins wherever they are legal."""
-    builder = _Builder(job, scratch)
-    return _with_templates(builder, partial(builder.library, Settings(variants)), overrides)
-
-
-def _with_templates(builder: "_Builder", make: Callable[[list[str]], Library], overrides: list[Override]) -> Library:
     instances = [each.name for each in overrides if "<" in each.name]
-    library = make(instances)
+    library = builder.library(settings, instances, links=links)
     if missing := [each.name.replace(ANONYMOUS, "") for each in library.decisions if not each.is_instantiated]:
         declarations = Declarations(library.preprocessed, library.standard, [])
         templates = {name: found[0] for name in missing if (found := declarations.named(name, "FUNCTION_TEMPLATE"))}
         if guessed := builder.instances_that_compile(templates):
-            library = make([*instances, *guessed])
+            library = builder.library(settings, [*instances, *guessed], links=links)
     return library
 
 
 class _Builder:
     def __init__(self, job: Compile, scratch: Path) -> None:
-        if not os.path.isdir(job.folder):
-            raise UsageError(f"{job.source}: its build folder {job.folder} does not exist")
         self._job, self._scratch, self._nvcc = job, scratch, find_nvcc()
-        self._source = os.path.join(".", job.source) if job.source.startswith("-") else job.source
         self._flags = list(settings_only(job.flags))
 
-    def own_decisions(self) -> list[Decision]:
-        command = self._command([*self._flags, "-c", "-o", str(self._scratch / "own.o")], self._source)
-        return self._build(command, Settings.from_environment())
-
-    def library(self, settings: Settings, instances: list[str], *, links: bool = True) -> Library:
+    def library(self, settings: Settings, instances: list[str], *, links: bool) -> Library:
         folder = Path(tempfile.mkdtemp(dir=self._scratch))
         kept = (each for each in split_arguments(self._flags) if not each.option or each.option.long not in _REPLACED)
         flags = [word for each in kept for word in each.words]
         source = self._with_instances(instances, folder)
-        flags = list(settings_only(without(for_emulator(self._command(flags, source)), Role.RUNTIME)))
+        flags = list(settings_only(without(for_emulator(self._job.command(flags, source)), Role.RUNTIME)))
         flags += [*_LIBRARY_FLAGS, "-shared" if links else "-c"]
         path = folder / ("k.so" if links else "k.o")
-        command = self._command([*flags, "--keep", f"--keep-dir={folder}", "-o", str(path)], source)
-        decisions = self._build(command, settings)
+        command = self._job.command([*flags, "--keep", f"--keep-dir={folder}", "-o", str(path)], source)
+        decisions = self._job.build(command, settings).decisions
         preprocessed = next(folder.glob("*.cpp4.ii"))
-        unoptimised = partial(self._unoptimised, self._command(flags, source), folder / "unoptimised.so")
+        unoptimised = partial(self._unoptimised, self._job.command(flags, source), folder / "unoptimised.so")
         forced = settings.forced
         return Library(path, preprocessed, command.standard, forced, forced, decisions, [], unoptimised, (*instances,))
 
@@ -139,41 +119,18 @@ class _Builder:
 
     def _errors(self, instances: list[str]) -> str:
         source = self._with_instances(instances, self._scratch)
-        command = self._command([*self._flags, "-w", "-c", "-o", str(self._scratch / "own.o")], source)
+        command = self._job.command([*self._flags, "-w", "-c", "-o", str(self._scratch / "own.o")], source)
         with contextlib.chdir(self._job.folder):
             attempt = run_plain(self._nvcc, command)
         return attempt.stderr.decode(errors="replace") or "failed" if attempt.status else ""
 
-    def _with_instances(self, instances: list[str], folder: Path) -> str:
+    def _with_instances(self, instances: list[str], folder: Path) -> str | None:
         if not instances:
-            return self._source
+            return None
         lines = [f'#include "{Path(self._job.folder, self._job.source).absolute()}"']
         lines += [f"void* clangpass_instance_{index} = (void*)&{each};" for index, each in enumerate(instances)]
         (folder / "instances.cu").write_bytes(os.fsencode("\n".join([*lines, ""])))
         return str(folder / "instances.cu")
-
-    def _command(self, flags: list[str], source: str) -> CommandLine:
-        try:
-            with contextlib.chdir(self._job.folder):
-                command = CommandLine(for_toolkit(self._nvcc, CommandLine([*flags, "-x", "cu", source])))
-                if command.obstacle:
-                    raise UsageError(f"{self._job.source}: its kernels are left alone: {command.obstacle}")
-        except Unreadable as error:
-            raise UsageError(f"{self._job.source}: {error}") from None
-        return command
-
-    def _build(self, command: CommandLine, settings: Settings) -> list[Decision]:
-        with contextlib.chdir(self._job.folder):
-            result = build(self._nvcc, command, settings, falls_back=False)
-        if result.failure:
-            raise UsageError(f"{self._job.source}: {result.failure.error}")
-        if result.attempt.status:
-            errors = result.attempt.stderr.decode(errors="replace").rstrip()
-            raise UsageError(f"nvcc cannot compile {self._job.source}:\n{errors}")
-        for decision in result.attempt.outcome.decisions:
-            for each in (decision, *decision.instances.values()):
-                each.file = os.path.normpath(os.path.join(self._job.folder, each.file))
-        return result.attempt.outcome.decisions
 
 
 def _arguments(template: Cursor, type_name: str, number: str) -> Iterator[str]:

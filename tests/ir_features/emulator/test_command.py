@@ -82,7 +82,7 @@ def test_the_programs_own_environment_does_not_matter(program, emulate):
 
 def test_processes_that_start_together_share_a_new_cache(program, tmp_path):
     cache = tmp_path / "new cache"
-    command = [sys.executable, "-m", "clangpass.commands.emulate", program("report.cu")]
+    command = [sys.executable, "-m", "clangpass", "emulate", program("report.cu")]
     environment = os.environ | {"CLANGPASS_CACHE_DIR": str(cache)}
     processes = [subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) for _ in range(3)]
     assert all("image 900" in process.communicate()[0] for process in processes)

@@ -49,7 +49,11 @@ def test_onnxruntime_agrees_with_torch(network, tmp_path):
     for source, ours in zip(SOURCES, scores, strict=True):
         np.testing.assert_allclose(ours, torch_scores(network, encode(source), queries), atol=1e-4, rtol=0)
     assert np.abs(scores[0] - scores[1]).max() > 1e-2
-    assert (model.labels, model.origin, model.feature_names) == ("estimated", "a test", FEATURES)
+    assert (model.metadata.labels, model.metadata.origin, model.metadata.feature_names) == (
+        "estimated",
+        "a test",
+        FEATURES,
+    )
 
 
 def test_a_model_file_gives_its_network_back(network, tmp_path):

@@ -78,8 +78,10 @@ def test_fine_tuning_on_a_profile_changes_the_decision_and_claims_no_measurement
     path = train(tuned, "finetune", epochs=40)
     assert decision(tuned, model=path)["variant"] == WINNER
     model = Model.load(path)
-    assert model.origin.endswith("; fine-tuned on 3 launches of 1 kernels, estimated on clangpass emulator sm_90")
-    assert (model.labels, model.measured_sms) == ("estimated", frozenset())
+    assert model.metadata.origin.endswith(
+        "; fine-tuned on 3 launches of 1 kernels, estimated on clangpass emulator sm_90"
+    )
+    assert (model.metadata.labels, model.metadata.measured_sms) == ("estimated", ())
 
 
 def test_a_rehearsals_times_are_not_taken_unasked(tuned, capsys):

@@ -20,12 +20,13 @@ from clangpass.frontend.kernels import find_kernels
 from clangpass.frontend.tree import Kernel
 from clangpass.pipeline.images import Image
 from clangpass.records.variant import GENERATOR_VERSION, Variant
+from clangpass.settings.environment import Settings
 from clangpass.support.errors import UsageError
 from clangpass.tools.compiles import Compile
 from clangpass.tools.harness.placement import element_layouts
 from clangpass.tools.harness.side_file import Override, read_side_file, side_file_of
 from clangpass.tools.harness.signatures import Declarations
-from clangpass.tools.verify.building import Library, build_forced
+from clangpass.tools.verify.building import Library, build_with
 from ir_features.emulator.bench import Bench, device_code, open_bench
 from ir_features.emulator.twins import variant_in
 from ir_features.errors import UnsupportedPtx
@@ -92,7 +93,9 @@ class SourceFile:
         except UsageError as error:
             raise Lost("bad-side-file", str(error)) from None
         try:
-            return build_forced(self._job, tuple(map(Variant.parse, probes)), overrides, self._scratch), overrides
+            return build_with(
+                self._job, Settings(tuple(map(Variant.parse, probes))), overrides, self._scratch
+            ), overrides
         except UsageError as error:
             code = "does-not-compile" if str(error).startswith("nvcc cannot compile") else "analysis-failed"
             raise Lost(code, str(error)) from None

@@ -12,11 +12,9 @@ from clangpass.support.errors import UsageError
 from predictor import SHIPPED_MODEL
 
 
-def main(arguments: list[str]) -> int:
+def print_inputs(listing: str) -> int:
     """Prints a line for each source with its digest, for each file that was read, and for each place to watch."""
-    if len(arguments) != 1 or not os.path.isfile(arguments[0]):
-        raise UsageError("--cmake-inputs takes a file that lists sources")
-    sources = os.fsdecode(Path(arguments[0]).read_bytes()).splitlines()
+    sources = os.fsdecode(Path(listing).read_bytes()).splitlines()
     settings = Settings.from_environment()
     folders = {folder for source in (*sources, CONFIG_NAME) for folder in folders_above(source)}
     places = {os.path.join(folder, name) for folder in folders for name in (CONFIG_NAME, PROJECT_NAME, PROFILE_NAME)}

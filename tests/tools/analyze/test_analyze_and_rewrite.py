@@ -1,10 +1,13 @@
 """`clangpass analyze` and `clangpass rewrite`."""
 
 import json
+import os
+import subprocess
+from contextlib import suppress
 
 import pytest
 
-from tests.support import CASES, CLANGPASS, run
+from tests.support import CASES, CLANGPASS, environment, run
 
 KERNEL = "__global__ void fill(int* p) { p[blockIdx.x * blockDim.x + threadIdx.x] = VALUE; }\n"
 
@@ -85,3 +88,19 @@ def test_bad_input_is_named(content, arguments, message, tmp_path):
     done = run([CLANGPASS, *arguments], cwd=tmp_path, check=False)
     assert done.returncode == 2
     assert done.stderr.startswith(f"clangpass: error: {message}")
+
+
+def test_a_terminal_is_shown_each_kernel_of_a_file_in_turn(tmp_path):
+    (tmp_path / "a.cu").write_text(KERNEL + KERNEL.replace("fill", "again"))
+    reader, terminal = os.openpty()
+    command, variables = [CLANGPASS, "analyze", "--json", "a.cu", "--", "-DVALUE=1"], environment(cache_size=0)
+    with subprocess.Popen(command, cwd=tmp_path, env=variables, stdout=subprocess.PIPE, stderr=terminal) as process:
+        os.close(terminal)
+        shown = b""
+        with open(reader, "rb", buffering=0) as screen, suppress(OSError):  # the last writer has gone
+            while chunk := screen.read(4096):
+                shown += chunk
+        assert len(json.load(process.stdout)["kernels"]) == 2
+    assert b"a.cu, file 1 of 1: rewriting kernel 2 of 2, again\r" in shown
+    assert b"a.cu, file 1 of 1: checking kernel 1 of 2, fill(int*)\r" in shown
+    assert shown.endswith(b"\x1b[K\r")
