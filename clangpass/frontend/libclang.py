@@ -137,8 +137,11 @@ def is_statement(cursor: Cursor) -> bool:
 
 
 def span(cursor: Cursor) -> tuple[int, int]:
-    extent = cursor.extent
-    return extent.start.offset, extent.end.offset
+    """Kept on the cursor, as the binding keeps its extent."""
+    found: tuple[int, int] | None = vars(cursor).get("span")
+    if found is None:
+        found = cursor.span = cursor.extent.start.offset, cursor.extent.end.offset
+    return found
 
 
 def overloads(reference: Cursor) -> list[Cursor]:

@@ -26,10 +26,19 @@ class Layout:
 
     def in_copies(self, value: Polynomial) -> list[Polynomial]:
         """Each copy's, in terms of the first one's indices."""
-        axes = [each for index, each in self.mapping.merged.items() if index in value.axes]
-        steps = [tuple(each.step(copy) for each in axes) for copy in range(self.mapping.variant.copies)]
-        moved = {each: _moved(value, dict(zip(axes, each, strict=True))) for each in set(steps)}
-        return [moved[each] for each in steps]
+        moving, fixed = value.split(lambda atom: not atom.axes.isdisjoint(self.mapping.merged))
+        key = moving, tuple(each.axes for each in moving.atoms)
+        if key not in self._moved:
+            axes = [each for index, each in self.mapping.merged.items() if index in moving.axes]
+            steps = [tuple(each.step(copy) for each in axes) for copy in range(self.mapping.variant.copies)]
+            moved = {each: _moved(moving, dict(zip(axes, each, strict=True))) for each in set(steps)}
+            self._moved[key] = [moved[each] for each in steps]
+        return [each + fixed for each in self._moved[key]]
+
+    @functools.cached_property
+    def _moved(self) -> dict[object, list[Polynomial]]:
+        """Most accesses of a kernel move alike."""
+        return {}
 
 
 def _moved(value: Polynomial, steps: dict[Axis, int]) -> Polynomial:

@@ -113,8 +113,8 @@ FAULTS = {
     ),
     "unequal loads are shared": Fault(
         "clangpass/transform/passes/merging.py",
-        "return [each for each in alike if self._is_same_place(loaded, each)]",
-        "return [each for each in others if each.access.node is not loaded.access.node]",
+        "[each for each in alike if self._is_same_place(loaded, each)]",
+        "[each for own in group.by_offset.values() for each in own if each.access.node is not loaded.access.node]",
         "thread:4,adjacent",
         "stencil",
     ),

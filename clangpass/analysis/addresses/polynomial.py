@@ -73,6 +73,11 @@ class Polynomial:
     def axes(self) -> frozenset[str]:
         return frozenset().union(*(atom.axes for atom in self.atoms))
 
+    def split(self, is_wanted: Callable[[Atom], bool]) -> tuple["Polynomial", "Polynomial"]:
+        """The terms that have such an atom, and the others."""
+        having = tuple(term for term in self.terms if any(map(is_wanted, term[0])))
+        return Polynomial(having), Polynomial(tuple(term for term in self.terms if term not in having))
+
     def substituted(self, replacement: Callable[[Atom], "Polynomial | None"]) -> "Polynomial":
         """An atom with no replacement stays."""
         terms: list[tuple[Monomial, int]] = []

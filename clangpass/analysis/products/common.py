@@ -52,22 +52,26 @@ class CommonProducts:
         self._surely = {
             each: Trace(sources, self._indices, partial(self._is_distinct, is_alone=each)) for each in (False, True)
         }
-        self._loads = Trace(sources, lambda node: [node] * is_in_memory(node), lambda node: not is_in_memory(node))
+        self._loads = Trace(sources, lambda node: [node] * is_in_memory(node), lambda node: not is_in_memory(node), 2)
 
     def inputs(self) -> Inputs:
         sums = [(node, terms) for node in self._body.walk_own() if (terms := self._terms(node))]
         leaves: dict[Expr, None] = {}
+        visited: set[Expr] = set()
         for node, terms in sums:
             varying = self._varying.of(node)
             if common := [each for each in terms if not varying <= self._sure(each)]:
                 leaves |= dict.fromkeys(
-                    leaf for each in terms for leaf in self._floats.leaves(each) if self._is_given(leaf)
+                    leaf for each in terms for leaf in self._floats.leaves(each, visited) if self._is_given(leaf)
                 )
-                for integers in (list(self._floats.leaves(each)) for each in common):
-                    leaves |= {} if any(map(self._is_given, integers)) else dict.fromkeys(integers)
+                of_integers = (each for each in common if not any(map(self._is_given, self._floats.leaves(each))))
+                leaves |= dict.fromkeys(leaf for each in of_integers for leaf in self._floats.leaves(each))
         # Of two products the compiler fuses the one whose inputs came first, so the parameters keep their order.
+        visited = set()
         everywhere = (
-            (leaf for _, terms in sums for each in terms for leaf in self._floats.leaves(each)) if leaves else ()
+            (leaf for _, terms in sums for each in terms for leaf in self._floats.leaves(each, visited))
+            if leaves
+            else ()
         )
         leaves |= dict.fromkeys(each for each in everywhere if self._floats.is_float(each) and self._parameter(each))
         order = {each: place for place, each in enumerate(self._function.parameters)}

@@ -23,6 +23,7 @@ class Floats:
     def __init__(self, body: Node, effects: Effects, sources: Sources) -> None:
         self._types, self._source, self._sources = effects.types, effects.source, sources
         self._inputs, self._bounded_by_inputs = Trace(sources, _as_input), Trace(sources, self._bounding_inputs)
+        self._loads_members = any(isinstance(each, tree.Member) and is_in_memory(each) for each in body.walk_own())
         self.counted_by: dict[Variable, list[Expr]] = defaultdict(list)
         """The conditions of the loops that test each variable."""
         for node in body.walk_own():
@@ -50,10 +51,13 @@ class Floats:
                 seen.add(variable)
                 yield from (found for each in self._sources.given[variable] for found in self.products(each, seen))
 
-    def leaves(self, product: Expr) -> Iterator[Expr]:
-        """Where its values enter floating-point arithmetic, apart from constants."""
+    def leaves(self, product: Expr, earlier: set[Expr] | None = None) -> Iterator[Expr]:
+        """Where its values enter floating-point arithmetic, apart from constants.
+
+        It may leave out those that an earlier call with the same set has found.
+        """
         pending: list[tuple[Expr, Expr | None]] = [(product, None)]
-        seen = set()
+        seen = set() if earlier is None or self._loads_members else earlier
         for value, first_name in pending:
             node = unparenthesized(value)
             variable = variable_in(node)

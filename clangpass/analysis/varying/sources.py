@@ -1,5 +1,6 @@
 """What a value is made from, through whatever its variables are given anywhere in a function."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Generic, TypeVar
@@ -35,8 +36,10 @@ class Trace(Generic[_Mark]):
         sources: Sources,
         marks: Callable[[Node], Iterable[_Mark]],
         enters: Callable[[Node], bool] = lambda _: True,
+        enough: float = math.inf,
     ) -> None:
-        self._sources, self._marks, self._enters = sources, marks, enters
+        """A value that has `enough` marks may lack the others."""
+        self._sources, self._marks, self._enters, self._enough = sources, marks, enters, enough
         self._known: dict[Node, frozenset[_Mark]] = {}
 
     def of(self, root: Node) -> frozenset[_Mark]:
@@ -57,7 +60,9 @@ class Trace(Generic[_Mark]):
                     order.append(part)
         while order:
             node = order.pop()
-            for user in (each for each in users[node] if not found[node] <= found[each]):
+            for user in (
+                each for each in users[node] if len(found[each]) < self._enough and not found[node] <= found[each]
+            ):
                 found[user] |= found[node]
                 order.append(user)
         self._known |= found

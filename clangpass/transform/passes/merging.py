@@ -18,6 +18,7 @@ from dataclasses import dataclass, replace
 from clangpass.analysis.addresses.polynomial import Polynomial
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Kind, Type
+from clangpass.records.mapping import Axis
 from clangpass.transform.layout import WIDEST_ACCESS, longest_run
 from clangpass.transform.passes.walk import Pass
 from clangpass.transform.plan.steps import Call, Load, Loads, Plan, Run, Step, Store
@@ -53,11 +54,29 @@ class _Slot:
         return Written(node, self.access.copy, self.written.replaced)
 
 
+class _Group:
+    """Accesses whose addresses seem to differ by constants, and that are yet to be merged."""
+
+    def __init__(self, slots: list[_Slot]) -> None:
+        self.slots = slots
+        self.by_offset: dict[int, list[_Slot]] = {}
+        for slot in slots:
+            self.by_offset.setdefault(slot.address.constant, []).append(slot)
+
+    def beside(self, slot: _Slot) -> list[_Slot]:
+        return self.by_offset.get(slot.address.constant, [])
+
+    def remove(self, slots: list[_Slot]) -> None:
+        for slot in slots:
+            self.beside(slot).remove(slot)
+
+
 class Merging(Pass):
     def __init__(self, plan: Plan, caller: Pass | None = None) -> None:
         super().__init__(plan, caller)
         self._types, self._layout = plan.facts.effects.types, plan.layout
         self._addresses: dict[Expr, tuple[Expr, Expr | None, list[Polynomial]] | None] = {}
+        self._proved: set[tuple[Expr, Axis, int]] = set()
         self._made: set[Access] = set()
 
     def _step(self, step: Step) -> Sequence[Step]:
@@ -67,7 +86,8 @@ class Merging(Pass):
             case Load() if step.access in self._served or step.access in self._made:
                 return []
             case Store(may_merge=True):
-                return [replace(step, runs=tuple(self._stored(step)))]
+                found = (slots for group in self._groups(step.places, set()) for slots in self._runs_in(group))
+                return [replace(step, runs=tuple(map(self._run, found)))]
             case Call():
                 return [self._in_helper(step)]
         return super()._step(step)
@@ -77,33 +97,20 @@ class Merging(Pass):
         places = [each.place for each in loads.steps if isinstance(each, Load)]
         places += (place for each in loads.later[: _MAX_SLOTS // self._count] for place in in_each(each, self._count))
         own = {node for node in {each.node for each in places} if not self._sharing.is_shared(node)}
-        for pending in self._groups([each for each in places if each.node in own], {*self._served, *self._made}):
-            while slots := self._find_run(pending):
+        for group in self._groups([each for each in places if each.node in own], {*self._served, *self._made}):
+            for slots in self._runs_in(group):
                 yield (run := self._run(slots))
-                pending = [each for each in pending if each not in slots]
                 for place, slot in enumerate(slots):
                     element = Syntax(f"{{}}.at[{place}]", (run.variable,))
-                    pending = self._serve([slot, *self._equals(slot, pending)], element, pending)
-            while pending:
-                first = pending.pop(0)
-                if equals := self._equals(first, pending):
+                    self._served |= {each.access: element for each in (slot, *self._take_equals(slot, group))}
+            for first in (each for each in group.slots if each in group.beside(each)):
+                group.remove([first])
+                if equals := self._take_equals(first, group):
                     yield Load(first.access, first.written, at=first.access.node)
                     self._made.add(first.access)
-                    pending = self._serve(equals, Loaded(first.access), pending)
+                    self._served |= {each.access: Loaded(first.access) for each in equals}
 
-    def _stored(self, store: Store) -> Iterator[Run]:
-        for pending in self._groups(store.places, set()):
-            while slots := self._find_run(pending):
-                yield self._run(slots)
-                pending = [each for each in pending if each not in slots]
-
-    def _serve(self, slots: list[_Slot], value: Term, pending: list[_Slot]) -> list[_Slot]:
-        """Returns what is still pending."""
-        self._served |= {each.access: value for each in slots}
-        return [each for each in pending if each not in slots]
-
-    def _groups(self, places: Sequence[Written], done: set[Access]) -> Iterator[list[_Slot]]:
-        """Accesses whose addresses seem to differ by constants."""
+    def _groups(self, places: Sequence[Written], done: set[Access]) -> Iterator[_Group]:
         groups: dict[tuple[Polynomial, Type], list[_Slot]] = defaultdict(list)
         for place in places[:_MAX_SLOTS]:
             node = place.node
@@ -114,7 +121,7 @@ class Merging(Pass):
                 base, index, addresses = found
                 slot = _Slot(access, place, addresses[place.copy], base, index)
                 groups[slot.address.variable_part, self._types.of(node)].append(slot)
-        return (group for group in groups.values() if len(group) > 1)
+        return (_Group(group) for group in groups.values() if len(group) > 1)
 
     def _address(self, node: Expr) -> tuple[Expr, Expr | None, list[Polynomial]] | None:
         """Its base, its index and where it is in each copy. None if it cannot be part of a wide access."""
@@ -134,25 +141,17 @@ class Merging(Pass):
             return None
         return base, index, self._layout.in_copies(self._facts.affine.element(node, self._facts.scope)[0])
 
-    def _find_run(self, slots: list[_Slot]) -> list[_Slot] | None:
-        by_offset: dict[int, list[_Slot]] = defaultdict(list)
-        for slot in slots:
-            by_offset[slot.address.constant].append(slot)
-        length = longest_run(self._bytes(slots[0].access.node)) if len(by_offset) > 1 else 1
+    def _runs_in(self, group: _Group) -> Iterator[list[_Slot]]:
+        """Takes them out of it, the longest first."""
+        length = longest_run(self._bytes(group.slots[0].access.node)) if len(group.by_offset) > 1 else 1
         while length > 1:
-            starts = sorted(each for each in by_offset if each % length == 0)
-            for start in starts if self._multiples(slots[0].address, length) is not None else ():
-                choices = [by_offset.get(start + step, []) for step in range(length)]
-                if all(choices):
-                    # The copies of one access are the easiest to prove.
-                    alike = (
-                        [next((s for s in each if s.access.node is first.access.node), None) for each in choices]
-                        for first in choices[0]
-                    )
-                    whole = next((each for each in alike if all(each)), [each[0] for each in choices])
-                    return [slot for slot in whole if slot]
+            is_likely = self._multiples(group.slots[0].address, length) is not None
+            for start in sorted(each for each in group.by_offset if is_likely and each % length == 0):
+                choices = [group.by_offset.get(start + step, []) for step in range(length)]
+                while all(choices):
+                    group.remove(slots := _one_of_each(choices))
+                    yield slots
             length //= 2
-        return None
 
     def _multiples(self, address: Polynomial, length: int) -> list[Requirement] | None:
         """What the inputs must be multiples of, for the address to be likely to start a run."""
@@ -179,9 +178,12 @@ class Merging(Pass):
         (node, copy, _), length = slots[0].access, len(slots)
         for axis in self._layout.mapping.axes_of("thread"):
             if [each.access for each in slots] == [Access(node, each) for each in axis.run_from(copy, length) or ()]:
+                if (node, axis, length) in self._proved:
+                    return True
                 runs = self._runs(axis, length, self._types.of(node))
                 if (premises := runs.of_element(slots[0].base, slots[0].index, self._facts.scope)) is not None:
                     self._require(premises, axis, length)
+                    self._proved.add((node, axis, length))
                     return True
         return False
 
@@ -205,12 +207,11 @@ class Merging(Pass):
             tests = [(Support("are_neighbours", tuple(each.place for each in slots)), operands)]
         return tuple(test for test, operands in tests if not self._assume(test, operands))
 
-    def _equals(self, loaded: _Slot, others: list[_Slot]) -> list[_Slot]:
+    def _take_equals(self, loaded: _Slot, group: _Group) -> list[_Slot]:
         """The compiler itself finds the copies of one load that are equal."""
-        alike = (
-            each for each in others if each.access.node is not loaded.access.node and each.address == loaded.address
-        )
-        return [each for each in alike if self._is_same_place(loaded, each)]
+        alike = (each for each in group.beside(loaded) if each.access.node is not loaded.access.node)
+        group.remove(equals := [each for each in alike if self._is_same_place(loaded, each)])
+        return equals
 
     def _is_same_place(self, one: _Slot, other: _Slot) -> bool:
         if self._is_same_value(one.written, other.written):
@@ -227,3 +228,12 @@ class Merging(Pass):
 
     def _bytes(self, node: Expr) -> int:
         return self._layout.bytes_of(self._types.of(node))
+
+
+def _one_of_each(choices: list[list[_Slot]]) -> list[_Slot]:
+    """The copies of one access are the easiest to prove."""
+    for first in choices[0]:
+        alike = [[slot for slot in each if slot.access.node is first.access.node] for each in choices]
+        if all(alike):
+            return [each[0] for each in alike]
+    return [each[0] for each in choices]
