@@ -36,6 +36,10 @@ _FAR_COLUMNS = ((0, 512, 4095), (0, 64, 299))
 _LONG_LAUNCH_STEPS = 4_000
 
 
+def _drawn(draws: random.Random) -> _Plan:
+    return "any", draws.choice(get_args(Data)), draws.random() < 0.3, draws.choice((1, 1, 1, 2, 5))
+
+
 class Sampler:
     def __init__(self, original: Compiled, terms: Terms) -> None:
         self._terms, self._specials = terms, original.specials
@@ -44,9 +48,8 @@ class Sampler:
 
     def samples(self) -> Iterator[Sample]:
         for seed in count():
-            draws = random.Random(seed)
-            later: _Plan = ("any", draws.choice(get_args(Data)), draws.random() < 0.3, draws.choice((1, 1, 1, 2, 5)))
-            sizes, data, is_ragged, turns = _PLANNED[seed] if seed < len(_PLANNED) else later
+            draws = random.Random(seed) if seed >= len(_PLANNED) else None
+            sizes, data, is_ragged, turns = _drawn(draws) if draws else _PLANNED[seed]
             grid, block = self._shape(self._terms.variant, seed, draws, is_ragged=is_ragged)
             yield Sample(grid, block, sizes, data, seed, turns if self._doubled_axes == 2 else min(turns, 2))
 
@@ -55,7 +58,7 @@ class Sampler:
         change = (steps < _LONG_LAUNCH_STEPS // 4) - (steps > _LONG_LAUNCH_STEPS) - (steps > 5 * _LONG_LAUNCH_STEPS)
         self._doubled_axes = min(max(self._doubled_axes + change, 0), 2)
 
-    def _shape(self, variant: Variant, seed: int, draws: random.Random, *, is_ragged: bool) -> tuple[Size, Size]:
+    def _shape(self, variant: Variant, seed: int, draws: random.Random | None, *, is_ragged: bool) -> tuple[Size, Size]:
         terms, axes = self._terms, [f"%{index}.{axis}" for index in ("tid", "ctaid") for axis in "xyz"]
         factors = dict(zip(axes, (*variant.thread, 1, *variant.block, 1), strict=True))
         read = [axis for axis in axes if axis in self._specials]
@@ -64,7 +67,7 @@ class Sampler:
         # In a plane, a stencil's inner threads need a second row and a second column.
         chosen = (read[turn:] + read[:turn])[:: 1 if len(read) < 4 else 3]
         counts |= dict.fromkeys(chosen[: min(self._doubled_axes, 1 if is_flat and seed >= OPENING else 2)], 2)
-        if read and seed >= len(_PLANNED) and self._doubled_axes:
+        if read and draws and self._doubled_axes:
             counts[draws.choice(read)] = draws.choice((1, 3, 4, 8))
         if terms.whole_warps:
             counts["%tid.x"] = WARP_SIZE * (2 if seed % 4 == 3 and variant.thread == (1, 1) else 1)

@@ -76,11 +76,11 @@ class Scores:
 class Advisor:
     path: Path
     digest: str | None
-    """Of the model's file. With it, `repr` tells advisors apart whose answers may differ."""
+    """Of a model of the user's. With it, `repr` tells advisors apart whose answers may differ."""
 
     @classmethod
     def of(cls, model_path: str | None) -> "Advisor":
-        return cls(Path(path := model_path or SHIPPED_MODEL), content_key(path))
+        return cls(Path(model_path or SHIPPED_MODEL), model_path and content_key(model_path))
 
     @functools.cached_property
     def model(self) -> Model:
