@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clangpass.analysis.workload.estimate import Workload
-from clangpass.decide.kernel_text import text_of
+from clangpass.decide.kernel_text import reads_y, text_of
 from clangpass.decide.launches import Conditions, Launches, admits
-from clangpass.frontend import tree
 from clangpass.frontend.tree import Kernel
 from clangpass.records.chart import Picks
 from clangpass.records.variant import Strategy, Variant
@@ -153,13 +152,6 @@ class Advisor:
             bias = _WORTH_OF_WIDE_ACCESSES * conditions.has_wide_accesses - _COST_OF_A_COPY * variant.copies
             rows.append(np.where(counts, np.log(own.speedups) + bias, 0))
         return np.array(rows)
-
-
-def reads_y(kernel: Kernel, builtins: Sequence[str] = tree.BUILTINS) -> bool:
-    members = (node for node in kernel.function.nodes_in_reach if isinstance(node, tree.Member))
-    return any(
-        isinstance(each.base, tree.Builtin) and each.base.name in builtins and each.name == "y" for each in members
-    )
 
 
 def _best_together(savings: Column, weights: Column) -> list[int]:

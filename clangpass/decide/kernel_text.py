@@ -1,5 +1,8 @@
 """The source that the model reads for a kernel."""
 
+from collections.abc import Sequence
+
+from clangpass.frontend import tree
 from clangpass.frontend.tree import Kernel
 
 
@@ -12,3 +15,10 @@ def spans_of(kernel: Kernel) -> list[tuple[int, int]]:
 
 def text_of(kernel: Kernel) -> str:
     return "\n".join(kernel.source.text[start:end] for start, end in spans_of(kernel))
+
+
+def reads_y(kernel: Kernel, builtins: Sequence[str] = tree.BUILTINS) -> bool:
+    members = (node for node in kernel.function.nodes_in_reach if isinstance(node, tree.Member))
+    return any(
+        isinstance(each.base, tree.Builtin) and each.base.name in builtins and each.name == "y" for each in members
+    )

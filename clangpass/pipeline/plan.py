@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from clangpass.analysis.facts import Facts
 from clangpass.analysis.lasting_work import loop_in_helper
 from clangpass.analysis.legality import source_refusals
-from clangpass.decide.kernel_text import text_of
+from clangpass.decide.kernel_text import reads_y, text_of
 from clangpass.frontend.directive import directive_of
 from clangpass.frontend.kernels import UnreadKernel, find_kernels
 from clangpass.frontend.source import Source
@@ -31,9 +31,13 @@ if TYPE_CHECKING:
     from clangpass.decide.launches import Conditions
     from clangpass.decide.profiled import Guide
 
-PROBES: dict[Strategy, Variant] = {
+_PROBES: dict[Strategy, Variant] = {
     "thread": Variant(thread=(2, 2), layout="strided"),
     "block": Variant(block=(2, 2), layout="adjacent"),
+}
+_FLAT_PROBES: dict[Strategy, Variant] = {
+    "thread": Variant(thread=(2, 1), layout="strided"),
+    "block": Variant(block=(2, 1), layout="adjacent"),
 }
 
 
@@ -76,6 +80,8 @@ class KernelPlan:
     digest: str | None = None
     """Set where it is tuned, or a profile has a kernel of its name."""
     facts: Facts | None = None
+    probes: dict[Strategy, Variant] = field(default_factory=dict)
+    """The twins whose PTX shows whether each strategy is legal."""
 
     @cached_property
     def workload(self) -> "Workload":
@@ -141,28 +147,38 @@ def _plan(job: Job, kernel: Kernel | UnreadKernel, cloner: Cloner, targets: Targ
         decision.obstacle = writer.facts.lane_exchange if decision.legal else decision.refusals["block"]
         if not decision.obstacle:
             (_choose_for_tuning if job.settings.tuning else _choose)(job, writer.facts, plan, targets)
-    twins = _write_twins(writer, plan.wanted, decision, has_probes=job.settings.probes)
-    decision.interleaved = [name for name, probe in PROBES.items() if probe in twins and twins[probe].is_interleaved]
-    plan.wanted = [variant for variant in plan.wanted if variant in twins]
+    twins = _write_twins(writer, plan.wanted, decision)
+    plan.wanted = list(twins)
+    for strategy in decision.legal if job.settings.probes else ():
+        try:
+            probe = _probe(writer, strategy, decision, [twins[each] for each in plan.modelled if each in twins])
+            twins[probe.variant], plan.probes[strategy] = probe, probe.variant
+        except Refused as refused:
+            decision.refusals[strategy] = refused.refusal
     if twins:
         plan.addition = Addition(kernel, writer.body_function(), writer.given_names(), [*twins.values()], writer.clones)
     return plan
 
 
-def _write_twins(
-    writer: TwinWriter, wanted: list[Variant], decision: Decision, *, has_probes: bool
-) -> dict[Variant, Twin]:
-    probes = [PROBES[strategy] for strategy in decision.legal if has_probes]
+def _write_twins(writer: TwinWriter, wanted: list[Variant], decision: Decision) -> dict[Variant, Twin]:
     twins = {}
-    for variant in dict.fromkeys([*wanted, *probes]):
+    for variant in wanted:
         try:
             twins[variant] = writer.twin(variant)
         except Refused as refused:
-            if variant in probes:
-                decision.refusals[variant.strategies[0]] = refused.refusal
-            if variant in wanted:
-                decision.obstacle = refused.refusal
+            decision.obstacle = refused.refusal
     return twins
+
+
+def _probe(writer: TwinWriter, strategy: Strategy, decision: Decision, built: list[Twin]) -> Twin:
+    """Compiling takes the time, so any twin will do that merges the axes which the kernel reads. Raises `Refused`."""
+    full, is_2d = writer.twin(_PROBES[strategy]), reads_y(writer.facts.kernel)
+    decision.interleaved += [strategy] if full.is_interleaved else []
+    for twin in (each for each in built if each.variant.strategies == (strategy,) and not each.form.splits_warps):
+        across, down = twin.variant.factors(strategy)
+        if across > 1 and (down > 1 or not is_2d):
+            return twin
+    return full if is_2d else writer.twin(_FLAT_PROBES[strategy])
 
 
 def _legal(variants: Iterable[Variant], decision: Decision) -> list[Variant]:
@@ -188,8 +204,6 @@ def _choose(job: Job, facts: Facts, plan: KernelPlan, targets: Targets) -> None:
 
 
 def _choose_for_tuning(job: Job, facts: Facts, plan: KernelPlan, targets: Targets) -> None:
-    from clangpass.decide.advisor import reads_y  # numpy is slow to import
-
     kernel, legal, advisor = facts.kernel, plan.decision.legal, job.advisor
     plan.decision.source, plan.digest = "tuning", kernel.digest()
     plan.wanted = advisor.candidates(legal, is_2d=reads_y(kernel))[:MAX_FORCED]

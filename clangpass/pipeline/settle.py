@@ -13,7 +13,7 @@ from clangpass.check.rules.instructions import lack_of_room, unread_indices
 from clangpass.frontend.tree import Kernel
 from clangpass.pipeline.checking import Checker, check_originals
 from clangpass.pipeline.images import Image, loads_globally, narrowest_access
-from clangpass.pipeline.plan import PROBES, DevicePass, Job, KernelPlan
+from clangpass.pipeline.plan import DevicePass, Job, KernelPlan
 from clangpass.pipeline.remembering import Memo
 from clangpass.pipeline.resources import harmless_local_bytes, resource_refusal
 from clangpass.records.chart import Chart
@@ -185,12 +185,14 @@ class _Settler:
 
     def _sound_twins(self, kernel: Kernel, entry: str, decision: Decision) -> dict[Variant, str]:
         for strategy in decision.legal if self._job.settings.probes else ():
-            refusal = self._refusal(entry, PROBES[strategy])
+            probe = self._plan.probes[strategy]
+            alike = [each for each in self._builds if each.plan.probes[strategy] == probe]
+            refusal = self._refusal(entry, probe, alike)
             if refusal and not (kernel.template and refusal.code == "twin-unmatched"):
                 decision.refusals[strategy] = refusal
         twins = {}
         for variant in self._plan.wanted:
-            if refusal := self._refusal(entry, variant):
+            if refusal := self._refusal(entry, variant, self._builds):
                 decision.obstacle = decision.obstacle or refusal
             else:
                 twins[variant] = self._pairs[self._builds[0].image, variant][entry].name
@@ -226,14 +228,14 @@ class _Settler:
         }
         return chart_for(self._job, self._plan.facts.kernel, question, entry, by_image, self._gpus, decision)
 
-    def _refusal(self, entry: str, variant: Variant) -> Refusal | None:
+    def _refusal(self, entry: str, variant: Variant, builds: list[_Build]) -> Refusal | None:
         """The GPU picks the image at run time, so a twin must be sound in all of them."""
-        twins = [self._pairs.get((build.image, variant), {}).get(entry) for build in self._builds]
+        twins = [self._pairs.get((build.image, variant), {}).get(entry) for build in builds]
         if any(each.was_compiled_plain for each in self._builds):
             return Refusal("clang-only", "a symbol of its file is named after an unnamed type, or a pragma is unclear")
         if not self._is_everywhere or len({twin and twin.name for twin in twins}) > 1:
             return Refusal("twin-unmatched")
-        for build, twin in zip(self._builds, twins, strict=True):
+        for build, twin in zip(builds, twins, strict=True):
             written = build.twin(variant)
             if twin is None or written is None:
                 return lack_of_room(build.image.module.functions[entry]) or Refusal("twin-unmatched")
