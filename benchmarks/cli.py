@@ -19,18 +19,15 @@ from clangpass.records.variant import Variant
 from clangpass.support.arguments import positive
 from clangpass.support.errors import UsageError
 from clangpass.support.files import write_atomically
-from ir_features.errors import CannotEmulate
 from predictor.gpus import GPUS
+from training.errors import run_command
 
 EMULATED_ARCHITECTURE = "sm_90"
 
 
 def main(arguments: list[str]) -> int:
-    try:
-        return _run(_parser().parse_intermixed_args(arguments), arguments)
-    except (UsageError, CannotEmulate, OSError) as error:
-        print(f"benchmarks: error: {error}", file=sys.stderr)
-        return 2
+    options = _parser().parse_intermixed_args(arguments)
+    return run_command("benchmarks", lambda: _run(options, arguments), failure=2, resumes=False)
 
 
 def _parser() -> argparse.ArgumentParser:

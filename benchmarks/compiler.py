@@ -1,7 +1,6 @@
 """Calls clangpass as a user would, whatever the caller's environment forces or disables."""
 
 import json
-import os
 import re
 import subprocess
 import sys
@@ -12,12 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from clangpass.support.errors import UsageError
+from training.kernels.compiler import NVCC, environment
 from training.measure import timer
+from training.measure.timer.provenance import nvcc_version
 
 KERNELS = Path(__file__).with_name("kernels")
 OPTIMISATION = ("-O3", "-std=c++17")
 
-_INHERITED = ("CLANGPASS_CACHE_DIR", "CLANGPASS_MODEL", "CLANGPASS_NVCC")
 _FORCED_REMARK = re.compile(r"kernel '.*' (?:coarsened as (?P<twins>.*): forced|left alone: (?P<cause>.*))")
 _TIMER = Path(__file__).with_name("timer") / "main.cu"
 
@@ -80,18 +80,13 @@ class Compiler:
 
 
 def versions() -> dict[str, str]:
-    nvcc = run_clangpass(["nvcc", "--version"]).stdout
-    release = re.search(r"\bV([0-9.]+)", nvcc)
-    return {"clangpass": run_clangpass(["--version"]).stdout.split()[-1], "nvcc": release[1] if release else nvcc}
+    return {"clangpass": run_clangpass(["--version"]).stdout.split()[-1], "nvcc": nvcc_version(NVCC)}
 
 
 def run_clangpass(arguments: list[str], **variables: str) -> subprocess.CompletedProcess[str]:
-    inherited = {
-        name: value for name, value in os.environ.items() if not name.startswith("CLANGPASS_") or name in _INHERITED
-    }
     done = subprocess.run(
         [sys.executable, "-m", "clangpass", *arguments],
-        env={**inherited, "CLANGPASS_STRICT": "1", **variables},
+        env=environment({"CLANGPASS_STRICT": "1", **variables}, also_kept=("CLANGPASS_MODEL",)),
         capture_output=True,
         errors="replace",
         check=False,

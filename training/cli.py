@@ -7,12 +7,8 @@ from importlib import import_module
 from pathlib import Path
 
 from clangpass.support.arguments import positive, split_flags
-from clangpass.support.errors import UsageError
-from ir_features.errors import CannotEmulate
-from predictor.errors import ModelError
 from predictor.metadata import Metadata
-from training import commands
-from training.errors import TrainingError
+from training.errors import run_command
 from training.measure.campaign.running.options import add_run_options
 
 # With these, `rebuild` makes the shipped model.
@@ -23,7 +19,6 @@ SEED = 1
 _FINE_TUNING_EPOCHS = 40
 _CHECKED_KERNELS = 60
 _TRACED_KERNELS = 600
-_INTERRUPTED = 130
 # These read their own arguments, in `main` of the module.
 _GROUPS = {
     "corpus": ("training.store.cli", "keep kernels and their times in one SQLite file: add, import, export, stats"),
@@ -42,15 +37,7 @@ _GROUPS = {
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
-    try:
-        _run(arguments)
-    except (TrainingError, UsageError, ModelError, CannotEmulate, OSError) as error:
-        print(f"clangpass-train: error: {error}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        print("clangpass-train: interrupted; the same command resumes", file=sys.stderr)
-        return _INTERRUPTED
-    return 0
+    return run_command("clangpass-train", lambda: _run(arguments))
 
 
 def _run(arguments: Sequence[str]) -> None:
@@ -59,7 +46,7 @@ def _run(arguments: Sequence[str]) -> None:
     else:
         own, flags = split_flags(list(arguments)) if "evaluate-real" in arguments[:1] else (arguments, [])
         options = _parser().parse_args(own, argparse.Namespace(arguments=arguments, flags=flags))
-        options.command(options)
+        getattr(import_module("training.commands"), options.command.replace("-", "_"))(options)  # slow to import
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -67,11 +54,10 @@ def _parser() -> argparse.ArgumentParser:
         prog="clangpass-train",
         description="Trains the model that chooses variants. What no GPU measured, a cost model estimates.",
     )
-    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    subparsers = parser.add_subparsers(required=True, dest="command", metavar="COMMAND")
 
-    def add(command: Callable[[argparse.Namespace], None], summary: str, *options: argparse.ArgumentParser) -> None:
-        name = command.__name__.replace("_", "-")
-        subparsers.add_parser(name, help=summary, description=summary, parents=options).set_defaults(command=command)
+    def add(name: str, summary: str, *options: argparse.ArgumentParser) -> None:
+        subparsers.add_parser(name, help=summary, description=summary, parents=options)
 
     work = _option("--work", Path, Path("build/training"), "the folder of the corpus and the checkpoint")
     kernels = _option("--kernels", positive, KERNELS, "how many kernels to generate")
@@ -96,7 +82,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.set_defaults(db=None)
     add(
-        commands.rebuild,
+        "rebuild",
         "generate, train, export and evaluate; resumes",
         work,
         kernels,
@@ -106,23 +92,21 @@ def _parser() -> argparse.ArgumentParser:
         output,
         times,
     )
-    add(commands.generate, "generate kernels, and count their work on the emulator", work, kernels, seed)
-    add(commands.measure, "time the kernels' twins on this machine's GPU; resumes", kernels, seed, _measuring())
-    add(commands.train, "train a model from scratch; resumes", work, arch, epochs, seed, times, _database())
-    add(
-        commands.finetune, "go on training a model; resumes", work, start, few_epochs, seed, _database(is_required=True)
-    )
-    add(commands.export, "write the checkpoint as an ONNX model", work, output)
-    add(commands.evaluate, "compare a model with simple rules on held-out kernels", work, model, times, _database())
+    add("generate", "generate kernels, and count their work on the emulator", work, kernels, seed)
+    add("measure", "time the kernels' twins on this machine's GPU; resumes", kernels, seed, _measuring())
+    add("train", "train a model from scratch; resumes", work, arch, epochs, seed, times, _database())
+    add("finetune", "go on training a model; resumes", work, start, few_epochs, seed, _database(is_required=True))
+    add("export", "write the checkpoint as an ONNX model", work, output)
+    add("evaluate", "compare a model with simple rules on held-out kernels", work, model, times, _database())
     summary = "the same for the kernels in your sources, with estimated labels; nvcc's flags follow --"
-    add(commands.evaluate_real, summary, work, model, times, _sources())
+    add("evaluate-real", summary, work, model, times, _sources())
     seeds = _option("--seeds", positive, 1, "how many seeds to try, from --seed on")
     summary = "train without some families of kernels, and test on those"
-    add(commands.compare, summary, work, arch, epochs, seed, seeds, times)
+    add("compare", summary, work, arch, epochs, seed, seeds, times)
     some = _option("--kernels", positive, _TRACED_KERNELS, "how many of the corpus's kernels to trace")
     three = _option("--seeds", positive, 3, "how many splits into families to try")
-    add(commands.try_traces, "see whether features from traces would improve the choice", work, some, seed, three)
-    add(commands.check_derivation, "compare derived counts with those of really built twins", sample, seed)
+    add("try-traces", "see whether features from traces would improve the choice", work, some, seed, three)
+    add("check-derivation", "compare derived counts with those of really built twins", sample, seed)
     for name, (_, summary) in _GROUPS.items():
         subparsers.add_parser(name, help=summary)
     return parser

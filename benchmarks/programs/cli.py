@@ -1,7 +1,6 @@
 """The command line of `python -m benchmarks.programs`."""
 
 import argparse
-import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,21 +10,15 @@ from benchmarks.programs.estimates import kernel_reports, name_in_source
 from benchmarks.programs.own import build_programs
 from benchmarks.programs.reports import ProgramReport, table
 from benchmarks.programs.running import run_sampled
-from clangpass.support.errors import UsageError
-from ir_features.errors import CannotEmulate
 from predictor.gpus import GPUS
+from training.errors import run_command
 
 _CARDS = {each.name: each for each in GPUS}
 
 
 def main(arguments: list[str]) -> int:
     options = _parser().parse_args(arguments)
-    try:
-        options.act(options)
-    except (UsageError, CannotEmulate, OSError) as error:
-        print(f"benchmarks.programs: error: {error}", file=sys.stderr)
-        return 2
-    return 0
+    return run_command("benchmarks.programs", lambda: options.act(options), failure=2, resumes=False)
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -9,6 +9,7 @@ from benchmarks.counts import COUNTS
 from benchmarks.programs.estimates import ORIGINAL, KernelReport
 from clangpass.support.errors import UsageError
 from clangpass.support.files import write_atomically
+from training.decoding import decoded
 
 CAVEAT = "Every time is an estimate by the cost model. None was measured."
 
@@ -28,8 +29,7 @@ class ProgramReport:
     @classmethod
     def load(cls, path: Path) -> "ProgramReport":
         try:
-            fields = json.loads(path.read_bytes())["program"]
-            return cls(**fields | {"kernels": [KernelReport(**each) for each in fields["kernels"]]})
+            return decoded(cls, json.loads(path.read_bytes())["program"])
         except (ValueError, KeyError, TypeError):
             raise UsageError(f"{path} is no report that --json wrote") from None
 

@@ -19,29 +19,18 @@ from clangpass.support.arguments import positive
 from clangpass.support.errors import UsageError
 from clangpass.support.files import write_atomically
 from predictor.gpus import is_emulator
-from training.errors import TrainingError
+from training.errors import run_command
 from training.measure.timer.deadline import Deadline
 from training.measure.timer.process import Gpu, Timer
 from training.measure.timer.provenance import driver_version
 
 _HANG_SECONDS, _EMULATED_HANG_SECONDS = 15, 3600
-_INTERRUPTED = 130
 
 
 def main(archive: Path) -> int:
     """The program `bench` calls it, with its own command line."""
     options = _parser().parse_intermixed_args(sys.argv[2:], argparse.Namespace(command=sys.argv[1:]))
-    try:
-        build, benchmarks = read_manifest(archive.parent, options.kernels)
-        if options.list:
-            sys.stdout.writelines(_sizes(archive.parent, benchmarks, options.small))
-            return 0
-        return _run(archive.parent, options, build, benchmarks)
-    except (TrainingError, UsageError, OSError) as error:
-        print(f"bench: error: {error}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        return _INTERRUPTED
+    return run_command(PROGRAM, lambda: _run(archive.parent, options), failure=2, resumes=False)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -68,7 +57,11 @@ def _sizes(folder: Path, benchmarks: Mapping[str, Benchmark], is_small: bool) ->
             yield f"{name} {done.stdout}\n"
 
 
-def _run(folder: Path, options: argparse.Namespace, build: dict[str, str], benchmarks: Mapping[str, Benchmark]) -> int:
+def _run(folder: Path, options: argparse.Namespace) -> int:
+    build, benchmarks = read_manifest(folder, options.kernels)
+    if options.list:
+        sys.stdout.writelines(_sizes(folder, benchmarks, options.small))
+        return 0
     is_timed = not options.check_only
     path = options.json or folder / ("times.json" if is_timed else "checks.json")
     with ExitStack() as stack:

@@ -8,6 +8,7 @@ from typing import Literal
 
 from clangpass.support.errors import UsageError
 from clangpass.support.files import write_atomically
+from training.decoding import decoded
 
 PROGRAM, MANIFEST = "bench", "manifest.json"
 LAUNCH = "launch"
@@ -53,10 +54,7 @@ def read_manifest(folder: Path, names: Sequence[str]) -> tuple[dict[str, str], d
     """How it was built, and the benchmarks of these names, or else all."""
     try:
         fields = json.loads((folder / MANIFEST).read_bytes())
-        built = {
-            name: Benchmark(**each | {"entries": [Entry(**entry) for entry in each["entries"]]})
-            for name, each in fields["benchmarks"].items()
-        }
+        built = {name: decoded(Benchmark, each) for name, each in fields["benchmarks"].items()}
         if unknown := [name for name in names if name not in built]:
             raise UsageError(f"this folder has no kernel '{unknown[0]}'; see --list")
         return fields["build"], {name: built[name] for name in names or built}

@@ -3,7 +3,6 @@
 import argparse
 import json
 import re
-import sys
 import time
 from pathlib import Path
 from typing import Any
@@ -14,25 +13,17 @@ from benchmarks.visit.steps import OUT_OF_TIME, ROOT, STEPS, Visit, build_benchm
 from clangpass.support.arguments import positive
 from clangpass.support.errors import UsageError
 from clangpass.support.files import write_atomically
-from ir_features.errors import CannotEmulate
+from training.errors import run_command
 from training.kernels.compiler import NVCC
 from training.measure.timer.provenance import provenance, this_commit
 
 FORMAT = 1
 _COMMAND = ("python", "-m", "benchmarks.visit")
 _MEASUREMENTS = ROOT / "measurements"
-_INTERRUPTED = 130
 
 
 def main(arguments: list[str]) -> int:
-    try:
-        return _visit(_parser().parse_args(arguments), arguments)
-    except (UsageError, CannotEmulate, OSError) as error:
-        print(f"visit: error: {error}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        print("visit: interrupted; the same command resumes", file=sys.stderr)
-        return _INTERRUPTED
+    return run_command("visit", lambda: _visit(_parser().parse_args(arguments), arguments), failure=2)
 
 
 def _parser() -> argparse.ArgumentParser:

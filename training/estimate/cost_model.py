@@ -17,8 +17,6 @@ from predictor.gpus import WARP_SIZE, Gpu, resident_blocks
 from training.estimate.constants import FITTED, Constants
 from training.kernels.work import SECTOR_BYTES, Counts, Footprint, Work
 
-COST_MODEL_VERSION = 3
-
 # For each SM and clock.
 _ISSUE_LANES = 128
 _SPECIAL_LANES = 16

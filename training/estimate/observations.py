@@ -66,5 +66,4 @@ def _card_of(device: Device) -> Gpu:
 def _observation(sample: Sample, launch: TimedLaunch) -> Observation:
     gpu, block, original = _card_of(launch.device), launch.shape.block[:2], launch.original.nanoseconds
     waves = math.prod(launch.shape.grid) / (gpu.sm_count * resident_blocks(gpu, math.prod(block)))
-    speedups = (original / twin.nanoseconds if (twin := launch.twins.get(name)) else math.nan for name in CANDIDATES)
-    return Observation(Estimator(sample).query(gpu, block, waves), original, tuple(speedups))
+    return Observation(Estimator(sample).query(gpu, block, waves), original, tuple(map(launch.speedup, CANDIDATES)))

@@ -49,14 +49,12 @@ class Program:
     source: Path
 
     @classmethod
-    def build(
-        cls, kernels: Sequence[GeneratedKernel], variants: Sequence[str], folder: Path, flags: Sequence[str] = ()
-    ) -> "Program":
+    def build(cls, kernels: Sequence[GeneratedKernel], variants: Sequence[str], folder: Path) -> "Program":
         program = cls(kernels, variants, folder / "kernels.cu")
         program.source.write_text(program_source(kernels))
         settings = {"CLANGPASS_FORCE": ";".join(variants), "CLANGPASS_EMULATE": "1", "CLANGPASS_STRICT": "1"}
         settings |= {} if variants else {"CLANGPASS_DISABLE": "1"}
-        compile_file(program.source, program.executable, [*_FLAGS, "-O1", *flags], settings)
+        compile_file(program.source, program.executable, [*_FLAGS, "-O1"], settings)
         return program
 
     @property

@@ -2,10 +2,9 @@
 
 import hashlib
 from dataclasses import dataclass
-from typing import Any
 
 from predictor.tokens import tokenize
-from training.kernels.work import Counts, Growth, Reach, Work
+from training.kernels.work import Counts, Reach
 
 ORIGINAL = "original"
 # The twins that are really built. A thread's copies are neighbours and a block's are not, so each axis needs both.
@@ -23,14 +22,6 @@ class Counted:
     turns: float  # as the hook works them out
     counts: dict[int, Probed]  # by the width of the original's block
     reach: Reach  # by threads
-
-    @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> "Counted":
-        counts = {
-            int(width): {name: Counts(Work(*work), registers) for name, (work, registers) in probed.items()}
-            for width, probed in fields["counts"].items()
-        }
-        return cls(fields["turns"], counts, Reach(*(Growth(*each) for each in fields["reach"])))
 
 
 @dataclass(frozen=True)
@@ -59,14 +50,6 @@ class Sample:
 
     def at_width(self, width: int) -> Probed:
         return self.counted.counts[self.probed_width(width)]
-
-    def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"counted": vars(self.counted), "shorter": self.shorter and vars(self.shorter)}
-
-    @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> "Sample":
-        counted = {key: fields[key] and Counted.from_json(fields[key]) for key in ("counted", "shorter")}
-        return cls(**{**fields, **counted, "traits": tuple(fields["traits"])})
 
 
 def kernel_hash(name: str, source: str) -> str:

@@ -1,9 +1,10 @@
 """A network in training, as a file."""
 
 import io
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 
@@ -13,6 +14,8 @@ from training.errors import TrainingError
 from training.model.network import SpeedupNetwork
 
 CHECKPOINT_FORMAT = 2
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -29,22 +32,33 @@ class Checkpoint:
         return len(self.losses) == self.epochs
 
     def save(self, path: Path) -> None:
-        buffer = io.BytesIO()
-        torch.save({"format": CHECKPOINT_FORMAT, **vars(self), "metadata": asdict(self.metadata)}, buffer)
-        write_atomically(path, buffer.getvalue())
+        save_state(path, CHECKPOINT_FORMAT, {**vars(self), "metadata": asdict(self.metadata)})
 
     @classmethod
     def load(cls, path: Path) -> "Checkpoint":
         if not path.is_file():
             raise TrainingError(f"there is no checkpoint {path}; `clangpass-train train` writes it")
-        try:
-            fields = torch.load(path, "cpu", weights_only=True)
-            version = fields.pop("format")
-            if version == CHECKPOINT_FORMAT:
-                return cls(**fields | {"metadata": Metadata(**fields["metadata"])})
-        except Exception:  # torch.load's errors have no common base
-            raise TrainingError(f"the checkpoint {path} is damaged; delete it to train afresh") from None
-        raise TrainingError(f"the checkpoint {path} has format {version}, and this clangpass reads {CHECKPOINT_FORMAT}")
+
+        def read(fields: dict[str, Any]) -> Checkpoint:
+            return cls(metadata=Metadata(**fields.pop("metadata")), **fields)
+
+        return load_state(path, CHECKPOINT_FORMAT, read)
 
     def network(self) -> SpeedupNetwork:
         return SpeedupNetwork.with_weights(self.metadata, self.weights).eval()
+
+
+def save_state(path: Path, version: int, fields: dict[str, Any]) -> None:
+    buffer = io.BytesIO()
+    torch.save({"format": version, **fields}, buffer)
+    write_atomically(path, buffer.getvalue())
+
+
+def load_state(path: Path, version: int, read: Callable[[dict[str, Any]], T]) -> T:
+    try:
+        fields = torch.load(path, "cpu", weights_only=True)
+        if (found := fields.pop("format")) == version:
+            return read(fields)
+    except Exception:  # torch.load's errors have no common base
+        raise TrainingError(f"the checkpoint {path} is damaged; delete it to train afresh") from None
+    raise TrainingError(f"the checkpoint {path} has format {found}, and this clangpass reads {version}")

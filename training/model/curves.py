@@ -1,10 +1,10 @@
 """The losses of each epoch, as a table and as a picture."""
 
-import io
 from collections.abc import Sequence
 from pathlib import Path
 
 from clangpass.support.files import write_atomically
+from training.showing import write_figure
 
 
 def write_curves(folder: Path, losses: Sequence[Sequence[float]], *, has_plot: bool) -> None:
@@ -13,10 +13,9 @@ def write_curves(folder: Path, losses: Sequence[Sequence[float]], *, has_plot: b
     if has_plot:
         from matplotlib.figure import Figure  # slow to import
 
-        figure, picture = Figure(figsize=(6, 4), layout="constrained"), io.BytesIO()
+        figure = Figure(figsize=(6, 4), layout="constrained")
         axes = figure.subplots()
         axes.plot(range(1, len(losses) + 1), losses, label=["training, augmented", "held out"])
         axes.set(xlabel="epoch", ylabel="loss", yscale="log")
         axes.legend()
-        figure.savefig(picture, format="png")
-        write_atomically(folder / "curves.png", picture.getvalue())
+        write_figure(figure, folder / "curves.png")

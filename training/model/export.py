@@ -3,7 +3,7 @@
 import io
 import math
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import onnx
@@ -43,26 +43,34 @@ def export(network: SpeedupNetwork, path: Path, metadata: Metadata) -> None:
         torch.zeros(2, network.launch_width),
         torch.zeros(2, feature_width(network.feature_names)),
     )
-    buffer = io.BytesIO()
-    with warnings.catch_warnings():
-        # The tracing exporter needs no further package. It warns of its age, and of LSTM batches, which are 1 here.
-        warnings.simplefilter("ignore")
-        torch.onnx.export(
-            _OneKernel(network).eval(),
-            example,
-            buffer,  # type: ignore[arg-type]
-            input_names=list(INPUT_NAMES),
-            output_names=list(OUTPUT_NAMES),
-            dynamic_axes={name: {0: "queries"} for name in (*INPUT_NAMES[1:], *OUTPUT_NAMES)},
-            opset_version=_OPSET,
-            dynamo=False,
-        )
-    model = onnx.load_from_string(buffer.getvalue())
+    axes = {name: {0: "queries"} for name in (*INPUT_NAMES[1:], *OUTPUT_NAMES)}
+    model = traced(_OneKernel(network), dict(zip(INPUT_NAMES, example, strict=True)), OUTPUT_NAMES, axes)
     # The exporter reorders and renames weights. onnxruntime ignores this second copy, from which training can go on.
     weights = network.state_dict().items()
     model.graph.initializer.extend(onnx.numpy_helper.from_array(each.numpy(), _KEPT + name) for name, each in weights)
     onnx.helper.set_model_props(model, metadata.to_properties())
     write_atomically(path, sealed(model.SerializeToString()))
+
+
+def traced(
+    network: nn.Module, inputs: Mapping[str, Tensor], outputs: Sequence[str], axes: Mapping[str, Mapping[int, str]]
+) -> onnx.ModelProto:
+    """`inputs` are examples, and `axes` those whose length may be another."""
+    buffer = io.BytesIO()
+    with warnings.catch_warnings():
+        # The tracing exporter needs no further package. It warns of its age, and of LSTM batches, which are 1 here.
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
+            network.eval(),
+            tuple(inputs.values()),
+            buffer,  # type: ignore[arg-type]
+            input_names=list(inputs),
+            output_names=list(outputs),
+            dynamic_axes=axes,
+            opset_version=_OPSET,
+            dynamo=False,
+        )
+    return onnx.load_from_string(buffer.getvalue())
 
 
 def network_in(model: Model, metadata: Metadata) -> SpeedupNetwork:

@@ -57,7 +57,7 @@ def read_recorded(database: Path, labels: Labels, report: Callable[[str], None])
         is_steady = math.hypot(twin.noise, launch.original.noise) <= _MOST_NOISE or labels == "estimated"
         if gpu and gpus[device.sm] == device.name and math.prod(block) <= MAX_THREADS_PER_BLOCK and is_steady:
             query = Query(gpu, block, math.prod(shape.grid) / device.sm_count / resident_blocks(gpu, math.prod(block)))
-            logs[launch.kernel][query][variant].append(math.log(launch.original.nanoseconds / twin.nanoseconds))
+            logs[launch.kernel][query][variant].append(math.log(launch.speedup(variant)))
     kernels = []
     for name, launches in logs.items():
         kernel = known[name]

@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 
+from predictor.gpus import Gpu
 from predictor.model import Model
 from training.errors import TrainingError
-from training.estimate.calibration import calibrate
+from training.estimate.calibration import Timed, calibrate, error_table
+from training.estimate.constants import FITTED, Constants
 from training.estimate.observations import Observations, cards_in
+from training.kernels.real.ranges import range_report
 from training.kernels.sample import Sample
+from training.model.dataset import LabelledKernel, labelled
 from training.model.evaluate import Judgement, described, estimated, judge, report_on
-from training.model.evaluate_measured import measured_report
 from training.model.recorded import Recorded
 from training.model.splits import Split, split
 
@@ -26,7 +29,28 @@ def on_generated(model: Model, samples: Sequence[Sample], observations: Observat
     ]
     if observations:
         parts.append("Calibrated constants: " + ", ".join(f"{name} {x:g}" for name, x in constants._asdict().items()))
-    parts += (measured_report(model, gpu, sides.test, observations, constants) for gpu in cards_in(observations))
+    parts += (_on_measured(model, gpu, sides, observations, constants) for gpu in cards_in(observations))
+    return "\n\n".join(parts)
+
+
+def _on_measured(model: Model, gpu: Gpu, sides: Split[Sample], observed: Observations, constants: Constants) -> str:
+    def measured(samples: Sequence[Sample]) -> list[LabelledKernel]:
+        found = ((one, [each for each in observed.get(one.name, ()) if each.query.gpu == gpu]) for one in samples)
+        return [
+            labelled(one.family, one.tokens, one.features, [e.query for e in own], [e.speedups for e in own])
+            for one, own in found
+            if own
+        ]
+
+    if not (test := measured(sides.test)):
+        return f"No held-out kernel was measured on {gpu.name}."
+    rows = {"Fitted to published times": FITTED, "Calibrated": constants}
+    parts = [
+        f"{len(test)} held-out kernels at {sum(len(each.queries) for each in test)} launches, measured on {gpu.name}.",
+        report_on(model, test, measured(sides.training) or test, "measured"),
+        "The cost model against those times:",
+        error_table(Timed.of(gpu, sides.test, observed), rows),
+    ]
     return "\n\n".join(parts)
 
 
@@ -43,8 +67,6 @@ def on_families(model: Model, sides: Split[Sample], observations: Observations, 
 
 
 def on_real(model: Model, real: Sequence[Sample], generated: Sequence[Sample], observations: Observations) -> str:
-    from training.kernels.real.ranges import range_report  # it brings in the compiler's pipeline
-
     training = split(generated).training
     constants = calibrate(training, observations)
     test, seen = estimated(real, constants), estimated(training[:_MOST_KERNELS_FOR_RULES], constants)

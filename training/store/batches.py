@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ir_features.static import FEATURES_VERSION
+from training.decoding import decoded
 from training.errors import TrainingError
 from training.kernels.sample import Sample
 from training.store.kernels import COUNTED
@@ -37,7 +38,7 @@ def store_batch(
         for position, each in enumerate(samples):
             labels = {"name": each.name, "origin": collection, "licence": UNKNOWN, "family": each.family}
             kernel = row_id(corpus, "kernels", {"hash": printable(each.hash)}, {**labels, "harness": COUNTED})
-            row = (batch, position, kernel, json.dumps(each.to_json()))
+            row = (batch, position, kernel, json.dumps(each, default=vars))
             corpus.execute("INSERT INTO counted VALUES (?, ?, ?, ?)", row)
 
 
@@ -64,8 +65,8 @@ def load_samples(database: Path, collection: str = GENERATED) -> list[Sample]:
         cause = f"has counts of version {min(other)}, and this clangpass reads {_VERSION}"
         raise TrainingError(f"{database} {cause}; count the {collection} kernels again")
     try:
-        samples = [Sample.from_json(json.loads(row["record"])) for row in rows]
-    except (ValueError, KeyError, TypeError, AttributeError):
+        samples = [decoded(Sample, json.loads(row["record"])) for row in rows]
+    except ValueError:
         raise TrainingError(f"{database} is damaged: a row of `counted` was altered") from None
     # Several real files may have the same kernel.
     return list({sample.name: sample for sample in samples}.values())

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from clangpass.support.arguments import positive, split_flags
+from training.errors import require_packages
 from training.store.labels import Labels
 from training.store.opening import open_corpus
 
@@ -86,6 +87,7 @@ def _stats(options: argparse.Namespace) -> None:
         found = statistics(corpus)
     print("\n".join(report(found)), flush=True)
     if options.plots:
+        require_packages("matplotlib", extra="corpus")
         from training.store.plots import draw
 
         print("\nPlots:", *draw(found, options.plots), sep="\n  ")

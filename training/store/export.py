@@ -1,11 +1,11 @@
 """`corpus export`: the tables as CSV files, joined by kernels' hashes and launches' keys."""
 
 import csv
-import os
-import tempfile
+import io
 from collections.abc import Iterable
 from pathlib import Path
 
+from clangpass.support.files import write_atomically
 from clangpass.tools.corpus.marks import FORMAT_VERSION
 from ir_features.static import FEATURE_NAMES
 from predictor.query import REGISTERS
@@ -53,24 +53,16 @@ def export(corpus: Corpus, database: Path, folder: Path) -> dict[Path, int]:
     paths = {name: folder / f"{name}.csv" for name in QUERIES}
     if any(each.exists() and each.samefile(database) for each in paths.values()):
         raise TrainingError(f"an export to {folder} would overwrite the corpus itself")
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".export-", dir=folder) as scratch:
-        with transaction(corpus, writes=False):
-            rows = {path: _write(corpus, QUERIES[name], Path(scratch, name)) for name, path in paths.items()}
-        for name, path in paths.items():
-            os.replace(Path(scratch, name), path)
-    return rows
+    with transaction(corpus, writes=False):
+        return {path: _write(corpus, QUERIES[name], path) for name, path in paths.items()}
 
 
 def _write(corpus: Corpus, query: str, path: Path) -> int:
-    rows, count = corpus.execute(query), 0
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(column[0] for column in rows.description)
-        for row in rows:
-            writer.writerow(_cells(row))
-            count += 1
-    return count
+    cursor, text = corpus.execute(query), io.StringIO(newline="")
+    rows = cursor.fetchall()
+    csv.writer(text).writerows([[column[0] for column in cursor.description], *map(_cells, rows)])
+    write_atomically(path, text.getvalue().encode())
+    return len(rows)
 
 
 def _cells(row: Iterable[object]) -> Iterable[object]:

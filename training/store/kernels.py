@@ -63,12 +63,6 @@ def read_kernels(corpus: Corpus, *, only_proven: bool = False) -> Iterator[Corpu
         yield _kernel(corpus, corpus.execute("SELECT * FROM kernels WHERE id = ?", (number,)).fetchall()[0])
 
 
-def read_counts(corpus: Corpus, kernel_hash: str, kind: str) -> dict[str, int]:
-    """`kind` is `static` or `dynamic`."""
-    query = "SELECT instruction, count FROM counts JOIN kernels ON id = kernel_id WHERE hash = ? AND kind = ?"
-    return dict(corpus.execute(query, (kernel_hash, kind)).fetchall())
-
-
 def _kernel(corpus: Corpus, row: sqlite3.Row) -> CorpusKernel:
     features = corpus.execute("SELECT name, value FROM features WHERE kernel_id = ?", (row["id"],))
     launches = corpus.execute(

@@ -1,26 +1,19 @@
 """The pictures of `corpus stats`."""
 
-import io
 import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import matplotlib
 import numpy as np
+from matplotlib.figure import Figure
 
-from clangpass.support.files import write_atomically
-from training.errors import TrainingError
-from training.showing import shown
+from training.showing import shown, write_figure
 from training.store.funnel import Funnel
 from training.store.report import MOST_ROWS
 from training.store.stats import Quality, Relation, Statistics
-
-try:
-    import matplotlib
-    from matplotlib.figure import Figure
-except ImportError:
-    raise TrainingError("plots need matplotlib; in a clone, run: pip install '.[corpus]'") from None
 
 _BLUE, _ORANGE, _GREY = "#0072b2", "#e69f00", "#bbbbbb"
 _STYLE: Any = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "axes.titlesize": 10}
@@ -33,10 +26,8 @@ def draw(found: Statistics, folder: Path) -> list[Path]:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # of a name that the font cannot spell
         for name, figure in _figures(found):
-            picture = io.BytesIO()
-            figure.savefig(picture, format="png", dpi=120)
             paths.append(folder / f"{name}.png")
-            write_atomically(paths[-1], picture.getvalue())
+            write_figure(figure, paths[-1])
     return paths
 
 

@@ -6,12 +6,11 @@ import json
 import os
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from clangpass.tools.compiles import Compile
 from clangpass.tools.harness.layout import Signature
 from ir_features.traces.regions import Region
-from training.kernels.launches.records import launch_to_json, signature_to_json, timing_launch_to_json
 from training.kernels.launches.timed import TimingHarness
 from training.kernels.reading.hashes import file_hash
 from training.kernels.reading.losses import Lost
@@ -92,15 +91,15 @@ def store_harness(corpus: Corpus, task: Task, kernel_hash: str, signature: Signa
         query = f"SELECT id FROM kernels WHERE hash = ? AND harness = ? AND {IS_JOB}"
         if not (row := corpus.execute(query, (kernel_hash, PENDING, *task.key)).fetchone()):
             return
-        state = (str(harness.loss or PROVEN), printable(harness.message) or None, _json(signature_to_json(signature)))
+        state = (str(harness.loss or PROVEN), printable(harness.message) or None, _json(asdict(signature)))
         corpus.execute("UPDATE kernels SET harness = ?, message = ?, signature = ? WHERE id = ?", (*state, row["id"]))
         _store_counts(corpus, row["id"], "dynamic", harness.operation_counts)
         _store_regions(corpus, row["id"], harness.regions)
         for position, timed in enumerate(harness.launches):
             launch = timed.launch
-            key = hashlib.sha256(_json(launch_to_json(launch)).encode()).hexdigest()[:16]
+            key = hashlib.sha256(_json(asdict(launch)).encode()).hexdigest()[:16]
             number = launch_id(corpus, row["id"], LaunchShape(key, launch.grid, launch.block, launch.shared_bytes))
-            values = (position, _json(timing_launch_to_json(timed)), number)
+            values = (position, _json(asdict(timed)), number)
             corpus.execute("UPDATE launches SET position = ?, harness = ? WHERE id = ?", values)
 
 

@@ -17,7 +17,6 @@ from training.errors import TrainingError
 from training.store.opening import Corpus, printable, transaction
 
 Kind = Literal["measured", "estimated"]
-KINDS: tuple[Kind, ...] = ("measured", "estimated")
 ORIGINAL = "original"
 
 _TIMES = """
@@ -27,7 +26,7 @@ _TIMES = """
     WHERE kind = ? AND NOT EXISTS (
       SELECT 1 FROM failures
       WHERE (failures.kernel_id, failures.variant) = (launches.kernel_id, samples.variant)
-        AND loss IN ('differs', 'wrong'))
+        AND failures.variant != 'original' AND (loss IN ('differs', 'wrong') OR failures.gpu_id = samples.gpu_id))
     ORDER BY hash, run_id, gpu_id, launches.key"""
 
 
@@ -110,20 +109,25 @@ class TimedLaunch(NamedTuple):
     kernel: str
     shape: LaunchShape
     device: Device
+    kind: Kind
     run: str
     """Its key."""
     generator_version: int
     original: Time
     twins: dict[str, Time]
 
+    def speedup(self, variant: str) -> float:
+        """NaN for a twin that has no time."""
+        return self.original.nanoseconds / self.twins[variant].nanoseconds if variant in self.twins else math.nan
+
 
 def read_times(corpus: Corpus, kind: Kind) -> Iterator[TimedLaunch]:
-    """By kernel, run and launch. A twin whose output differed in any run is left out."""
+    """By kernel, run and launch. A twin whose output differed in any run, or that failed on that GPU, is left out."""
     for _, group in groupby(corpus.execute(_TIMES, (kind,)), lambda row: (row["id"], row["run"], row["gpu_id"])):
         rows = list(group)
         row, times = rows[0], {each["variant"]: Time(each["nanoseconds"], each["noise"] or 0) for each in rows}
         if original := times.pop(ORIGINAL, None):
-            where = LaunchShape.of(row), Device(row["gpu"], row["sm"], row["sm_count"])
+            where = LaunchShape.of(row), Device(row["gpu"], row["sm"], row["sm_count"]), kind
             yield TimedLaunch(row["hash"], *where, row["run"], row["generator_version"], original, times)
 
 

@@ -68,7 +68,7 @@ def test_respelling_keeps_the_tokens_in_the_tokenizers_form():
 def test_kernels_stay_in_bounds_and_no_order_of_threads_changes_their_results(kernels, per_family, tmp_path):
     chosen = some_of_each(kernels, FAMILIES, per_family)
     chosen += some_of_each(kernels[FIRST_KERNELS:], WIDE_FAMILIES, per_family)
-    program = Program.build(chosen, ["block:2"], tmp_path, flags=["-fmad=false"])
+    program = Program.build(chosen, ["block:2"], tmp_path)
     forward = program.checksums(None)
     assert len(forward) == len(chosen)
     assert program.checksums(None, order="reverse") == forward

@@ -15,7 +15,7 @@ from tests.training.store.corpora import corpus_command, dump, select
 from training.cli import main
 from training.kernels.reading.hashes import changed_input
 from training.kernels.reading.jobs import replayable
-from training.store.kernels import read_counts, read_kernels
+from training.store.kernels import read_kernels
 from training.store.opening import open_corpus
 
 pytestmark = pytest.mark.xdist_group("corpus-adding")
@@ -96,7 +96,10 @@ def test_tokens_features_and_counts_are_those_of_the_replayed_compile(added, tmp
     features = kernel_features(parse_module((tmp_path / "k.ptx").read_text()), entry)
     assert kernel.features == features | {"registers": pytest.approx(12, abs=8)}
     with open_corpus(added.database) as corpus:
-        static, dynamic = (read_counts(corpus, kernel.hash, kind) for kind in ("static", "dynamic"))
+        query = "SELECT instruction, count FROM counts JOIN kernels ON id = kernel_id WHERE hash = ? AND kind = ?"
+        static, dynamic = (
+            dict(corpus.execute(query, (kernel.hash, kind)).fetchall()) for kind in ("static", "dynamic")
+        )
     assert [static[each] for each in ("ld.global.f32", "fma.f32", "st.global.f32")] == [1, 1, 1]
     assert dynamic["fma.f32"] == pytest.approx(kernel.launches[0].timed.launch.threads, rel=0.1)
     assert set(dynamic) <= set(static)

@@ -2,9 +2,9 @@
 
 import argparse
 import json
-import sys
 from collections.abc import Iterator, Sequence
 
+from clangpass.support.files import write_atomically
 from training.estimate.constants import ASSUMED, FITTED, FITTED_FILE, STARTING, Constants
 from training.estimate.cost_model import Column
 from training.estimate.published.counting import count, load_records, save_records
@@ -12,18 +12,19 @@ from training.estimate.published.fitting import fit, left_out_speedups
 from training.estimate.published.pairs import Pairs
 from training.estimate.published.scores import LEAST_RIGHT, MOST_ERROR, Margin, Score
 from training.estimate.published.times import load_times
+from training.showing import progress
 
 
 def main(arguments: Sequence[str]) -> None:
     options, times, constants = _parser().parse_args(arguments), load_times(), FITTED
     if options.recount:
-        save_records(count((time.launch for time in times), _progress))
+        save_records(count((time.launch for time in times), progress))
     pairs = Pairs.of(times, load_records())
     if options.refit:
         constants = fit(pairs)
         fitted = {name: value for name, value in constants._asdict().items() if name not in ASSUMED}
-        FITTED_FILE.write_text(json.dumps(fitted, indent=2) + "\n")
-        _progress(f"wrote {FITTED_FILE}; the shipped model's labels are now out of date")
+        write_atomically(FITTED_FILE, f"{json.dumps(fitted, indent=2)}\n".encode())
+        progress(f"wrote {FITTED_FILE}; the shipped model's labels are now out of date")
     left_out = left_out_speedups(pairs)
     print("\n".join(_each_pair(pairs, left_out) if options.pairs else _summary(pairs, left_out, constants)))
 
@@ -71,7 +72,3 @@ def _each_pair(pairs: Pairs, left_out: Column) -> Iterator[str]:
         old, new = pairs.times[before], pairs.times[after]
         speedups = f"{old.ns / new.ns:.2f} | {estimated:.2f}"
         yield f"| {new.source} | {new.gpu.name} | {old.launch} | {new.launch} | {speedups} |"
-
-
-def _progress(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from clangpass.support.files import write_atomically
 from ir_features.emulator import run_program
 from training.errors import TrainingError
 from training.kernels.compiler import compile_file, environment
@@ -43,7 +44,8 @@ def _sample(command: list[str], launch: str) -> Record:
 
 
 def save_records(records: dict[str, Record]) -> None:
-    _RECORDS.write_text("".join(json.dumps(each, separators=(",", ":")) + "\n" for each in records.items()))
+    lines = (json.dumps(each, separators=(",", ":")) + "\n" for each in records.items())
+    write_atomically(_RECORDS, "".join(lines).encode())
 
 
 def load_records() -> dict[str, Record]:

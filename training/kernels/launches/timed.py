@@ -58,21 +58,14 @@ class TimingLaunch:
     estimated_ns: int
     """On an H100, from counts. It serves to plan with, and is no measurement."""
 
-    @property
-    def is_order_independent(self) -> bool:
-        """A twin's output must equal the original's, bit for bit."""
-        return self.output is Output.EXACT
-
 
 @dataclass(frozen=True)
 class TimingHarness:
     """It has launches, or else a loss."""
 
     launches: tuple[TimingLaunch, ...] = ()
-    typed_counts: Mapping[str, int] = field(default_factory=dict)
-    """The PTX instructions that the first launch runs, by the classes of `ir_features.lift.classes`."""
     operation_counts: Mapping[str, int] = field(default_factory=dict)
-    """The same by operation and type, such as `fma.f32` and `ld.global.u8`."""
+    """The PTX instructions that the first launch runs, by operation and type, such as `fma.f32`."""
     regions: "Sequence[Region]" = ()
     """The hot regions of the same blocks."""
     loss: Loss | None = None

@@ -15,7 +15,7 @@ from clangpass.tools.harness.probe import Prober
 from clangpass.tools.harness.roles import find_roles
 from clangpass.tools.harness.search import Candidate, Search
 from ir_features.emulator.bench import Bench
-from ir_features.lift.classes import CLASSES, typed_operation
+from ir_features.lift.classes import typed_operation
 from ir_features.lift.kernel import lift_kernel
 from ir_features.lift.program import Program
 from ir_features.traces.regions import hot_regions
@@ -60,7 +60,7 @@ def timing_harness(bench: Bench, program: Program, signature: Signature, given: 
         blocks = given.blocks[1:] if given.blocks or is_fixed else _other_blocks(choices.options[BLOCK], first)
         launches = tuple(each.proven for each in (first, *_widened(scaler, first, blocks)) if each.proven)
         regions = hot_regions(sampler.trace(first.fitness.samples[0]))
-    return TimingHarness(launches, *_counts(program, signature.entry, first.fitness.samples[0]), regions)
+    return TimingHarness(launches, _counts(program, signature.entry, first.fitness.samples[0]), regions)
 
 
 def _for_timing(guesses: Guesses) -> Guesses:
@@ -122,15 +122,11 @@ def _most_threads(first: Scaled) -> int:
     return threads
 
 
-def _counts(program: Program, entry: str, sample: Sample) -> tuple[dict[str, int], dict[str, int]]:
+def _counts(program: Program, entry: str, sample: Sample) -> dict[str, int]:
     """Each block that ran stands for an equal share of the grid."""
     operations: Counter[str] = Counter()
     basic_blocks = lift_kernel(program, entry, counting=True).basic_blocks
     for runs, instructions in zip(sample.found.basic_block_runs, basic_blocks, strict=True):
         for instruction in instructions if runs else ():
             operations[typed_operation(instruction)] += runs
-    typed = zip(CLASSES, sample.found.counts["typed"], strict=True)
-    return (
-        {kind: round(count * sample.weight) for kind, count in typed},
-        {name: round(count * sample.weight) for name, count in sorted(operations.items())},
-    )
+    return {name: round(count * sample.weight) for name, count in sorted(operations.items())}

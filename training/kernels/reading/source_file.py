@@ -62,12 +62,11 @@ def read_file(job: Compile, scratch: Path, wanted: Callable[[Inputs, set[str]], 
         reading.sightings = [kernels.sighting([each], each.cursor.mangled_name) for each in kernels.written]
         if not wanted(reading.inputs, {each.hash for each in reading.sightings if each.hash}):
             return reading
-    reading.overrides = _overrides(job, reading.inputs)
+    reading.overrides = overrides_of(job, reading.inputs)
     try:
         library = reading.library = _build(job, reading, scratch, links=links)
     except UsageError as error:
-        code = "does-not-compile" if str(error).startswith("nvcc cannot compile") else "analysis-failed"
-        raise Lost(code, str(error), reading.inputs) from None
+        raise lost_build(error, reading.inputs) from None
     build = Build(library)
     found = list(kernels.in_build(build.entries))
     reading.sightings = [sighting for sighting, _, _ in found]
@@ -94,12 +93,17 @@ def preprocess(job: Compile, scratch: Path) -> tuple[Source, str]:
     return Source.read(path), command.standard
 
 
-def _overrides(job: Compile, inputs: Inputs) -> list[Override]:
+def overrides_of(job: Compile, inputs: Inputs) -> list[Override]:
     side_file = side_file_of(Path(job.source))
     try:
         return read_side_file(side_file) if side_file.exists() else []
     except UsageError as error:
         raise Lost("bad-side-file", str(error), inputs) from None
+
+
+def lost_build(error: UsageError, inputs: Inputs) -> Lost:
+    code = "does-not-compile" if str(error).startswith("nvcc cannot compile") else "analysis-failed"
+    return Lost(code, str(error), inputs)
 
 
 def _build(job: Compile, reading: Reading, scratch: Path, *, links: bool) -> Library:

@@ -3,9 +3,7 @@
 import hashlib
 import os
 import re
-import signal
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from clangpass.analysis.facts import Facts
@@ -24,10 +22,10 @@ from clangpass.settings.environment import Settings
 from clangpass.support.errors import UsageError
 from clangpass.tools.compiles import Compile
 from clangpass.tools.harness.placement import element_layouts
-from clangpass.tools.harness.side_file import Override, read_side_file, side_file_of
+from clangpass.tools.harness.side_file import Override, side_file_of
 from clangpass.tools.harness.signatures import Declarations
 from clangpass.tools.verify.building import Library, build_with
-from ir_features.emulator.bench import Bench, device_code, open_bench
+from ir_features.emulator.bench import Bench, device_code
 from ir_features.emulator.twins import variant_in
 from ir_features.errors import UnsupportedPtx
 from ir_features.static import kernel_features
@@ -39,8 +37,9 @@ from training.kernels.launches.side_files import given_harness
 from training.kernels.launches.timing import timing_harness
 from training.kernels.probing import VECTOR_BYTES
 from training.kernels.reading.hashes import file_hash
-from training.kernels.reading.losses import INTERRUPTED, Lost, guarded
-from training.kernels.reading.source_file import preprocess
+from training.kernels.reading.loaded import for_each_kernel
+from training.kernels.reading.losses import INTERRUPTED, Lost
+from training.kernels.reading.source_file import lost_build, overrides_of, preprocess
 from training.kernels.real.patches import PatchCounter
 from training.kernels.sample import ORIGINAL, PROBES_1D, PROBES_2D, Counted, Sample
 
@@ -63,9 +62,9 @@ class _Written:
 
 class SourceFile:
     def __init__(self, job: Compile, scratch: Path) -> None:
-        self._job, self._scratch, self._side_file = job, scratch, side_file_of(Path(job.source))
+        self._job, self._scratch = job, scratch
         self._source, self._standard = preprocess(job, scratch)
-        inputs = self._source.text, file_hash(str(self._side_file)), GENERATOR_VERSION
+        inputs = self._source.text, file_hash(str(side_file_of(Path(job.source)))), GENERATOR_VERSION
         self.digest = hashlib.sha256(repr(inputs).encode()).hexdigest()
 
     def sample(self) -> tuple[list[Sample], dict[str, str]]:
@@ -88,17 +87,13 @@ class SourceFile:
         return samples, left_out | lost
 
     def _build(self, probes: tuple[str, ...]) -> tuple[Library, list[Override]]:
-        try:
-            overrides = read_side_file(self._side_file) if self._side_file.exists() else []
-        except UsageError as error:
-            raise Lost("bad-side-file", str(error)) from None
+        overrides = overrides_of(self._job, {})
         try:
             return build_with(
                 self._job, Settings(tuple(map(Variant.parse, probes))), overrides, self._scratch
             ), overrides
         except UsageError as error:
-            code = "does-not-compile" if str(error).startswith("nvcc cannot compile") else "analysis-failed"
-            raise Lost(code, str(error)) from None
+            raise lost_build(error, {}) from None
 
 
 def _obstacle(kernel: Kernel) -> str | None:
@@ -125,20 +120,14 @@ class _Build:
         samples = []
         compiled = {id(each) for each in self._entries.values()}
         left_out = {each.name(): "not-instantiated" for each in self._wanted if id(each) not in compiled}
-        for name in ("CLANGPASS_DISABLE", "CLANGPASS_PICK"):
-            os.environ.pop(name, None)
-        with open_bench(self._library.path, self._gpu) as bench:
-            handles = {entry: bench.handle(entry) for entry in self._entries}  # this loads the module, once for all
-            signal.alarm(0)  # from here on, each kernel has a limit of its own
-            for entry, written in self._entries.items():
-                try:
-                    if not handles[entry]:
-                        raise Lost("not-registered", "")
-                    samples.append(guarded(partial(self._sample, bench, entry), SECONDS_PER_KERNEL, "cannot-emulate"))
-                except Lost as lost:
-                    if lost.code == INTERRUPTED:
-                        raise
-                    left_out[written.name(entry if written.kernel.template else "")] = lost.code
+        outcomes = for_each_kernel(self._library.path, self._gpu, self._entries, self._sample, SECONDS_PER_KERNEL)
+        for (entry, written), outcome in zip(self._entries.items(), outcomes, strict=True):
+            if isinstance(outcome, Sample):
+                samples.append(outcome)
+            elif outcome.code == INTERRUPTED:
+                raise outcome
+            else:
+                left_out[written.name(entry if written.kernel.template else "")] = outcome.code
         return samples, left_out
 
     def _sample(self, bench: Bench, entry: str) -> Sample:

@@ -9,8 +9,9 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
+from training.decoding import decoded
 from training.errors import TrainingError
 from training.measure.campaign.compression import MAX_BYTES, unpack_ptx
 
@@ -138,7 +139,7 @@ class Bundle:
             fields = json.loads(self._member(MANIFEST))
             if (found := fields.pop("format")) != BUNDLE_FORMAT:
                 raise TrainingError(f"{path} has format {found}, and this clangpass reads {BUNDLE_FORMAT}")
-            self.manifest = Manifest(**fields)
+            self.manifest = decoded(Manifest, fields)
             # Now, since a copy that was damaged on its way should not waste a visit to a GPU.
             for name in (name for each in self.manifest.kernels for name in members_of(each)):
                 self._member(name)
@@ -154,10 +155,7 @@ class Bundle:
 
     def kernel(self, kernel_hash: str) -> Kernel:
         with self._reading():
-            fields = json.loads(self._member(members_of(kernel_hash)[0]))
-            twins, launches = (Twin(*each) for each in fields["twins"]), map(_launch, fields["launches"])
-            flags = tuple(fields["assembler_flags"])
-            return Kernel(kernel_hash, fields["entry"], tuple(twins), fields["single_axes"], flags, tuple(launches))
+            return decoded(Kernel, json.loads(self._member(members_of(kernel_hash)[0])))
 
     def ptx(self, kernel_hash: str) -> bytes:
         with self._reading():
@@ -175,14 +173,3 @@ class Bundle:
             yield
         except (*of_archives, KeyError, TypeError, ValueError, AttributeError) as error:
             raise TrainingError(f"{self.path} is damaged, or not a bundle: {error}") from None
-
-
-def _launch(row: list[Any]) -> Launch:
-    key, (gx, gy, gz), (bx, by, bz), shared_bytes, output, can_repeat, parts = row
-    return Launch(key, (gx, gy, gz), (bx, by, bz), shared_bytes, output, can_repeat, tuple(map(_part, parts)))
-
-
-def _part(row: list[Any]) -> Part:
-    role, offset, size, rows, symbol, is_optional = row
-    fields = (Field._make([*each[:-1], tuple(map(tuple, each[-1]))]) for each in rows)
-    return Part(role, offset, size, tuple(fields), symbol, is_optional)

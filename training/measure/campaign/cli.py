@@ -7,8 +7,9 @@ from pathlib import Path
 
 from clangpass.support.arguments import positive
 from training.errors import TrainingError
-from training.measure.campaign.running.options import SUMMARY, add_run_options, report, request_from
+from training.measure.campaign.running.options import SUMMARY, add_run_options, request_from
 from training.measure.campaign.running.session import conclude, run_bundle
+from training.showing import say
 
 MAX_BUNDLE_MIB = 30
 
@@ -25,7 +26,7 @@ def _build(options: argparse.Namespace) -> None:
     )
 
     limit = int(options.max_mib * 2**20)
-    build_bundle(Request(options.db, options.out, options.arch, limit, options.kernels, options.jobs), report)
+    build_bundle(Request(options.db, options.out, options.arch, limit, options.kernels, options.jobs), say)
 
 
 def _run(options: argparse.Namespace) -> None:
@@ -33,20 +34,20 @@ def _run(options: argparse.Namespace) -> None:
     if options.sbatch and not options.slurm:
         raise TrainingError("--sbatch needs --slurm")
     if not (options.shards or options.slurm):
-        conclude(run_bundle(options.bundle, request, report), report)
+        conclude(run_bundle(options.bundle, request, say), say)
         return
     if options.shard != (1, 1):
         raise TrainingError("--shard runs one shard here; it does not go with --shards or --slurm")
     from training.measure.campaign.shards import run_shards
 
     sbatch = dict(options.sbatch) if options.slurm else None
-    conclude(run_shards(options.bundle, request, options.shards or 1, sbatch, report), report)
+    conclude(run_shards(options.bundle, request, options.shards or 1, sbatch, say), say)
 
 
 def _import(options: argparse.Namespace) -> None:
     from training.measure.campaign.importing import import_results
 
-    import_results(options.db, options.results, report)
+    import_results(options.db, options.results, say)
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -2,11 +2,12 @@
 
 import math
 import re
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple
 
 from predictor.gpus import is_emulator
+from training.decoding import decoded
 from training.measure.campaign.bundle import Dim
 
 ORIGINAL = "original"
@@ -127,9 +128,7 @@ class KernelTimes:
 
 
 def run_from_json(record: Record) -> Run:
-    run = Run(**record)
-    for each in fields(Run):
-        _check(type(record[each.name]) is (int if each.type is int else str), f"its {each.name} is of the wrong type")
+    run = decoded(Run, record)
     _check(all(0 < each < 2**31 for each in (run.sm, run.sm_count, run.generator)), "a number is out of range")
     _check(run.kind == kind_of(run.gpu), f"it calls the times of '{run.gpu}' {run.kind}")
     return run

@@ -4,15 +4,15 @@ import argparse
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stdout
-from importlib.util import find_spec
 from pathlib import Path
 
 from clangpass.support.arguments import positive, split_flags
 from predictor.tokens import SEQUENCE_LENGTH
-from training.errors import TrainingError
+from training.errors import TrainingError, require_packages
+from training.showing import progress
 from training.studies.thesis.forms import DEFAULT_FORMS, FORMS
 from training.studies.thesis.settings import AUGMENTED_CLASS, FOLDS, Settings
-from training.studies.thesis.store import Store
+from training.studies.thesis.work_folder import Store
 
 Experiment = Callable[[argparse.Namespace, Store], Iterable[str]]
 _SEEDS = 3
@@ -24,8 +24,7 @@ def main(arguments: Sequence[str]) -> None:
     options = parser.parse_args(own, argparse.Namespace(flags=flags, arguments=arguments))
     if flags and options.experiment is not _coarsening:
         parser.error("only `coarsening` takes nvcc's flags")
-    if missing := [name for name in ("torch", "sklearn", "matplotlib") if not find_spec(name)]:
-        raise TrainingError(f"the experiments need {missing[0]}: install clangpass[train]")
+    require_packages("torch", "sklearn", "matplotlib")
     import torch
 
     from training.studies.thesis.classifier import has_bfloat16
@@ -34,7 +33,7 @@ def main(arguments: Sequence[str]) -> None:
         raise TrainingError("this processor cannot train in bfloat16, which on x86 takes AVX-512: leave out --bfloat16")
     torch.set_flush_denormal(True)  # a long sequence's gradients fade into denormals, which a CPU is slow at
     options.seeds = range(1, options.seeds + 1)
-    store = Store(options.work, lambda line: print(line, file=sys.stderr, flush=True))
+    store = Store(options.work, progress)
     print("\n".join(options.experiment(options, store)).rstrip())
 
 

@@ -1,6 +1,5 @@
-"""Finds and reads the published tables, however an editor or a spreadsheet saved them."""
+"""Finds and reads the published tables."""
 
-import codecs
 import csv
 import io
 import math
@@ -50,9 +49,12 @@ def find_table(folder: Path, study: str, name: str) -> Path:
 def read_rows(path: Path, columns: Sequence[str]) -> list[Row]:
     if path.stat().st_size > MOST_BYTES:
         raise TrainingError(f"{path} is larger than {MOST_BYTES >> 20} MiB")
-    text = _decoded(path.read_bytes()).lstrip("\r\n")
+    try:
+        text = path.read_text(encoding="utf-8-sig").lstrip("\n")
+    except UnicodeDecodeError as error:
+        raise TrainingError(f"{path} is not UTF-8 ({error.reason} at byte {error.start}); save it as that") from None
     csv.field_size_limit(MOST_BYTES)
-    reader = csv.reader(io.StringIO(text, newline=None))
+    reader = csv.reader(io.StringIO(text))
     rows: list[Row] = []
     try:
         spellings = {name.lower(): name for name in columns}
@@ -75,8 +77,3 @@ def read_rows(path: Path, columns: Sequence[str]) -> list[Row]:
     if not rows:
         raise TrainingError(f"{path} has no rows")
     return rows
-
-
-def _decoded(content: bytes) -> str:
-    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return content.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")

@@ -1,14 +1,12 @@
 """How speedups are distributed at each factor, as a table and as box plots: the thesis's Figures 5.3.1 to 5.3.4."""
 
-import io
 from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from clangpass.support.files import write_atomically
-from training.studies.thesis import markdown
+from training.showing import markdown_table, write_figure
 from training.studies.thesis.cases import Floats
 from training.studies.thesis.forms import ALONG_BOTH, ALONG_X, Form
 from training.studies.thesis.times import Times
@@ -30,7 +28,7 @@ def distributions(times: Times, form: Form) -> dict[str, Distributions]:
     return {name: each for name, each in found.items() if each}
 
 
-def tabulate(name: str, found: Distributions) -> list[str]:
+def tabulate(name: str, found: Distributions) -> str:
     rows = [
         [
             variant,
@@ -39,7 +37,7 @@ def tabulate(name: str, found: Distributions) -> list[str]:
         ]
         for variant, values in found.items()
     ]
-    return markdown.table([name, "Kernels", "Mean", *_PERCENTILES], rows)
+    return markdown_table([name, "Kernels", "Mean", *_PERCENTILES], rows)
 
 
 def draw(found: Distributions, title: str, axis: str, path: Path) -> None:
@@ -51,6 +49,4 @@ def draw(found: Distributions, title: str, axis: str, path: Path) -> None:
     axes.set_yscale("log", base=2)
     axes.set_title(title, fontsize=10, parse_math=False)
     axes.set_ylabel(axis)
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=120)
-    write_atomically(path, picture.getvalue())
+    write_figure(figure, path)

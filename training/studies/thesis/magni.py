@@ -9,7 +9,7 @@ import numpy as np
 from torch import Tensor
 
 from training.model.architectures import ARCHITECTURES
-from training.studies.thesis import markdown
+from training.showing import markdown_table
 from training.studies.thesis.cases import Floats, Integers, code_alone
 from training.studies.thesis.counts import count_vectors
 from training.studies.thesis.magni_data import FACTORS, GPUS, IS_NVIDIA, MagniData
@@ -18,8 +18,9 @@ from training.studies.thesis.networks import classify
 from training.studies.thesis.regressors import COMMITTEE, REGRESSORS, regress
 from training.studies.thesis.settings import Settings
 from training.studies.thesis.splits import Fold, kernel_groups, leave_one_out
-from training.studies.thesis.store import Store
 from training.studies.thesis.trainer import Lesson, train
+from training.studies.thesis.wording import seeds_and_cuts, spread
+from training.studies.thesis.work_folder import Store
 
 BASELINES = ("never-coarsen", "majority-class", "best-fixed-factor")
 TRANSFER = "+transfer"
@@ -66,14 +67,14 @@ class Magni:
         names, groups = self.data.names, kernel_groups(self.data.tokens)
         cuts = self.settings.cuts() if set(models) - set(_REGRESSIONS) else []
         yield f"{len(names)} kernels with {len(set(groups))} distinct sources."
-        yield markdown.seeds_and_cuts(self.seeds, cuts)
+        yield seeds_and_cuts(self.seeds, cuts)
         yield "Arithmetic mean speedup, ± the standard deviation between seeds.\n"
         by_name, by_source = leave_one_out(names, np.arange(len(names))), leave_one_out(names, groups)
         rows, means = [], {}
         for model in (*BASELINES, *models, "oracle"):
             usual, strict = self._speedups(model, by_name, False), self._speedups(model, by_source, True)
             means[model] = usual.mean()
-            rows.append([model, *_cells(usual), markdown.spread(strict.mean((1, 2)), 3), PUBLISHED.get(model, "")])
+            rows.append([model, *_cells(usual), spread(strict.mean((1, 2)), 3), PUBLISHED.get(model, "")])
         header = [
             "Model",
             *GPUS,
@@ -83,7 +84,7 @@ class Magni:
             "Grouped by source",
             "Published",
         ]
-        yield from markdown.table(header, [*rows, ["Magni et al.", *[""] * (len(header) - 2), MAGNI]])
+        yield markdown_table(header, [*rows, ["Magni et al.", *[""] * (len(header) - 2), MAGNI]])
         if COMMITTEE in means:
             verdict = "met" if means[COMMITTEE] > GOAL else "missed"
             yield f"- Goal, the committee above {GOAL}: **{verdict}** ({means[COMMITTEE]:.3f})."
@@ -141,7 +142,7 @@ def _cells(speedups: Floats) -> list[str]:
     of_kernels = speedups.mean((0, 2))
     return [
         *(f"{each:.2f}" for each in speedups.mean((0, 1))),
-        markdown.spread(speedups.mean((1, 2)), 3),
+        spread(speedups.mean((1, 2)), 3),
         f"{of_kernels.std(ddof=1) / np.sqrt(len(of_kernels)):.2f}",
         f"{np.exp(np.log(speedups).mean()):.3f}",
     ]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from training.model.architectures import ARCHITECTURES
-from training.studies.thesis import markdown
+from training.showing import markdown_table
 from training.studies.thesis.cases import Cases, Floats, Integers
 from training.studies.thesis.counts import count_vectors
 from training.studies.thesis.mapping_data import GPUS, MappingData
@@ -14,8 +14,9 @@ from training.studies.thesis.networks import classify
 from training.studies.thesis.regressors import COMMITTEE, REGRESSORS, regress
 from training.studies.thesis.settings import FOLDS, Settings
 from training.studies.thesis.splits import Fold, check_apart, grouped, kernel_groups, leave_one_out, stratified
-from training.studies.thesis.store import Store
 from training.studies.thesis.trainer import Lesson
+from training.studies.thesis.wording import seeds_and_cuts, spread
+from training.studies.thesis.work_folder import Store
 
 SPLITS = {"stratified": "Stratified", "grouped": "Grouped by kernel", "suite": "Leave one suite out"}
 BASELINES = ("majority-class", "nearest-neighbour")
@@ -49,7 +50,7 @@ class Mapping:
         groups = kernel_groups(self.data.cases.tokens, self.data.names)
         cuts = self.settings.cuts() if set(models) - set(REGRESSORS) else []
         cuts += [f"{self.folds} folds, not {FOLDS}"] * (self.folds < FOLDS)
-        yield f"{len(groups)} cases of {len(set(groups))} distinct kernels. {markdown.seeds_and_cuts(self.seeds, cuts)}"
+        yield f"{len(groups)} cases of {len(set(groups))} distinct kernels. {seeds_and_cuts(self.seeds, cuts)}"
         yield "Percent right, ± the standard deviation between seeds; in brackets, that between folds.\n"
         models = [*BASELINES, *models]
         scores = {(split, model): self._scores(split, model) for split in splits for model in models}
@@ -58,7 +59,7 @@ class Mapping:
             [model, *(cell for split in splits for cell in _cells(*scores[split, model])), _pair(PUBLISHED.get(model))]
             for model in models
         ]
-        yield from markdown.table(header, [*rows, ["IR2Vec", *[""] * (len(header) - 2), _pair(IR2VEC)]])
+        yield markdown_table(header, [*rows, ["IR2Vec", *[""] * (len(header) - 2), _pair(IR2VEC)]])
         if ("stratified", COMMITTEE) in scores:
             for gpu, ours, goal in zip(GPUS, scores["stratified", COMMITTEE][0].mean(0), IR2VEC, strict=True):
                 verdict = "met" if ours > goal else "missed"
@@ -124,7 +125,7 @@ def _inputs(cases: Cases, gpu: int) -> list[Floats]:
 
 def _cells(of_seeds: Floats, of_folds: Floats) -> list[str]:
     columns = zip(of_seeds.T, of_folds.T, strict=True)
-    return [f"{markdown.spread(seeds, 1)} ({folds.std(ddof=1):.0f})" for seeds, folds in columns]
+    return [f"{spread(seeds, 1)} ({folds.std(ddof=1):.0f})" for seeds, folds in columns]
 
 
 def _pair(figures: tuple[float, float] | None) -> str:

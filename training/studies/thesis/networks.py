@@ -10,8 +10,8 @@ import numpy as np
 from training.studies.thesis.cases import Cases, Floats, Integers
 from training.studies.thesis.settings import Settings
 from training.studies.thesis.splits import check_apart, grouped, kernel_groups
-from training.studies.thesis.store import Store
 from training.studies.thesis.trainer import Lesson, train
+from training.studies.thesis.work_folder import Store
 
 # The thesis names only what it started from and what it chose: these are the two.
 GRID: Mapping[str, Sequence[Any]] = {

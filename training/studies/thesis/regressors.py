@@ -10,7 +10,7 @@ from sklearn.ensemble import ExtraTreesRegressor, GradientBoostingRegressor
 
 from training.studies.thesis.cases import Floats
 from training.studies.thesis.gaussian import gaussian_process
-from training.studies.thesis.store import Store
+from training.studies.thesis.work_folder import Store
 
 Groups = Sequence[Floats]
 """Inputs that belong together, each [rows, columns]."""

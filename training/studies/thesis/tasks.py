@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 
 from clangpass.records.variant import FACTORS, Strategy
-from training.studies.thesis import markdown
+from training.showing import markdown_table
 from training.studies.thesis.cases import Floats, Integers, Tokens, code_alone
 from training.studies.thesis.counts import count_vectors
 from training.studies.thesis.networks import GRID, classify, grid_search
 from training.studies.thesis.regressors import regress
 from training.studies.thesis.settings import AUGMENTED_CLASS, Settings
 from training.studies.thesis.splits import Fold, grouped, kernel_groups
-from training.studies.thesis.store import Store
 from training.studies.thesis.times import Speedups
 from training.studies.thesis.trainer import Lesson
+from training.studies.thesis.wording import seeds_and_cuts, spread
+from training.studies.thesis.work_folder import Store
 
 _MAJORITY, _NETWORK, _AUGMENTED, _TREES = "majority-class", "network", "network+augmentation", "boosted-trees"
 
@@ -81,26 +82,24 @@ class Attempt:
             f"{len(kept):,} of {len(labels):,} kernels after balancing, in {self.protocol.folds} folds. "
             f"Unbalanced, a constant answer scores {100 * np.bincount(labels).max() / len(labels):.1f}%.\n"
         )
-        yield f"{markdown.seeds_and_cuts(self.protocol.seeds, self._cuts())}\n"
+        yield f"{seeds_and_cuts(self.protocol.seeds, self._cuts())}\n"
         models = [_MAJORITY, _NETWORK, *[_AUGMENTED] * self.task.is_augmented, _TREES]
         runs = {model: [self._run(model, labels, seed) for seed in self.protocol.seeds] for model in models}
         percents = {model: [100 * each.trace() / each.sum() for each, _ in own] for model, own in runs.items()}
         rows = [
-            [model, markdown.spread(percents[model], 1), markdown.spread([speedup for _, speedup in own], 3)]
+            [model, spread(percents[model], 1), spread([speedup for _, speedup in own], 3)]
             for model, own in runs.items()
         ]
         oracle = [self.speedups.values[self.task.balanced(labels, seed)].max(1).mean() for seed in self.protocol.seeds]
-        rows += [["oracle", "100.0", markdown.spread(oracle, 3)]]
+        rows += [["oracle", "100.0", spread(oracle, 3)]]
         rows += [["the thesis", str(self.task.published_percent), self.task.published_speedup]]
-        yield from markdown.table(["Model", "Percent right", f"Mean {'speedup' if is_measured else 'estimate'}"], rows)
+        yield markdown_table(["Model", "Percent right", f"Mean {'speedup' if is_measured else 'estimate'}"], rows)
         verdict = "met" if np.mean(percents[_NETWORK]) > self.task.published_percent else "missed"
         verdict = f"**{verdict}**" if is_measured else "not judged, since the labels are estimated"
         yield f"Goal, the network above the thesis's {self.task.published_percent}%: {verdict}.\n"
         confusion = np.sum([each for each, _ in runs[_NETWORK]], axis=0)
         header = ["The network, all seeds", *(f"chose {name}" for name in self.task.classes)]
-        yield from markdown.table(
-            header, [[f"best: {name}", *confusion[row]] for row, name in enumerate(self.task.classes)]
-        )
+        yield markdown_table(header, [[f"best: {name}", *confusion[row]] for row, name in enumerate(self.task.classes)])
 
     def _cuts(self) -> list[str]:
         cuts = replace(self.task.settings, **self.protocol.overrides).cuts(self.task.settings)

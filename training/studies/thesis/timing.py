@@ -9,7 +9,7 @@ from training.measure.campaign.building import build
 from training.measure.campaign.running import session
 from training.studies.thesis.coarsening import results_file
 from training.studies.thesis.forms import FORMS
-from training.studies.thesis.store import Store
+from training.studies.thesis.work_folder import Store
 
 _MOST_BUNDLE_BYTES = 1 << 30
 

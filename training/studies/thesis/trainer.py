@@ -1,25 +1,24 @@
 """Trains a classifier, on a GPU if there is one. An interrupted run goes on from its checkpoint to the same weights."""
 
-import io
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
 from random import Random
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from clangpass.support.files import write_atomically
 from training.errors import TrainingError
+from training.model.checkpoint import load_state, save_state
 from training.studies.thesis.augmentation import augment
 from training.studies.thesis.cases import Cases, Integers, Tokens
 from training.studies.thesis.classifier import Classifier
 from training.studies.thesis.settings import Settings
-from training.studies.thesis.store import digest
+from training.studies.thesis.work_folder import digest
 
 CHECKPOINT_FORMAT = 1
 CHECKPOINT_SECONDS = 10.0
@@ -59,16 +58,18 @@ def train(lesson: Lesson, checkpoint: Path, report: Callable[[str], None]) -> Tr
     classifier = _untrained(lesson)
     optimizer = torch.optim.Adam(classifier.parameters(), settings.learning_rate, fused=True)
     losses: list[float] = []
-    if checkpoint.exists() and (saved := _load(checkpoint))["run"] == run:
-        classifier.load_state_dict(saved["weights"])
-        optimizer.load_state_dict(saved["optimizer"])
-        losses = saved["losses"]
+    if checkpoint.exists():
+        its_run, *saved = load_state(checkpoint, CHECKPOINT_FORMAT, itemgetter("run", "weights", "optimizer", "losses"))
+        if its_run == run:
+            classifier.load_state_dict(saved[0])
+            optimizer.load_state_dict(saved[1])
+            losses = saved[2]
     saved_at = time.monotonic()
     for epoch in range(len(losses), settings.epochs):
         losses.append(_train_epoch(classifier, optimizer, cases, labels, Random(f"{lesson.seed}/{epoch}")))
         if epoch + 1 == settings.epochs or time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
             state = {"weights": classifier.state_dict(), "optimizer": optimizer.state_dict()}
-            _save(checkpoint, {"format": CHECKPOINT_FORMAT, "run": run, "losses": losses, **state})
+            save_state(checkpoint, CHECKPOINT_FORMAT, {"run": run, "losses": losses, **state})
             saved_at = time.monotonic()
             report(f"epoch {epoch + 1} of {settings.epochs}: loss {losses[-1]:.4f}")
     classifier.settle(cases)
@@ -114,19 +115,3 @@ def _train_epoch(
         optimizer.step()
         total += loss.item() * len(batch)
     return total / len(cases)
-
-
-def _save(path: Path, fields: dict[str, Any]) -> None:
-    buffer = io.BytesIO()
-    torch.save(fields, buffer)
-    write_atomically(path, buffer.getvalue())
-
-
-def _load(path: Path) -> dict[str, Any]:
-    try:
-        fields = torch.load(path, weights_only=True, map_location="cpu")
-        if (version := fields["format"]) == CHECKPOINT_FORMAT:
-            return {name: fields[name] for name in ("run", "losses", "weights", "optimizer")}
-    except Exception:  # torch.load's errors have no common base
-        raise TrainingError(f"the checkpoint {path} is damaged; delete it to train afresh") from None
-    raise TrainingError(f"the checkpoint {path} has format {version}, and this clangpass reads {CHECKPOINT_FORMAT}")

@@ -3,16 +3,15 @@
 import argparse
 import os
 import shlex
-import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from importlib.util import find_spec
 from pathlib import Path
 
 from clangpass.support.arguments import positive
 from ir_features.emulator.inspection import find_program, ptx_targets
 from predictor.traffic import TrafficModel
-from training.errors import TrainingError
+from training.errors import TrainingError, require_packages
+from training.showing import progress
 from training.studies.traffic import survey
 from training.studies.traffic.families import FAMILIES
 from training.studies.traffic.samples import DISTINCT_GPUS, build_kernels, collect
@@ -57,23 +56,22 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _train(options: argparse.Namespace) -> Iterator[str]:
-    if missing := [name for name in ("torch", "onnx", "sklearn", "matplotlib") if not find_spec(name)]:
-        raise TrainingError(f"training needs {missing[0]}: install clangpass[train]")
+    require_packages("torch", "onnx", "sklearn", "matplotlib")
     from training.studies.traffic import evaluation, network, picture
 
     samples, seeds = [], range(1, options.seeds + 1)
     with tempfile.TemporaryDirectory(prefix="clangpass-traffic-") as folder:
         program = build_kernels(Path(folder))
         for gpu in DISTINCT_GPUS:
-            _say(f"running the kernels on {gpu.sm_count} SMs")
+            progress(f"running the kernels on {gpu.sm_count} SMs")
             samples += collect(program, gpu, options.launches, seeds[0])
-    _say(f"training {options.model} on all families")
+    progress(f"training {options.model} on all families")
     origin = (
         f"labels by construction: {len(samples)} emulated launches of {len(FAMILIES)} families of kernels written to "
         f"make each pattern; {options.epochs} epochs, seed {seeds[0]}"
     )
     network.export(network.fit(samples, options.epochs, seeds[0]), options.model, origin)
-    found = evaluation.evaluate(samples, options.epochs, seeds, _say)
+    found = evaluation.evaluate(samples, options.epochs, seeds, progress)
     if options.plot:
         picture.draw_features(samples, found.features, options.plot, seeds[0])
     return evaluation.tables(samples, found)
@@ -82,7 +80,7 @@ def _train(options: argparse.Namespace) -> Iterator[str]:
 def _survey(options: argparse.Namespace) -> Iterator[str]:
     model, surveys = TrafficModel.load(options.model), {}
     for text, command in {text: _command(text) for text in options.programs}.items():
-        _say(f"running {text}")
+        progress(f"running {text}")
         surveys[text] = survey.survey(command, model, options.gpu, options.seconds)
     return survey.tables(surveys)
 
@@ -95,7 +93,3 @@ def _command(text: str) -> list[str]:
         raise TrainingError(f"{text!r} is not a command: it is empty, or a quotation is not closed") from None
     ptx_targets(find_program(name, os.environ, Path.cwd()), os.environ, Path.cwd())
     return [name, *arguments]
-
-
-def _say(line: str) -> None:
-    print(line, file=sys.stderr, flush=True)

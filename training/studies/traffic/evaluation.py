@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from predictor.traffic import PATTERNS
-from training.studies.thesis.markdown import spread, table
+from training.showing import markdown_table
+from training.studies.thesis.wording import spread
 from training.studies.traffic.baseline import BASELINES, statistics_of
 from training.studies.traffic.families import FAMILIES, FOLDS
 from training.studies.traffic.network import features_and_guesses, fit
@@ -57,9 +58,9 @@ def tables(samples: Sequence[Sample], evaluation: Evaluation) -> Iterator[str]:
     for family in FAMILIES:
         if positions := [position for position, sample in enumerate(samples) if sample.family is family]:
             rows.append(accuracies(f"{family.name} (fold {family.fold})", positions))
-    yield from table(["Held-out family", "Launches", *evaluation.guesses], rows)
+    yield markdown_table(["Held-out family", "Launches", *evaluation.guesses], rows)
 
     confusion = np.zeros((len(PATTERNS), len(PATTERNS)), np.int64)
     np.add.at(confusion, (labels, evaluation.guesses[_CNN]), 1)
     rows = [[pattern, *(count or "" for count in counts)] for pattern, counts in zip(PATTERNS, confusion, strict=True)]
-    yield from table(["Built as; named as", *PATTERNS], rows)
+    yield markdown_table(["Built as; named as", *PATTERNS], rows)

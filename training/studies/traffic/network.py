@@ -1,7 +1,5 @@
 """The CNN, its training, and its export as the ONNX file that predictor/traffic.py loads."""
 
-import io
-import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,12 +14,12 @@ from clangpass.support.files import write_atomically
 from predictor import traffic
 from predictor.metadata import sealed
 from predictor.traffic import CHANNELS, PARTITIONS, PATTERNS, heat_maps
+from training.model.export import traced
 from training.studies.traffic.samples import Sample, labels_of
 
 _BATCH = 24
 _LEARNING_RATE = 0.01
 _SMOOTHING = 0.03
-_OPSET = 17
 
 
 class _Convolution(nn.Module):
@@ -93,20 +91,8 @@ def features_and_guesses(
 
 
 def export(network: TrafficNetwork, path: Path, origin: str) -> None:
-    buffer = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # the tracing exporter, which needs no further package, warns of its age
-        torch.onnx.export(
-            nn.Sequential(network, nn.Softmax(dim=1)).eval(),
-            (torch.ones(1, CHANNELS, PARTITIONS, 16),),
-            buffer,  # type: ignore[arg-type]
-            input_names=[traffic.INPUT_NAME],
-            output_names=[traffic.OUTPUT_NAME],
-            dynamic_axes={traffic.INPUT_NAME: {3: "sms"}},
-            opset_version=_OPSET,
-            dynamo=False,
-        )
-    model = onnx.load_from_string(buffer.getvalue())
+    example, axes = {traffic.INPUT_NAME: torch.ones(1, CHANNELS, PARTITIONS, 16)}, {traffic.INPUT_NAME: {3: "sms"}}
+    model = traced(nn.Sequential(network, nn.Softmax(dim=1)), example, [traffic.OUTPUT_NAME], axes)
     properties = {
         traffic.VERSION_KEY: str(traffic.FORMAT_VERSION),
         traffic.PATTERNS_KEY: " ".join(PATTERNS),

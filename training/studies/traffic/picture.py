@@ -1,6 +1,5 @@
 """Plots the CNN's features with t-SNE."""
 
-import io
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,8 +8,8 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from sklearn.manifold import TSNE
 
-from clangpass.support.files import write_atomically
 from predictor.traffic import PATTERNS
+from training.showing import write_figure
 from training.studies.traffic.samples import Sample, labels_of
 
 _MOST_POINTS = 900
@@ -30,6 +29,4 @@ def draw_features(samples: Sequence[Sample], features: NDArray[np.float32], path
         axes.scatter(held[:, 0], held[:, 1], s=22, color=colour, linewidths=0.8, marker="x")
     axes.set(xticks=[], yticks=[], title="t-SNE of the CNN's features; crosses are unseen families")
     figure.legend(loc="outside right center", frameon=False, markerscale=2.5)
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=90)
-    write_atomically(path, picture.getvalue())
+    write_figure(figure, path, dpi=90)

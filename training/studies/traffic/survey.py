@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ir_features.emulator.run import Emulation, Tracing, emulation
 from ir_features.traces.records import traffic_of
 from predictor.traffic import PATTERNS, TrafficModel
-from training.studies.thesis.markdown import table
+from training.showing import markdown_table
 
 _SURE = 0.8
 
@@ -43,7 +43,7 @@ def tables(surveys: Mapping[str, Survey]) -> Iterator[str]:
         rows.append(row("All", sum(counted, Counter()), sum(each.unsure for each in surveys.values())))
         shares = (sum(each[pattern] / each.total() for each in counted) / len(counted) for pattern in PATTERNS)
         rows.append(["Mean share", "", *(f"{share:.0%}" if share else "" for share in shares), ""])
-    yield from table(["Program", "Launches", *PATTERNS, f"Below {_SURE:.0%} sure"], rows)
+    yield markdown_table(["Program", "Launches", *PATTERNS, f"Below {_SURE:.0%} sure"], rows)
     for name, each in surveys.items():
         if each.trouble:
             yield f"- {name}: {each.trouble}; the launches that had finished are counted."

@@ -1,6 +1,6 @@
 import json
 import math
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import pytest
 
@@ -146,7 +146,6 @@ def test_what_steers_by_its_own_output_needs_fresh_inputs(found):
 def test_counts_are_those_of_the_whole_first_launch(kernels, found):
     harness = found["saxpy"]
     _, whole = run_whole(kernels, "saxpy", launches(harness)[0])
-    assert list(harness.typed_counts.values()) == whole.counts["typed"]
     assert sum(harness.operation_counts.values()) == whole.counts["instructions"]
     per_thread = {
         name: harness.operation_counts[name] / 2**20 for name in ("ld.global.f32", "st.global.f32", "fma.f32")
@@ -173,22 +172,23 @@ def test_the_search_repeats_exactly(kernels, found):
 
 def test_records_come_back_from_json_as_they_were(kernels, found):
     for signature in kernels.signatures.values():
-        assert records.signature_from_json(json.loads(json.dumps(records.signature_to_json(signature)))) == signature
+        assert records.signature_from_json(json.loads(json.dumps(asdict(signature)))) == signature
     for timed in (each for harness in found.values() for each in harness.launches):
-        assert records.timing_launch_from_json(json.loads(json.dumps(records.timing_launch_to_json(timed)))) == timed
+        assert records.timing_launch_from_json(json.loads(json.dumps(asdict(timed)))) == timed
 
 
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        ({"grid": (1, 1)}, "not enough values"),
+        ({"grid": (1, 1)}, ".* is shorter than"),
         ({"block": (-1, 1, 1)}, "-1 is not a count"),
         ({"values": {"n": "size"}}, "'size' is not a number"),
-        ({"values": {"x[]": Fill("noise")}}, "'noise' is not a fill"),
+        ({"values": {"x[]": Fill("noise")}}, "'noise' is not random or ramp or shuffle"),
         ({"buffers": {"x": {}}}, "it lacks 'count'"),
     ],
 )
 def test_a_damaged_record_is_named_as_such(found, damage, cause):
-    record = records.launch_to_json(replace(launches(found["saxpy"])[0], **damage))
+    timed = found["saxpy"].launches[0]
+    record = json.loads(json.dumps(asdict(replace(timed, launch=replace(timed.launch, **damage)))))
     with pytest.raises(UsageError, match=f"the record of a launch is damaged: {cause}"):
-        records.launch_from_json(record)
+        records.timing_launch_from_json(record)

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from training.studies.thesis.store import Store
+from training.studies.thesis.work_folder import Store
 
 
 @pytest.fixture(autouse=True)

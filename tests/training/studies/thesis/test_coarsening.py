@@ -72,7 +72,7 @@ def test_estimates_are_called_so_and_meet_no_goal(database, store):
 def test_a_few_measured_kernels_go_before_many_estimated(database):
     assert add(database, "clangpass emulator", samples("estimated")).kernels_1d == 12
     times = add(database, "A made-up GPU", samples("measured", names="ab"))
-    assert (times.source.is_measured, times.kernels_1d) == (True, 2)
+    assert (times.is_measured, times.kernels_1d) == (True, 2)
 
 
 def test_labels_come_from_the_launch_most_like_the_thesis_and_never_from_a_failed_twin(database):

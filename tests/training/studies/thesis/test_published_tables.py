@@ -103,12 +103,11 @@ def test_the_gaussian_process_follows_a_curve_and_ignores_noise():
     "save",
     [
         lambda text: text.encode("utf-8-sig"),
-        lambda text: text.encode("utf-16"),
         lambda text: text.replace("kernel,cf", " Kernel , CF").encode(),
         lambda text: text.replace("\n", "\r\n").encode(),
         lambda text: text.replace("\n", "\r").encode(),
         lambda text: f"\n{text}\n\n".encode(),
-        lambda text: text.replace("int i", "/* é */ int i").encode("latin-1"),
+        lambda text: text.replace("int i", "/* é */ int i").encode(),
     ],
 )
 def test_a_table_reads_the_same_however_it_was_saved(tmp_path, save):
@@ -138,6 +137,13 @@ def test_a_bad_table_is_named(run, tmp_path, old, new, message):
     path = write_magni(tmp_path)
     path.write_text(path.read_text().replace(old, new))
     assert message in run("magni", status=1).err
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "latin-1"])
+def test_a_table_that_is_not_utf_8_is_named(run, tmp_path, encoding):
+    path = write_magni(tmp_path)
+    path.write_text(path.read_text().replace("int i", "/* é */ int i"), encoding=encoding)
+    assert f"{path} is not UTF-8 (invalid " in run("magni", status=1).err
 
 
 def test_other_bad_input_is_named(run, tmp_path):

@@ -8,13 +8,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from clangpass.support.arguments import positive
-from clangpass.support.errors import UsageError
-from training.errors import TrainingError
+from training.errors import TrainingError, run_command
 from training.measure.campaign.running.session import Request, conclude, run_bundle
+from training.showing import say
 
 SUMMARY = "compare and time a bundle's twins on this machine's GPU; resumes"
 
-_INTERRUPTED = 130
 _CLANGPASS = (sys.executable, "-m", "clangpass")
 
 
@@ -33,27 +32,18 @@ def request_from(options: argparse.Namespace, command: Sequence[str], clangpass:
     return Request(options.out, options.seconds, command, emulator, options.shard, options.skip, options.jobs)
 
 
-def report(line: str) -> None:
-    print(line, flush=True)
-
-
 def main(bundle: Path) -> int:
     parser = argparse.ArgumentParser(prog=f"python3 {bundle.name}", description=SUMMARY)
     add_run_options(parser)
     options = parser.parse_args()
-    try:
+
+    def run() -> None:
         clangpass = shutil.which("clangpass") or ""
         if options.rehearse and not clangpass:
             raise TrainingError("--rehearse needs the emulator, and so `clangpass` on PATH")
-        request = request_from(options, ["python3", *sys.argv], [clangpass])
-        conclude(run_bundle(bundle, request, report), report)
-    except (TrainingError, UsageError, OSError) as error:
-        print(f"{bundle.name}: error: {error}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        print(f"{bundle.name}: interrupted; the same command resumes", file=sys.stderr)
-        return _INTERRUPTED
-    return 0
+        conclude(run_bundle(bundle, request_from(options, ["python3", *sys.argv], [clangpass]), say), say)
+
+    return run_command(bundle.name, run)
 
 
 def _shard(text: str) -> tuple[int, int]:

@@ -1,16 +1,8 @@
-"""The experiments print Markdown, which the docs hold as it is."""
+"""How the experiments spell their figures and their settings."""
 
 from collections.abc import Sequence
 
 import numpy as np
-
-from training.showing import shown
-
-
-def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> list[str]:
-    """The first column names the row, and the others are figures."""
-    lines = [header, ["---", *["---:"] * (len(header) - 1)], *rows]
-    return ["| " + " | ".join(shown(str(cell)).replace("|", "\\|") for cell in line) + " |" for line in lines] + [""]
 
 
 def spread(values: Sequence[float], digits: int) -> str:
