@@ -7,16 +7,16 @@
 A line's check hashes the rest of it, so a kernel's times cannot outlive an edit of their run.
 """
 
-import fcntl
 import hashlib
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
+from ir_features.files import locked
 from training.errors import TrainingError
 from training.measure.campaign.calibration_file import GZIP_MARK, read_calibration
 from training.measure.campaign.records import KernelTimes, Record, Run, kernel_from_json, kernel_to_json, run_from_json
@@ -110,13 +110,12 @@ def appending(path: Path) -> Iterator[Journal]:
     if path.exists() and not path.is_file():
         raise TrainingError(f"{path} is not a regular file")
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a+b") as file:
+    with ExitStack() as stack:
         try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+            stack.enter_context(locked(path, seconds=0))
+        except TimeoutError:
             raise TrainingError(f"another run is still writing {path}") from None
-        except OSError:
-            pass  # some clusters' file systems have no locks
+        file = stack.enter_context(path.open("a+b"))
         file.seek(0)
         journal = Journal(path, file)
         yield journal

@@ -1,18 +1,17 @@
 """The timer's process. cuda/timer.cuh lists its commands."""
 
-import fcntl
 import math
-import os
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from enum import IntEnum
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+from ir_features.files import locked
 from predictor.gpus import is_emulator
 from training.errors import TrainingError
-from training.measure.timer.deadline import Deadline
+from training.measure.timer.deadline import Deadline, OutOfTime
 from training.measure.timer.supervision import Supervised, TimerFailed
 
 LOCKS = Path("/tmp")
@@ -20,7 +19,6 @@ LOCKS = Path("/tmp")
 
 _LAUNCH_PATIENCE_SECONDS = 5.0
 _OTHER_PATIENCE_SECONDS = 120.0
-_SECONDS_BETWEEN_TRIES = 0.005
 _WARM_UP_MICROSECONDS, _SECONDS_TO_COOL = 100e3, 1.0
 _MOST_WARMING_LAUNCHES = 64
 # A GPU that admits one process at a time is busy until the driver has cleared the last one away.
@@ -64,13 +62,17 @@ class Timer:
         if is_emulator(self.gpu.name):
             yield
             return
-        lock = _open_lock(LOCKS / f"clangpass-gpu-{self.gpu.uuid}.lock")
-        try:
-            while not _take(lock):
-                time.sleep(self._deadline.at_most(_SECONDS_BETWEEN_TRIES))
+        # A folder, since any user can lock one that another has made.
+        folder = LOCKS / f"clangpass-gpu-{self.gpu.uuid}"
+        with suppress(FileExistsError):
+            folder.mkdir()
+            folder.chmod(0o755)
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(locked(folder, self._deadline.left))
+            except TimeoutError:
+                raise OutOfTime from None
             yield
-        finally:
-            os.close(lock)
 
     def expect(self) -> tuple[float, int] | None:
         reply = self.ask("expect", patience=self.patience)
@@ -115,21 +117,3 @@ class Timer:
                 if not (attempts := attempts - 1):
                     raise TrainingError(str(error)) from None
                 time.sleep(self._deadline.at_most(_SECONDS_BETWEEN_RESTARTS))
-
-
-def _open_lock(path: Path) -> int:
-    """Linux refuses O_CREAT on another user's file in a shared folder."""
-    try:
-        lock = os.open(path, os.O_RDONLY | os.O_CREAT | os.O_EXCL)
-    except FileExistsError:
-        return os.open(path, os.O_RDONLY | os.O_NOFOLLOW)
-    os.fchmod(lock, 0o444)
-    return lock
-
-
-def _take(lock: int) -> bool:
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from clangpass.support.files import read_text
 from training.errors import TrainingError
 from training.showing import shown
 
@@ -47,12 +48,7 @@ def find_table(folder: Path, study: str, name: str) -> Path:
 
 
 def read_rows(path: Path, columns: Sequence[str]) -> list[Row]:
-    if path.stat().st_size > MOST_BYTES:
-        raise TrainingError(f"{path} is larger than {MOST_BYTES >> 20} MiB")
-    try:
-        text = path.read_text(encoding="utf-8-sig").lstrip("\n")
-    except UnicodeDecodeError as error:
-        raise TrainingError(f"{path} is not UTF-8 ({error.reason} at byte {error.start}); save it as that") from None
+    text = read_text(path, MOST_BYTES).lstrip("\n")
     csv.field_size_limit(MOST_BYTES)
     reader = csv.reader(io.StringIO(text))
     rows: list[Row] = []

@@ -1,6 +1,7 @@
 import json
 import secrets
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -55,4 +56,5 @@ def scripted(tmp_path, monkeypatch):
     for name, value in variables.items():
         monkeypatch.setenv(name, str(value))
     yield machine
-    (LOCKS / f"clangpass-gpu-{uuid}.lock").unlink(missing_ok=True)
+    with suppress(FileNotFoundError):
+        (LOCKS / f"clangpass-gpu-{uuid}").rmdir()

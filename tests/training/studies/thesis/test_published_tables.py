@@ -143,7 +143,7 @@ def test_a_bad_table_is_named(run, tmp_path, old, new, message):
 def test_a_table_that_is_not_utf_8_is_named(run, tmp_path, encoding):
     path = write_magni(tmp_path)
     path.write_text(path.read_text().replace("int i", "/* é */ int i"), encoding=encoding)
-    assert f"{path} is not UTF-8 (invalid " in run("magni", status=1).err
+    assert f"{path} is not UTF-8, at line " in run("magni", status=1).err
 
 
 def test_other_bad_input_is_named(run, tmp_path):
