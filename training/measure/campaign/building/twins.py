@@ -13,6 +13,7 @@ from clangpass.driver.attempt import run_plain
 from clangpass.frontend.source import Source
 from clangpass.frontend.tree import Kernel
 from clangpass.pipeline.plan import DevicePass, Job, KernelPlan, plan_twins
+from clangpass.pipeline.remembering import Memo
 from clangpass.pipeline.results import with_insertions
 from clangpass.pipeline.settle import settle
 from clangpass.records.targets import Targets
@@ -99,7 +100,8 @@ def _build(job: Compile, kernels: Mapping[str, Wanted], sm: int, scratch: Path) 
     if errors := _nvcc(command, "-E", "-x", "cu", _source(job, kernels, scratch), "-o", preprocessed):
         raise UsageError(errors)
     wanted = dict.fromkeys(variant for each in kernels.values() for variant in each.variants)
-    pipeline = Job(Settings(tuple(map(Variant.parse, wanted))), command.standard)
+    settings = Settings(tuple(map(Variant.parse, wanted)))
+    pipeline = Job(settings, command.standard, frozenset(), job.source, lambda _: None, Memo(job.source))
     device_pass = plan_twins(pipeline, Source.read(preprocessed, sm), preprocessed, Targets.of([f"sm_{sm}"]))
     _keep_only(device_pass, kernels)
     for_nvcc.symlink_to(preprocessed)
