@@ -16,7 +16,7 @@ def code_of(kernel):
 
 
 def test_every_code_has_a_row():
-    in_decisions = re.findall(r'\[([a-z-]+)\]"', (ROOT / "clangpass" / "decide" / "decision.py").read_text())
+    in_decisions = re.findall(r'\[([a-z-]+)\]"', (ROOT / "clangpass" / "records" / "decision.py").read_text())
     assert ROWS.keys() == {*CAUSES, *in_decisions}
 
 

@@ -23,6 +23,10 @@ int main(int, char** words) {
   __cudaRegisterFunction(module, states_0, nullptr, "k_clangpass_thread4", 0, 0, 0, 0, 0, 0);
   __cudaRegisterFunction(module, states_1, nullptr, "k_clangpass_thread4", 0, 0, 0, 0, 0, 0);
   Kernel& kernel = words[1][0] == 'f' ? kernel_1 : kernel_0;
+  int ordinal;
+  find_device(ordinal);
+  const Measured profiled = {shape_key(99999, 1, 1, 512, 1, 1, 0), describe(ordinal).key(), 0};
+  if (words[1][0] == 'p') kernel.measured = &profiled, kernel.measured_count = 1;
   long address = atol(words[3]);
   int count = 7;
   short width = atoi(words[4]);
@@ -68,6 +72,8 @@ def program(runtime):
         ("model", 4096, -4, "ran thread:4: the model estimates a gain\n"),
         ("model", 4096 + 8, 100, MISALIGNED),
         ("model", 4096, 102, MISALIGNED),
+        ("profile", 4096, 100, "ran thread:4: the profile chooses it\n"),
+        ("profile", 4096 + 8, 100, MISALIGNED),
         ("forced", 4096 + 1, 101, "ran thread:4: forced\n"),
     ],
 )

@@ -53,6 +53,35 @@ def test_the_layout_follows_the_accesses_and_the_launch(tmp_path):
     assert ratios(down, "global_stores")[5] == 0.25
 
 
+UNSUITED = r"""
+#include "check.h"
+struct View { const float* in; float* out; };
+__global__ void plain(const float* in, float* out) { out[threadIdx.x] = in[threadIdx.x] + 1; }
+__global__ void viewed(View view) { view.out[threadIdx.x] = view.in[threadIdx.x] + 1; }
+int main() {
+  Array<float> in(300), out(300);
+  const struct { int offset, threads; } launches[] = {{0, 256}, {1, 256}, {0, 253}};
+  for (auto each : launches)
+    for (bool is_viewed : {false, true}) {
+      cudaMemset(out.dev, 0, 300 * sizeof(float));
+      if (is_viewed) viewed<<<1, each.threads>>>(View{in.dev + each.offset, out.dev});
+      else plain<<<1, each.threads>>>(in.dev + each.offset, out.dev);
+      for (int i = 0; i < 300; ++i) out[i] = i < each.threads ? in[i + each.offset] + 1 : 0;
+      VERIFY(out);
+    }
+  return finish();
+}
+"""
+
+
+def test_a_forced_twin_is_right_at_any_launch_and_strided_where_the_hook_cannot_see_its_pointers(tmp_path):
+    program = build(tmp_path, UNSUITED, force="thread:4")
+    originals, twins = emulate(program, disable=1), emulate(program)
+    assert variants_run(twins) == ["thread4"] * 6
+    assert [each["global_loads"] for each in twins.launches] == [64, 64, 256, 256, 63 + 1, 63 + 1]
+    assert twins.launches[3]["sectors"] == originals.launches[3]["sectors"]
+
+
 BEFORE_CPP17 = r"""
 #include <cstdio>
 #define ID (blockIdx.x * blockDim.x + threadIdx.x)
