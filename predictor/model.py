@@ -13,7 +13,7 @@ from predictor.candidates import CANDIDATES, factors_of
 from predictor.errors import ModelError
 from predictor.metadata import Metadata
 from predictor.query import Query, feature_vector, feature_width, launch_matrix
-from predictor.tokens import SEQUENCE_LENGTH, encode_tokens, tokenize
+from predictor.tokens import SEQUENCE_LENGTH, encode_tokens
 
 if TYPE_CHECKING:
     from predictor.runtime import onnxruntime
@@ -53,11 +53,6 @@ class Model:
 
         path = path or DEFAULT_MODEL
         return cls(path, *open_model(path, "model", _checked_metadata))
-
-    def predict(self, source: str, queries: Sequence[Query]) -> list[dict[str, float]]:
-        """For each query, each candidate's predicted speedup. `source` is one kernel definition."""
-        rows = self.estimate(tokenize(source), queries).speedups.tolist() if queries else []
-        return [dict(zip(CANDIDATES, row, strict=True)) for row in rows]
 
     def estimate(self, tokens: list[str], queries: Sequence[Query]) -> Estimates:
         # Hundreds of queries usually share one mapping of features.

@@ -31,12 +31,8 @@ _FIXED = frozenset(vocabulary.KEYWORDS + vocabulary.PUNCTUATION + vocabulary.BUI
 _TYPES = frozenset(vocabulary.TYPE_KEYWORDS) | frozenset(vocabulary.LIBRARY_TYPES.values())
 
 
-def encode(source: str) -> list[int]:
-    """SEQUENCE_LENGTH token numbers: padded in front, cut at the end."""
-    return encode_tokens(tokenize(source))
-
-
 def encode_tokens(tokens: list[str]) -> list[int]:
+    """SEQUENCE_LENGTH token numbers: padded in front, cut at the end."""
     numbers = [vocabulary.TOKEN_IDS[token] for token in tokens[:SEQUENCE_LENGTH]]
     return [vocabulary.TOKEN_IDS[vocabulary.PAD]] * (SEQUENCE_LENGTH - len(numbers)) + numbers
 

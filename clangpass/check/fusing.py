@@ -12,7 +12,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from clangpass.check.machine.numbers import format_of
-from clangpass.check.machine.program import JUMPS, Block, Op, Routine
+from clangpass.check.machine.program import Block, Op, Routine
+from ir_features.ptx.operands import JUMPS
 
 Fusing = tuple[str, str]
 """For each of a sum's terms. The first of an `fma` is its product."""

@@ -57,10 +57,9 @@ class Original:
         unreached = twin.fusing.keys() - trial.reached
         if unreached and not _look_familiar(unreached, twin, self.compiled):
             return Verdict("rounds", "in a sum that no launch reached")
-        share = _share(twin.writes, trial.reached)
-        if not trial.agreed or share < _LEAST_SHARE:
+        if not trial.agreed or _share(twin.writes, trial.reached) < _LEAST_SHARE:
             return Verdict("unknown", trial.doubt or "the launches that were tried reach few of its stores")
-        return Verdict("same", "", trial.agreed, share)
+        return Verdict("same")
 
 
 def _search(trial: Trial, sampler: Sampler, original: Compiled, twin: Compiled) -> None:

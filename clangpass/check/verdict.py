@@ -26,7 +26,3 @@ class Terms:
 class Verdict:
     finding: Finding
     detail: str = ""
-    launches: int = 0
-    """How many agreed."""
-    reached: float = 0
-    """The share of the twin's stores that those reached."""

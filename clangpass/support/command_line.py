@@ -104,9 +104,8 @@ class CommandLine:
                 return "an options file names the host compiler"
         if self.standard not in _STANDARDS:
             return f"the build uses -std={self.standard}"
-        # A failed attempt is run again, and a pipe can be read only once.
-        if not all(os.path.isfile(name) and not name.startswith("/dev/std") for name in self.sources):
-            return "a source is not a regular file"
+        if obstacle := source_obstacle(self.sources):
+            return obstacle
         if len({os.path.splitext(os.path.basename(name))[0] for name in self.sources}) < len(self.sources):
             return "two sources have the same name"
         return None
@@ -144,19 +143,30 @@ class CommandLine:
         return words
 
 
+def source_obstacle(sources: Sequence[str]) -> str | None:
+    """A failed attempt is run again, and a pipe can be read only once."""
+    are_regular = all(os.path.isfile(name) and not name.startswith("/dev/std") for name in sources)
+    return None if are_regular else "a source is not a regular file"
+
+
+def read_options(name: str, kind: str, depth: int) -> str:
+    """`kind` is what the compiler calls such a file, and `depth` how many others lead to it."""
+    if depth >= MAX_OPTIONS_FILE_DEPTH:
+        raise Unreadable(f"{kind}s are nested too deeply")
+    if not os.path.isfile(name):
+        raise Unreadable(f"the {kind} {name} is not a regular file")
+    try:
+        with open(name, "rb") as file:
+            return os.fsdecode(file.read())
+    except OSError as error:
+        raise Unreadable(str(error)) from None
+
+
 def _expand(arguments: Iterator[Argument], depth: int) -> Iterator[Argument]:
-    if depth > MAX_OPTIONS_FILE_DEPTH:
-        raise Unreadable("options files are nested too deeply")
     for argument in arguments:
         yield argument
         for name in argument.value.split(",") if argument.role is Role.OPTIONS_FILE else ():
-            if not os.path.isfile(name):
-                raise Unreadable(f"the options file {name} is not a regular file")
-            try:
-                with open(name, "rb") as file:
-                    words = _split_text(os.fsdecode(file.read()))
-            except OSError as error:
-                raise Unreadable(str(error)) from None
+            words = _split_text(read_options(name, "options file", depth))
             yield from _expand(split_arguments(words, is_in_file=True), depth + 1)
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from ir_features.ptx.module import Function, Module
 from ir_features.ptx.syntax import NAME_IN_OPERAND, Instruction, Scope, names_in
 
+JUMPS = frozenset(("bra", "brx", "ret", "exit", "trap"))
 _NO_RESULT = ("st", "sust", "red", "sured", "bra", "brx", "prefetch", "prefetchu")
 _ASYNC_COPIES = ("ca", "cg", "commit_group", "wait_group", "wait_all")
 _WARP = ("activemask", "elect", "ldmatrix", "match", "mma", "movmatrix", "redux", "shfl", "stmatrix", "vote", "wmma")

@@ -12,6 +12,7 @@ from predictor.gpus import gpu_for
 from predictor.metadata import sealed
 from predictor.model import DEFAULT_MODEL, Model, Query
 from predictor.query import TRAITS, Effort
+from tests.predictor.asking import predict
 
 KERNEL = "__global__ void clear(float* v) { v[threadIdx.x] = 0; }"
 QUERY = Query(gpu_for(90), (256, 1), 16)
@@ -32,7 +33,7 @@ def without_checksum(model):
 
 def assert_refused(path, cause):
     with pytest.raises(ModelError, match=cause) as caught:
-        Model.load(path).predict(KERNEL, [QUERY])
+        predict(Model.load(path), KERNEL, [QUERY])
     assert str(path) in str(caught.value)
     assert "\n" not in str(caught.value)
 
@@ -88,13 +89,13 @@ def test_one_changed_bit_in_a_weight(tmp_path):
 def test_a_released_file_of_format_2_gives_the_scores_that_it_gave():
     model = Model.load(Path(__file__).with_name("formats") / "model-2.onnx")
     told = replace(QUERY, effort=Effort(8, 0.5, (1,) * len(TRAITS)))
-    for scores in model.predict(KERNEL, [QUERY, told]):
+    for scores in predict(model, KERNEL, [QUERY, told]):
         assert (scores["block:4"], scores["thread:4"]) == pytest.approx((1.662, 1.01), abs=0.002)
 
 
 def test_missing_features_are_named():
     with pytest.raises(ModelError, match="not computed: basic_blocks"):
-        Model.load().predict(KERNEL, [Query(QUERY.gpu, QUERY.block, QUERY.waves, {"loads": 1})])
+        predict(Model.load(), KERNEL, [Query(QUERY.gpu, QUERY.block, QUERY.waves, {"loads": 1})])
 
 
 def test_predicting_imports_no_other_package_of_ours_and_no_torch():

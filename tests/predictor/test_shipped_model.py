@@ -18,6 +18,7 @@ from predictor.candidates import factors_of
 from predictor.gpus import COMMON, gpu_for, resident_blocks
 from predictor.model import DEFAULT_MODEL, Model, Query
 from predictor.query import Effort
+from tests.predictor.asking import predict
 
 UNSEEN = Path(__file__).with_name("unseen.cu")
 SOURCES = {text.split("(")[0].split()[-1]: text for text in UNSEEN.read_text().split("\n\n")[1:]}
@@ -56,7 +57,7 @@ def best(request, features, workloads):
         known = features[name] if request.param == "with features" else None
         workload, operands = workloads[name], [elements / threads, 1, 1, threads, 1, 1, *[argument] * 8]
         effort = Effort(workload.turns.at(operands), workload.bytes.at(operands) / gpu.l2_mib / 2**20, workload.traits)
-        (scores,) = model.predict(SOURCES[name], [Query(gpu, (threads, 1), waves, known, effort)])
+        (scores,) = predict(model, SOURCES[name], [Query(gpu, (threads, 1), waves, known, effort)])
         return max(score for candidate, score in scores.items() if factors_of(candidate).copies <= most_copies)
 
     return best_speedup

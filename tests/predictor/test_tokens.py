@@ -1,7 +1,8 @@
 import pytest
 
 from predictor import vocabulary
-from predictor.tokens import SEQUENCE_LENGTH, encode, tokenize
+from predictor.tokens import SEQUENCE_LENGTH, tokenize
+from tests.predictor.asking import encode
 
 SCALE = "__global__ void scale(float* v) { v[threadIdx.x] *= expf(2.5f); }"
 

@@ -12,6 +12,7 @@ import torch
 from predictor.candidates import CANDIDATES
 from predictor.gpus import gpu_for
 from predictor.model import Model, Query
+from tests.predictor.asking import predict
 from training.cli import main
 from training.estimate.constants import FITTED
 from training.estimate.cost_model import Demands, estimated_ns
@@ -55,8 +56,8 @@ def test_a_rebuild_makes_a_model_that_loads_and_says_what_its_labels_are(built):
     model, sample = Model.load(built / "m.onnx"), load_samples(built / "corpus.db")[0]
     assert model.metadata.labels == "estimated"
     assert "seed 1, 3 epochs" in model.metadata.origin
-    without, with_features = model.predict(
-        sample.source, [Query(gpu_for(90), (256, 1), 20, features) for features in (None, sample.features)]
+    without, with_features = predict(
+        model, sample.source, [Query(gpu_for(90), (256, 1), 20, features) for features in (None, sample.features)]
     )
     assert without != with_features
 

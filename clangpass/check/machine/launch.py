@@ -5,12 +5,13 @@ from collections.abc import Callable, Generator, Sequence
 from functools import lru_cache
 from itertools import product
 
-from clangpass.check.machine.meetings import WARP_SIZE, Lanes, expected_lanes, is_barrier, meet_in_warp, pass_barrier
+from clangpass.check.machine.meetings import WARP_SIZE, Lanes, expected_lanes, meet_in_warp, pass_barrier
 from clangpass.check.machine.memory import Memory, Trace, View
 from clangpass.check.machine.places import LOCAL, WINDOW_BITS
 from clangpass.check.machine.printing import printed
 from clangpass.check.machine.program import THREAD, Block, Op, Program, Registers, Routine, Step
 from clangpass.check.machine.stops import Fault, OutOfSteps, Unsupported
+from ir_features.ptx.operands import is_barrier
 
 Size = tuple[int, int, int]
 _Meeting = tuple[Op, Registers]
@@ -64,7 +65,7 @@ class Launch:
             ready = self._meet_in_warps(waiting)
             if not ready:
                 op = next(iter(waiting.values()))[0]
-                if not is_barrier(op) or any(each is not op for each, _ in waiting.values()):
+                if not is_barrier(op.source) or any(each is not op for each, _ in waiting.values()):
                     raise Fault("threads that wait for each other in different places")
                 pass_barrier(op, [registers for _, registers in waiting.values()])
                 self._memory.publish(threads)
@@ -78,7 +79,7 @@ class Launch:
         groups: dict[tuple[int, Op, int], Lanes] = defaultdict(dict)
         barrier = None
         for rank, (op, registers) in waiting.items():
-            if op is not barrier and not is_barrier(op):
+            if op is not barrier and not is_barrier(op.source):
                 groups[rank - rank % WARP_SIZE, op, expected_lanes(op, registers)][rank % WARP_SIZE] = registers
             else:
                 barrier = op

@@ -12,10 +12,6 @@ WARP_SIZE = 32
 _WORD = 0xFFFF_FFFF
 
 
-def is_barrier(op: Op) -> bool:
-    return op.opcode in ("bar", "barrier") and "warp" not in op.modifiers
-
-
 def expected_lanes(op: Op, registers: Registers) -> int:
     return 0 if op.opcode == "activemask" else int(registers[op.ins[-1]]) & _WORD
 

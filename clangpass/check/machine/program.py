@@ -11,7 +11,7 @@ from clangpass.check.machine.numbers import literal
 from clangpass.check.machine.places import Places, parameter_address
 from clangpass.check.machine.stops import Unsupported
 from ir_features.ptx import Function, Instruction, Label, Module, Scope
-from ir_features.ptx.operands import call_tree, callees, jump_targets
+from ir_features.ptx.operands import JUMPS, call_tree, callees, jump_targets
 
 Registers = list[Any]
 """Integers, apart from the slot `THREAD`."""
@@ -26,7 +26,6 @@ SPECIALS = (
 )
 """The special registers, in the order in which a thread holds their values."""
 MEETINGS = frozenset(("bar", "barrier", "activemask", "match", "redux", "shfl", "vote"))
-JUMPS = frozenset(("bra", "brx", "ret", "exit", "trap"))
 _ENDS_BLOCK = MEETINGS | JUMPS | {"call"}
 _NO_RESULT = JUMPS | {"st", "red", "sust", "sured", "cp", "prefetch", "prefetchu", "fence", "membar", "nanosleep"}
 _atoms_in = lru_cache(maxsize=4096)(re.compile(r"[^\s,{}()\[\]|!]+").findall)

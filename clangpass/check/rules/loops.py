@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ir_features.graphs import EXIT, cycles, post_dominators, postorder
 from ir_features.ptx import Function, Instruction, Label, Scope
-from ir_features.ptx.operands import jump_targets, with_unique_registers
+from ir_features.ptx.operands import JUMPS, jump_targets, with_unique_registers
 
 Edge = tuple[int, int]
 
@@ -27,7 +27,7 @@ class Graph:
                 labels[statement.scope, statement.name] = len(blocks) - 1
             else:
                 blocks[-1].append(with_unique_registers(statement))
-                if statement.opcode in _JUMPS:
+                if statement.opcode in JUMPS:
                     blocks.append([])
         following = [*range(1, len(blocks)), EXIT]
         return cls(blocks, [_successors(*pair, labels) for pair in zip(blocks, following, strict=True)])
@@ -90,11 +90,8 @@ class Loop:
         return any(self.head in self.edges[each] for each in postorder(self.head, self.edges.__getitem__, {block}))
 
 
-_JUMPS = ("bra", "brx", "ret", "exit", "trap")
-
-
 def _successors(block: list[Instruction], following: int, labels: dict[tuple[Scope, str], int]) -> list[int]:
-    if not block or block[-1].opcode not in _JUMPS:
+    if not block or block[-1].opcode not in JUMPS:
         return [following]
     last = block[-1]
     targets = [labels[each] for each in jump_targets(last)] if last.opcode in ("bra", "brx") else [EXIT]

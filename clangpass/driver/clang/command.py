@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from clangpass.driver.clang.options import FAMILIES_WITH_VALUE, ROLES, WITH_VALUE
-from clangpass.support.command_line import MAX_OPTIONS_FILE_DEPTH, OTHER_LAYOUT, Unreadable
+from clangpass.support.command_line import OTHER_LAYOUT, read_options, source_obstacle
 from clangpass.support.nvcc_options import Role
 from clangpass.support.switches import is_set
 
@@ -62,9 +62,7 @@ class ClangCommand:
             return "clang optimises device code only under -O1 and above"
         if not _STANDARD.fullmatch(self.standard):
             return f"the build uses -std={self.standard}"
-        if not all(os.path.isfile(name) and not name.startswith("/dev/std") for name in self.sources):
-            return "a source is not a regular file"
-        return None
+        return source_obstacle(self.sources)
 
     def _named(self, role: Role) -> list[str]:
         return [name for name in self.names if ROLES.get(name) is role]
@@ -80,17 +78,9 @@ def _unquoted(match: re.Match[str]) -> str:
 
 
 def _expand(words: Sequence[str], depth: int) -> Iterator[str]:
-    if depth > MAX_OPTIONS_FILE_DEPTH:
-        raise Unreadable("response files are nested too deeply")
     for word in words:
-        if not word.startswith("@") or not os.path.exists(word[1:]):
+        if word.startswith("@") and os.path.exists(word[1:]):
+            text = read_options(word[1:], "response file", depth).removeprefix("\ufeff")
+            yield from _expand(split_words(text), depth + 1)
+        else:
             yield word
-            continue
-        if not os.path.isfile(word[1:]):
-            raise Unreadable(f"the response file {word[1:]} is not a regular file")
-        try:
-            with open(word[1:], "rb") as file:
-                text = os.fsdecode(file.read()).removeprefix("\ufeff")
-        except OSError as error:
-            raise Unreadable(str(error)) from None
-        yield from _expand(split_words(text), depth + 1)

@@ -1,6 +1,6 @@
 """One handler for each PTX instruction. Importing a module enters its handlers in the table."""
 
-from ir_features.lift.instructions import (
+from ir_features.lift.instructions import (  # noqa: F401
     asynchronous,
     atomics,
     bits,
@@ -19,21 +19,4 @@ from ir_features.lift.instructions import (
 )
 from ir_features.lift.instructions.table import find_handler
 
-__all__ = [
-    "asynchronous",
-    "atomics",
-    "bits",
-    "calls",
-    "compare",
-    "control",
-    "convert",
-    "find_handler",
-    "floating",
-    "half",
-    "images",
-    "integer",
-    "memory",
-    "move",
-    "packed",
-    "synchronise",
-]
+__all__ = ["find_handler"]

@@ -10,7 +10,7 @@ from tests.support import ROOT, run
 pytestmark = pytest.mark.xdist_group("branch predictors")
 
 SOURCES = ROOT / "ir_features" / "emulator" / "runtime" / "branches"
-DRIVER = ROOT / "tests" / "emulator" / "programs" / "predictors.cpp"
+DRIVER = ROOT / "tests" / "ir_features" / "emulator" / "programs" / "predictors.cpp"
 
 PERCEPTRONS = ["perceptron-8k", "perceptron-32k", "perceptron-unbounded"]
 NETWORKS = ["network-8k", "network-32k", "network-unbounded"]

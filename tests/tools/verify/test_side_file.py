@@ -63,7 +63,10 @@ def test_only_launches_that_are_in_bounds_and_whole_are_compared(verify, tmp_pat
 
 @pytest.mark.full
 def test_printed_harnesses_verify_as_the_inferred_ones_do(verify, tmp_path):
-    source, flags = support.ROOT / "tests" / "verify" / "kernels.cu", ("--variant=block:2", "--", "-arch=sm_90")
+    source, flags = (
+        support.ROOT / "tests" / "tools" / "verify" / "kernels.cu",
+        ("--variant=block:2", "--", "-arch=sm_90"),
+    )
     printed = support.run([support.CLANGPASS, "verify", "--print-harness", source, *flags], check=False)
     (tmp_path / "all.toml").write_text(printed.stdout)
     inferred, given = (verify(source, *side, *flags)[1] for side in ((), ("--harness", tmp_path / "all.toml")))
@@ -133,5 +136,7 @@ def test_other_formats_are_refused(tmp_path, text, message):
     ],
 )
 def test_bad_input_exits_with_2(arguments, message):
-    done = support.run([support.CLANGPASS, "verify", *arguments], cwd=support.ROOT / "tests" / "verify", check=False)
+    done = support.run(
+        [support.CLANGPASS, "verify", *arguments], cwd=support.ROOT / "tests" / "tools" / "verify", check=False
+    )
     assert (done.returncode, message in done.stderr) == (2, True), done.stderr

@@ -94,5 +94,5 @@ def test_a_kernel_without_a_twin_is_not_called_verified(kernels):
 )
 def test_parameters_of_every_kind_in_other_builds(flags):
     arguments = ["verify", "--variant=block:2", "parameters.cu", "--", "--extended-lambda", *flags.split()]
-    done = support.run([support.CLANGPASS, *arguments], cwd=support.ROOT / "tests" / "verify")
+    done = support.run([support.CLANGPASS, *arguments], cwd=support.ROOT / "tests" / "tools" / "verify")
     assert done.stdout.endswith("Kernels: 11\n     11  verified\n")

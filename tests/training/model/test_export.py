@@ -11,7 +11,8 @@ from predictor.gpus import COMMON, gpu_for
 from predictor.metadata import Metadata
 from predictor.model import DEFAULT_MODEL, Model, Query
 from predictor.query import TRAITS, Effort, feature_vector, launch_matrix
-from predictor.tokens import encode, tokenize
+from predictor.tokens import tokenize
+from tests.predictor.asking import encode, predict
 from training.errors import TrainingError
 from training.kernels.generator.families import generate
 from training.model.export import export, export_constant, network_in
@@ -45,7 +46,7 @@ def test_onnxruntime_agrees_with_torch(network, tmp_path):
     queries = [Query(gpu, (16, 16), 10) for gpu in COMMON]
     queries += [replace(query, features={"loads": 3, "stores": 1, "registers": 20}) for query in queries]
     queries += [replace(query, effort=Effort(64, 0.5, (1,) * len(TRAITS))) for query in queries]
-    scores = [np.log([list(row.values()) for row in model.predict(source, queries)]) for source in SOURCES]
+    scores = [np.log([list(row.values()) for row in predict(model, source, queries)]) for source in SOURCES]
     for source, ours in zip(SOURCES, scores, strict=True):
         np.testing.assert_allclose(ours, torch_scores(network, encode(source), queries), atol=1e-4, rtol=0)
     assert np.abs(scores[0] - scores[1]).max() > 1e-2
@@ -84,7 +85,7 @@ def test_training_may_drop_the_padding(network):
 def test_a_constant_model_gives_its_scores(tmp_path):
     export_constant(tmp_path / "constant.onnx", {"block:8": 1.5, "block:1x4": 2.0})
     queries = [Query(gpu_for(80), (16, 16), 3), Query(gpu_for(80), (256, 1), 3)]
-    square, flat = Model.load(tmp_path / "constant.onnx").predict(SOURCES[0], queries)
+    square, flat = predict(Model.load(tmp_path / "constant.onnx"), SOURCES[0], queries)
     assert square == pytest.approx(dict.fromkeys(CANDIDATES, 0.9) | {"block:8": 1.5, "block:1x4": 2.0})
     assert flat["block:1x4"] == 1.0
     export_constant(tmp_path / "constant.onnx", {}, doubt=1.5)
