@@ -8,6 +8,7 @@ import pytest
 from clangpass.frontend import kernels
 from clangpass.frontend.source import Source
 from clangpass.pipeline.plan import Job
+from clangpass.pipeline.remembering import Memo
 from clangpass.pipeline.stages import run_plan
 from clangpass.records.variant import Variant
 from clangpass.settings.environment import Settings
@@ -56,7 +57,7 @@ def test_ten_times_the_kernels_take_at_most_ten_times_the_calls(tmp_path):
             (helper + "__global__ void k{0}(int* p) {{ p[at{0}()] += {0}; }}\n").format(i) for i in range(count)
         )
         job, source, profile = (
-            Job(Settings((Variant(block=(2, 1)),)), "c++17"),
+            Job(Settings((Variant(block=(2, 1)),)), "c++17", frozenset(), "a.cu", lambda _: None, Memo("a.cu")),
             preprocessed(tmp_path, text),
             cProfile.Profile(),
         )

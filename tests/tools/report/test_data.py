@@ -1,6 +1,8 @@
 """What a report says is what the source does."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -140,7 +142,8 @@ def test_neighbours_come_from_the_corpus_with_their_winners(tmp_path):
         {"known.cu": KERNEL.replace("twice", "k0") + loop.format("k1", 50), "new.cu": loop.format("new_one", 70)},
     )
     database = made_up(tmp_path / "c.db", {})
-    assert not select(database, "SELECT 1 FROM sqlite_master WHERE name = 'regions'")
+    with closing(sqlite3.connect(database)) as corpus:
+        corpus.execute("DROP TABLE regions")  # as in a corpus that a release wrote
     corpus_command("add", database, tmp_path / "known.cu")
     assert select(database, "SELECT turns FROM regions WHERE depth = 1") == [(50,)]
     profile = json.loads(write_profile(tmp_path / "p.json", kernels=2).read_text())
