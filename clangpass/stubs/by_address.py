@@ -1,37 +1,44 @@
 """Sends a file's own calls of `cudaLaunchKernel` and its like through the hook, by making them local to the file."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from clangpass.stubs.hooked import Hooked
 from clangpass.stubs.stand_ins import STAND_INS, StandIn
 
 _MARKER = re.compile(r'\n# [0-9]+ "(.*)"')
+_NAMES = re.compile(r"cuda(?<!\wcuda)(?:Launch|Func|Occupancy)\w+")
+"""All that have a stand-in or call one, and a few more. One search of the file finds them."""
+_DECLARED = "extern cudaError_t "
+_DECLARATION = re.compile(r"extern (cudaError_t (\w+)\([^()]*\));")
 _RESULT_TYPE = re.compile(r"cudaError(_t)?\s*(\(\s*)?$")
 
 
 def route(host: str, addresses: Mapping[int, str], kernels: Sequence[Hooked]) -> tuple[str, str]:
     """The host's new text, and the definitions that it then needs."""
-    definitions = []
-    for stand_in in STAND_INS:
-        if declaration := _declaration_to_replace(host, stand_in):
-            local = f'static {declaration[1]} __asm__("{stand_in.symbol}");'
-            host = host[: declaration.start()] + local + host[declaration.end() :]
-            code = stand_in.definition(declaration[2], addresses, kernels)
-            definitions.append(f'extern "C" {{ __attribute__((unused)) static {code} }}')
-    return host, "\n".join(definitions)
+    mentions = defaultdict(list)
+    for each in _NAMES.finditer(host):
+        mentions[each[0].removesuffix("_ptsz")].append(each.start())
+    found = ((each, _declaration_to_replace(host, each, mentions)) for each in STAND_INS)
+    replaced = [(stand_in, declaration) for stand_in, declaration in found if declaration]
+    for stand_in, declaration in sorted(replaced, key=lambda pair: -pair[1].start()):
+        local = f'static {declaration[1]} __asm__("{stand_in.symbol}");'
+        host = host[: declaration.start()] + local + host[declaration.end() :]
+    definitions = (stand_in.definition(declaration[2], addresses, kernels) for stand_in, declaration in replaced)
+    return host, "\n".join(f'extern "C" {{ __attribute__((unused)) static {each} }}' for each in definitions)
 
 
-def _declaration_to_replace(host: str, stand_in: StandIn) -> re.Match[str] | None:
+def _declaration_to_replace(host: str, stand_in: StandIn, mentions: Mapping[str, list[int]]) -> re.Match[str] | None:
     """The toolkit's. None if the user never calls the function, or declares it too."""
-    declaration = re.search(rf"extern (cudaError_t ({stand_in.replaces}(?:_ptsz)?)\([^()]*\));", host)
+    starts = (each - len(_DECLARED) for each in mentions.get(stand_in.replaces, ()))
+    declaration = next(filter(None, (_DECLARATION.match(host, each) for each in starts)), None)
     if not declaration:
         return None
     toolkit = _file_at(host, declaration.start()).removesuffix("cuda_runtime_api.h")
-    patterns = (rf"{name}(?<!\w{name})(?:_ptsz)?\b" for name in (stand_in.replaces, *stand_in.callers))
-    names = (each for pattern in patterns for each in re.finditer(pattern, host))
-    mentions = [each.start() for each in names if not _file_at(host, each.start()).startswith(toolkit)]
-    if not mentions or any(_RESULT_TYPE.search(host, max(offset - 200, 0), offset) for offset in mentions):
+    offsets = (each for name in (stand_in.replaces, *stand_in.callers) for each in mentions.get(name, ()))
+    own = [each for each in offsets if not _file_at(host, each).startswith(toolkit)]
+    if not own or any(_RESULT_TYPE.search(host, max(offset - 200, 0), offset) for offset in own):
         return None
     return declaration
 

@@ -1,6 +1,7 @@
 """Writes a kernel's chart for the hook: a letter for each launch, and the formulas that find the launch."""
 
 from collections.abc import Callable, Sequence
+from itertools import groupby
 
 from clangpass.records.chart import Chart
 from clangpass.records.formula import DIMENSIONS, Formula
@@ -30,8 +31,10 @@ def chart_fields(chart: Chart, variants: Sequence[Variant], name: str, array: De
 
 def _letters(picks: Sequence[Variant | None], variants: Sequence[Variant], wave_levels: int) -> str:
     """An original that gives way to a twin at more waves is told apart, for the log."""
-    letters = {variant: chr(ord(_FIRST_TWIN) + index) for index, variant in enumerate(variants)}
-    text = "".join([letters.get(each, _NO_GAIN) if each else _NO_GAIN for each in picks])
+    letters: dict[Variant | None, str] = {
+        variant: chr(ord(_FIRST_TWIN) + index) for index, variant in enumerate(variants)
+    }
+    text = "".join(letters.get(pick, _NO_GAIN) * len(list(alike)) for pick, alike in groupby(picks))
     rows = (text[start : start + wave_levels] for start in range(0, len(text), wave_levels))
     written = "".join(
         row.lstrip(_NO_GAIN).rjust(wave_levels, _TOO_SMALL) if row.strip(_NO_GAIN) else row for row in rows
