@@ -79,10 +79,18 @@ __device__ __forceinline__ T copy_of(const T& loaded) { return loaded; }
 __device__ __forceinline__ bool is_yes(int vote) { return vote != 0; }
 
 // What a helper returns to each copy. `set` converts as `return` does.
-template <class T, unsigned N>
+template <class T, unsigned N, bool = __is_trivially_assignable(T&, T&)>
 struct Results {
   T at[N];
   __device__ __forceinline__ void set(unsigned k, T value) { at[k] = value; }
+};
+
+// A plain struct may have a const member, and then neither an assignment nor a default constructor.
+template <class T, unsigned N>
+struct Results<T, N, false> {
+  union { T at[N]; char bytes[N][sizeof(T)]; };
+  __device__ __forceinline__ Results() {}
+  __device__ __forceinline__ void set(unsigned k, T value) { __builtin_memcpy(bytes[k], __builtin_addressof(value), sizeof(T)); }
 };
 
 // The first logical thread that a physical one stands for. The rewriter spells the others from it.

@@ -1,5 +1,5 @@
 // Moves neighbouring elements in one access, and tests when that is possible. Written as copies.cuh is.
-// Calls are qualified, or they could find the user's functions. Before C++17, it is compiled for any T of a template.
+// Calls are qualified, or they could find the user's functions.
 namespace clangpass {
 
 // The widest access that divides so many bytes.

@@ -65,6 +65,11 @@ class HelperUnit:
             return None
         return cls(unit, definition.namespaces, call, written)
 
+    @property
+    def has_result(self) -> bool:
+        returns = (each for each in self.unit.body.walk_own() if isinstance(each, tree.Return))
+        return self.unit.function.result.kind is not Kind.VOID and any(each.value for each in returns)
+
     def qualified(self, name: str) -> str:
         return "".join(f"::{each}" for each in [*self.unit.namespaces, name] if each)
 

@@ -28,6 +28,18 @@ def is_steady(facts: Facts, node: Expr, changing: set[Variable]) -> bool:
     return is_fixed and all(map(facts.scope.is_in_sight, variables))
 
 
+def compiles_for_any_arguments(facts: Facts, node: Expr) -> bool:
+    """Of its template. `m << 2` or `Pad<N>::size` may be right only in the branch of an `if constexpr` that has it."""
+    for each in (each for each in node.walk() if isinstance(each, Expr)):
+        is_constant = isinstance(each, tree.Literal | tree.Global)
+        may_name_type = isinstance(each, tree.Cast) or (
+            is_constant and facts.kernel.source.tokens(each.start, each.end)[1:]
+        )
+        if may_name_type or each.type.kind is Kind.GENERIC:
+            return False
+    return True
+
+
 def usually_agrees(facts: Facts, condition: Expr) -> bool:
     """Whether it tests ranges of the indices, so that only a few threads' copies can differ."""
     for leaf, _ in conjuncts(condition, splits_all=True):

@@ -111,7 +111,11 @@ def plan_twins(job: Job, source: Source, preprocessed: Path, targets: Targets) -
     plans = []
     for number, kernel in enumerate(kernels, 1):
         job.progress(f"rewriting kernel {number} of {len(kernels)}, {kernel.name}")
-        plans.append(_plan(job, kernel, cloner, targets))
+        try:
+            plans.append(_plan(job, kernel, cloner, targets))
+        except RecursionError:
+            unread = UnreadKernel(kernel.name, kernel.position, "too-large", "too long a chain of variables or calls")
+            plans.append(_plan(job, unread, cloner, targets))
     job.progress("compiling")
     return DevicePass(preprocessed, targets, plans)
 
@@ -131,7 +135,7 @@ def _plan(job: Job, kernel: Kernel | UnreadKernel, cloner: Cloner, targets: Targ
     decision.refusals = source_refusals(kernel)
     if decision.key in job.failed:
         decision.refusals = refuse_all(Refusal("twin-failed")) | decision.refusals
-    writer = TwinWriter(kernel, cloner, job.standard)
+    writer = TwinWriter(kernel, cloner)
     decision.refusals = writer.stranded_reads() | decision.refusals
     selection = job.settings.selection
     directive = directive_of(kernel) or selection.pin_of(name)

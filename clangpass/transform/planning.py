@@ -91,9 +91,7 @@ class Planner:
             if each.type.kind is Kind.REFERENCE or not caller.sharing.is_shared(given)
         ]
         self._clones, self._depth = self._clones + 1, self._depth + 1
-        plan = self.interleaved(
-            caller.facts.inside(helper), per_copy, has_results=function.result.kind is not Kind.VOID
-        )
+        plan = self.interleaved(caller.facts.inside(helper), per_copy, has_results=helper.has_result)
         self._depth -= 1
         return replace(self._call(helper, plan, values), alone=in_each(call, self._count, values)) if plan else None
 
@@ -101,7 +99,7 @@ class Planner:
         """Puts a helper that has barriers into the phased form too."""
         position = caller.kernel.source.position(call.start)
         refused = Refused(Refusal("barrier", f"in '{call.callees[0].name}'", position))
-        if (helper := caller.helper(call)) is None:
+        if (helper := caller.helper(call)) is None or (helper.has_result and call.type.kind is Kind.VOID):
             raise refused
         function, spreads = helper.unit.function, [caller.uniformity.spread(each) for each in call.arguments]
         if function not in self._phased:
@@ -116,5 +114,5 @@ class Planner:
 
     def _call(self, helper: HelperUnit, plan: Plan, values: Values) -> Call:
         arguments = [in_each(each, self._count, values) for each in helper.call.arguments]
-        results = None if helper.unit.function.result.kind is Kind.VOID else Local("results")
+        results = Local("results") if helper.has_result else None
         return Call(helper, plan, arguments, results, None, at=helper.call)

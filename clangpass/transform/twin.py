@@ -36,12 +36,12 @@ class Twin:
 
 
 class TwinWriter:
-    def __init__(self, kernel: Kernel, cloner: Cloner, standard: str) -> None:
-        self._kernel, self._cloner, self._standard = kernel, cloner, standard
+    def __init__(self, kernel: Kernel, cloner: Cloner) -> None:
+        self._kernel, self._cloner = kernel, cloner
         self.facts = Facts(kernel, cloner.reads)
         redirects = cloner.in_kernel(kernel.body)
         self.clones, self._stranded = cloner.needed_by(redirects)
-        self._signature = Signature(kernel, standard)
+        self._signature = Signature(kernel)
         self._printer = KernelPrinter(self.facts, self._signature, redirects)
 
     def body_function(self) -> list[Line]:
@@ -69,9 +69,8 @@ class TwinWriter:
             raise Refused(race)
         versions = versions_of(facts, variant)
         plan, name = versions[0].plan, self._printer.name(variant.identifier)
-        functions = FunctionPrinter(kernel, self._cloner, self._standard)
+        functions = FunctionPrinter(kernel, self._cloner)
         instance = name + self._signature.template_arguments
-        # Under a system header's mark, every standard takes `if constexpr`.
         mention = f"if constexpr (::clangpass::Room<decltype({instance})>::value) (void)&{instance};"
         return Twin(
             kernel=kernel,

@@ -43,7 +43,14 @@ def versions_of(facts: Facts, variant: Variant) -> list[Version]:
         return [Version(layout, _phased(facts, layout.mapping))]
     if variant.layout == "loop" or any(isinstance(node, tree.NestedScope) for node in kernel.body.walk()):
         return [Version(layout, None)]
-    options = _Options(facts)
+    try:
+        return _interleaved(facts, layout)
+    except RecursionError:  # addresses are followed through every variable
+        return [Version(layout, None)]
+
+
+def _interleaved(facts: Facts, layout: Layout) -> list[Version]:
+    kernel, variant, options = facts.kernel, layout.mapping.variant, _Options(facts)
     plain = options.version(layout)
     if not plain.plan or variant.layout or "thread" not in variant.strategies or not _may_move_lanes(facts):
         return [plain]

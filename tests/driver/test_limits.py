@@ -43,6 +43,24 @@ def test_deep_brackets_anywhere_in_the_file(depth, verdict, tmp_path):
     assert compiled(tmp_path, "a.cu", force="block:4") == {"twice": verdict}
 
 
+def chain(step, length):
+    steps = "".join(f"const unsigned a{k + 1} = {step.format(k=k)};\n" for k in range(length))
+    store = f"p[threadIdx.x + a{length} % 4] = 1;"
+    return f"__global__ void chain(int* p) {{ const unsigned a0 = 1664525;\n{steps} {store} }}\n"
+
+
+def test_a_long_chain_of_variables_costs_no_other_kernel_its_twin(tmp_path):
+    write(tmp_path, {"a.cu": chain("a{k} * 3 + 1", 1000) + KERNEL})
+    assert compiled(tmp_path, "a.cu", force="thread:2") == {"chain": "thread:2", "twice": "thread:2"}
+    chosen = compiled(tmp_path, "a.cu")
+    assert chosen["chain"] == "too-large" and ":" in chosen["twice"]
+
+
+def test_repeated_squaring_is_not_worked_out(tmp_path):
+    write(tmp_path, {"a.cu": chain("a{k} * a{k}", 40)})
+    assert compiled(tmp_path, "a.cu", force="thread:2") == {"chain": "thread:2"}
+
+
 def test_a_hang_is_ended_and_the_originals_are_built(tmp_path):
     write(tmp_path, {"a.cu": KERNEL, "clang/__init__.py": "import ctypes; ctypes.PyDLL(None).sleep(600)"})
     done = run([WRAPPER, "-c", "a.cu"], cwd=tmp_path, strict=0, PYTHONPATH=tmp_path, CLANGPASS_TIMEOUT=1, timeout=100)

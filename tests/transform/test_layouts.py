@@ -93,6 +93,9 @@ __global__ void untyped(void* from, void* base, float* in, float* out) {
   out[ID] = in[(size_t)from - (size_t)base + ID];
 }
 __global__ void through_helper(const Complex* in, Complex* out) { put(in, out, ID); }
+struct Offset { int by; };
+__device__ int operator+(int i, Offset offset) { return i + offset.by; }
+template <class T> __global__ void shifted(const float* in, float* out, T by) { const int i = ID; out[i] = in[i + by]; }
 int main() {
   float *p, *q;
   cudaMalloc(&p, 4096), cudaMalloc(&q, 4096);
@@ -102,6 +105,7 @@ int main() {
   through_helper<<<4, 128>>>((Complex*)p, (Complex*)q);
   masked<<<4, 128>>>((int*)p, (Complex*)p, (Complex*)q);
   untyped<<<4, 128>>>(p + 1, p, p, q);
+  shifted<<<4, 128>>>(p, q, Offset{3});
   std::puts(cudaDeviceSynchronize() ? "FAIL" : "PASS");
 }
 """
@@ -111,7 +115,7 @@ def test_wide_code_compiles_for_every_instantiation_before_cpp17(tmp_path):
     (tmp_path / "a.cu").write_text(BEFORE_CPP17)
     run([WRAPPER, "-arch=sm_90", "-std=c++14", "a.cu"], cwd=tmp_path, force="thread:4", emulate=1)
     done = emulate(tmp_path / "a.out")
-    assert [variants_run(done)[launch] for launch in (0, 1, 3, 4, 5)] == ["thread4"] * 5
+    assert [variants_run(done)[launch] for launch in (0, 1, 3, 4, 5, 6)] == ["thread4"] * 6
     assert done.launches[0]["global_loads"] == 128
 
 

@@ -10,6 +10,7 @@ from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Kind, Type, Variable, unparenthesized
 
 _MAX_ATOMS = 64
+_MAX_COEFFICIENT = 2**64
 _MAX_SHIFT = 32
 _INDICES = ("threadIdx", "blockIdx")
 _ADDRESSES = (Kind.POINTER, Kind.ARRAY)
@@ -33,7 +34,7 @@ class Affine:
         if (node, scope) not in self._known:
             self._known[node, scope] = Polynomial()  # for `int i = i`
             value = self._understand(node, scope)
-            is_usable = value is not None and len(value.atoms) <= _MAX_ATOMS
+            is_usable = value is not None and _is_modest(value)
             self._known[node, scope] = value if value is not None and is_usable else self._opaque(node, scope)
         return self._known[node, scope]
 
@@ -122,6 +123,10 @@ class Affine:
             axes = axes.union(*(self.of(*each).axes for each in [*values, *([first] if first else [])]))
         name = f"({scope.effects.source.spelling(node.start, node.end)})@{scope.call[0].start if scope.call else ''}"
         return Polynomial.of(Atom(name, axes, is_address=own.kind in _ADDRESSES, is_byte=own.bytes == 1))
+
+
+def _is_modest(value: Polynomial) -> bool:
+    return len(value.atoms) <= _MAX_ATOMS and all(abs(each) <= _MAX_COEFFICIENT for _, each in value.terms)
 
 
 def _counts(own: Type) -> bool:

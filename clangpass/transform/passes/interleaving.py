@@ -179,8 +179,9 @@ class Interleaver:
         return [*steps, Guard(apart, "else") if steps[1:] else Block(apart)]
 
     def _once(self, guard: tree.If, test: Term, then: list[Step], otherwise: list[Step]) -> list[Step]:
-        first = Guard(then, "if constexpr" if guard.is_constexpr else "if", (test,), at=guard)
-        return [first, Guard(otherwise, "else")] if otherwise else [first]
+        is_constant = guard.is_constexpr
+        first = Guard(then, "if constexpr" if is_constant else "if", (test,), may_be_discarded=is_constant, at=guard)
+        return [first, Guard(otherwise, "else", may_be_discarded=is_constant)] if otherwise else [first]
 
     def _is_worth_interleaving(self, side: list[Stmt], condition: Expr) -> bool:
         """Where data decides, a warp would run both forms. Loading ahead then does as well, if it reaches all loads."""

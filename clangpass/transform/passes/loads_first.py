@@ -188,8 +188,7 @@ class LoadsFirst(Pass):
         if not (isinstance(load, tree.Call) and self._effects.is_helper(load)):
             steps = self._load(load, ahead)
         elif not self._sharing.is_shared(load) and (call := self._call(load, ahead)) and call.results:
-            elements = (Syntax(f"{{}}.at[{copy}]", (call.results,)) for copy in range(self._count))
-            steps, ahead.values[load] = [call], tuple(Support("value_of", (each,)) for each in elements)
+            steps, ahead.values[load] = [call], call.values
         if steps:
             ahead.by_identity[self._identity(load)] = ahead.values[load]
         return steps

@@ -19,7 +19,7 @@ from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Node, Stmt
 from clangpass.records.refusals import Refusal, Refused
 from clangpass.records.spread import Spread
-from clangpass.transform.passes.interleaving import Interleaver
+from clangpass.transform.passes.interleaving import Interleaver, set_result
 from clangpass.transform.plan.steps import Alone, Barrier, Block, Call, Do, Guard, Label, Let, SharedLoop, Step
 from clangpass.transform.plan.terms import (
     Argument,
@@ -60,8 +60,7 @@ class Phaser(Interleaver):
             steps += self._meet_in(result)
             is_void = self._facts.kernel.function.result.kind is tree.Kind.VOID
             for each in self._in_each(result):
-                kept = Syntax(f"{{}}[{each.copy}] = {{}}", (self._results, Argument(each)))
-                steps.append(Do(Argument(each) if is_void else kept, at=result))
+                steps.append(Do(Argument(each) if is_void else set_result(self._results, each), at=result))
         return steps
 
     def _all(self, given: list[phases.Step]) -> list[Step]:
@@ -172,10 +171,7 @@ class Phaser(Interleaver):
             raise Refused(Refusal("divergent-barrier", "in a helper", self._effects.source.position(meeting.start)))
         self._run_in_copies([meeting], len(self._copies))
         call = self._join(self._facts, meeting)
-        self._met[meeting] = tuple(
-            Support("value_of", (Syntax(f"{{}}[{copy}]", (call.results,)),)) if call.results else Syntax("void()")
-            for copy in self._copies
-        )
+        self._met[meeting] = call.values
         return [call]
 
     def _vote(self, barrier: tree.Barrier) -> list[Step]:

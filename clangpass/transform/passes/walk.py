@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from clangpass.analysis.addresses.runs import Frame, Premises, Runs
 from clangpass.analysis.addresses.scope import Scope
-from clangpass.analysis.moving import changed_by, is_steady
+from clangpass.analysis.moving import changed_by, compiles_for_any_arguments, is_steady
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Type, Variable
 from clangpass.records.mapping import Axis
@@ -23,6 +23,8 @@ class Pass:
         self._frames: dict[Scope, Frame] = {**(caller._frames if caller else {}), plan.facts.scope: self._frame}
         self._open: list[tuple[set[Variable], list[Term]]] = []
         """For each guard above that can take more tests: the variables that change under it, and its tests."""
+        self._outside_constexpr = 0
+        """So many of those stand above the nearest `if constexpr`."""
 
     def run(self) -> Plan:
         steps = self._steps(self._plan.steps)
@@ -34,7 +36,10 @@ class Pass:
     def _step(self, step: Step) -> Sequence[Step]:
         if isinstance(step, Guard):
             self._frame.fused_loops.append(step.fused)
+            outer = self._outside_constexpr
+            self._outside_constexpr = len(self._open) if step.may_be_discarded else outer
             step = self._guard(step)
+            self._outside_constexpr = outer
             self._frame.fused_loops.pop()
         elif isinstance(step, Block | Loads):
             step = replace(step, steps=self._steps(step.steps))
@@ -51,7 +56,11 @@ class Pass:
 
     def _assume(self, test: Term, operands: Sequence[Expr]) -> bool:
         """Adds a test of these expressions to the outermost guard that can evaluate them, if there is one."""
-        for changing, tests in self._open if not self._facts.cooperates else ():
+        is_bound = self._outside_constexpr and not all(
+            compiles_for_any_arguments(self._facts, each) for each in operands
+        )
+        guards = self._open[self._outside_constexpr :] if is_bound else self._open
+        for changing, tests in guards if not self._facts.cooperates else ():
             if all(is_steady(self._facts, each, changing) for each in operands):
                 tests.append(test)
                 return True

@@ -10,7 +10,7 @@ from clangpass.analysis.varying.copies import Sharing
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Node, Stmt
 from clangpass.transform.layout import Layout
-from clangpass.transform.plan.terms import Access, Each, Local, OfCopy, Term, Written
+from clangpass.transform.plan.terms import Access, Each, Local, OfCopy, Support, Syntax, Term, Written
 from clangpass.transform.requirements import Requirement
 
 
@@ -34,6 +34,8 @@ class Guard(Block):
     """The statements in it, if other code runs them where a test fails. A pass may then add tests."""
     fused: tree.Loop | None = None
     """A loop in which all copies have taken as many turns here."""
+    may_be_discarded: bool = False
+    """For both sides of an `if constexpr`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,6 +174,14 @@ class Call(Step):
     results: Local | None
     alone: tuple[Written, ...] | None
     """The calls that the copies make if the clone declines. One that has barriers never does."""
+
+    @property
+    def values(self) -> Each:
+        """What it gave each copy."""
+        copies = range(self.plan.sharing.count)
+        if not self.results:
+            return (Syntax("void()"),) * len(copies)
+        return tuple(Support("value_of", (Syntax(f"{{}}.at[{copy}]", (self.results,)),)) for copy in copies)
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,8 +20,8 @@ from clangpass.transform.printing.steps import StepPrinter
 class FunctionPrinter:
     """For one twin."""
 
-    def __init__(self, kernel: Kernel, cloner: Cloner, standard: str) -> None:
-        self._kernel, self._cloner, self._standard = kernel, cloner, standard
+    def __init__(self, kernel: Kernel, cloner: Cloner) -> None:
+        self._kernel, self._cloner = kernel, cloner
         self._names: dict[Plan, str] = {}
         self.clones: list[Clone] = []
 
@@ -37,7 +37,7 @@ class FunctionPrinter:
             return self._names[call.plan]
         unit, path = call.helper.unit, f"{path} {call.helper.call.start}"
         name = self._names[call.plan] = self._cloner.name_of(unit.function, f"{self._kernel.name_offset} {path}")
-        signature, redirects, code = Signature(unit, self._standard), self._cloner.in_kernel(unit.body), Code()
+        signature, redirects, code = Signature(unit), self._cloner.in_kernel(unit.body), Code()
         copier = Copier(call.plan, signature, redirects)
         with code.block('extern "C++"'):
             code.extend(_head(call, signature, copier, f"{INLINED} {'bool' if call.alone else 'void'} {name}"))

@@ -16,15 +16,13 @@ from clangpass.transform.printing.text import Text
 INLINED = "static __device__ __forceinline__"
 _RESTRICT = re.compile(r"\b__restrict(__)?\s+(?=(const\s+)?\w+\s*$)")
 _ASKS_FOR_TYPE = re.compile("decltype|typeof")
-_HAS_IF_CONSTEXPR = ("c++17", "c++20", "c++23")
 
 
 class Signature:
-    def __init__(self, kernel: Kernel, standard: str) -> None:
+    def __init__(self, kernel: Kernel) -> None:
         self._kernel = kernel
         self.text = Text(kernel.source, kernel.tokens, kernel.name)
         self.names = Names(kernel)
-        self._constant_if = "if constexpr" if standard in _HAS_IF_CONSTEXPR else "if"
         arguments = [name + ("..." if each.is_pack else "") for each, name in self.names.template.items()]
         self.template_arguments = f"<{', '.join(arguments)}>" if arguments else ""
         types = [name for each, name in zip(kernel.template, arguments, strict=True) if each.is_type]
@@ -81,8 +79,11 @@ class Signature:
         return [form.format(self.names.parameters[each]) + ("..." if each in packs else "") for each in chosen]
 
     def for_types(self, test: str | None) -> str:
-        """What to put before a statement that is only for some instantiations."""
-        return f"{self._constant_if} ({test}) " if test else ""
+        """What to put before a statement that is only for some instantiations.
+
+        Under a system header's mark, every standard takes `if constexpr`.
+        """
+        return f"if constexpr ({test}) " if test else ""
 
     def add_for_numbers(self, code: Code, lines: list[Line], *, is_required: bool) -> None:
         """With a class for a type parameter they are skipped, and if they are required, the twin is disabled."""

@@ -120,18 +120,18 @@ class StepPrinter:
         template, results = self._spell(Written(helper.template_arguments)), call.results and self._spell(call.results)
         parameters = zip(helper.unit.function.parameters, call.arguments, strict=True)
         given = [one for each, own in parameters for one in own[: count if each in call.plan.sharing.per_copy else 1]]
-        slot = f"{'&' * bool(call.alone)}{results}" if results else "nullptr"
-        arguments = ", ".join([self._copier.names.copies, slot, *map(self._spell, given)])
+        arguments = ", ".join(
+            [self._copier.names.copies, f"&{results}" if results else "nullptr", *map(self._spell, given)]
+        )
         joined = f"{helper.qualified(self._clone(call))}{template}({arguments})"
+        if results:
+            name = self._source.tokens(helper.call.start, helper.template_arguments.start)
+            callee = " ".join(each.text for each in name) + template
+            first = f"{callee}({self._listed(*(each[0] for each in call.arguments))})"
+            self._add(f"::clangpass::Results<decltype({first}), {count}> {results};", call)
         if call.alone is None:
-            callee = self._source.text[helper.call.start : helper.template_arguments.start] + template
-            first = self._listed(*(each[0] for each in call.arguments))
-            if results:
-                self._add(f"decltype({callee}({first})) {results}[{count}];", call)
             self._add(f"{joined};", call)
             return
-        if results:
-            self._add(f"::clangpass::Results<decltype({self._spell(call.alone[0])}), {count}> {results};", call)
         with self._code.block(f"if (!{joined})", self._at(call)):
             for each in call.alone:
                 self._add(
