@@ -86,18 +86,18 @@ u64 Counters::unsampled(const u64* counts, Access kind) const {
   return weights == all ? counts[int(kind)] : u64(double(counts[int(kind)]) * all / weights + 0.5);
 }
 
-std::string Counters::json(double stretch, u64 blocks, const std::string& reach) const {
+Json Counters::json(double stretch, u64 blocks, const std::string& reach) const {
   const auto whole = [&](u64 count) { return u64(count * (stretch * launch_.blocks() / blocks) + 0.5); };
   const auto sectors = [&](Access kind) { return unsampled(sectors_, kind); };
   const auto of_writes = [&](const u64* counts) { return unsampled(counts, Access::kStore) + unsampled(counts, Access::kAtomic); };
   const KernelCode& code = launch_.code;
   u64 instructions = 0;
-  std::string typed;
+  std::vector<u64> typed;
   for (u32 kind = 0; kind < kInstructionClasses; ++kind) {
     u64 total = 0;
     for (u32 block = 0; block < code.block_count; ++block)
       total += code.block_runs[block] * code.block_classes[block * kInstructionClasses + kind];
-    typed += format(kind ? ", %lu" : "%lu", whole(total));
+    typed.push_back(whole(total));
     instructions += total;
   }
 
@@ -105,13 +105,6 @@ std::string Counters::json(double stretch, u64 blocks, const std::string& reach)
   const u64 *global = accesses_[int(Space::kGlobal)], *shared = accesses_[int(Space::kShared)];
   const u64* local = accesses_[int(Space::kLocal)];
   const u64 shared_accesses = shared[kLoad] + shared[kStore] + shared[kAtomic];
-  const std::pair<const char*, u64> sizes[] = {
-      {"threads", launch_.blocks() * launch_.threads_per_block()},
-      {"shared_bytes", launch_.static_shared_bytes + launch_.dynamic_shared_bytes},
-      {"dynamic_shared_bytes", launch_.dynamic_shared_bytes},
-      {"registers", launch_.registers},
-      {"local_bytes", launch_.local_bytes},
-  };
   const std::pair<const char*, u64> counts[] = {
       {"instructions", instructions},
       {"global_loads", global[kLoad]},
@@ -139,14 +132,16 @@ std::string Counters::json(double stretch, u64 blocks, const std::string& reach)
       {"shared_atomics", shared[kAtomic]},
       {"barriers", barriers},
   };
-  const u32 *grid = launch_.grid, *block = launch_.block;
-  std::string line = format(R"({"kernel": "%s", "grid": [%u, %u, %u], "block": [%u, %u, %u])", launch_.name, grid[0],
-                            grid[1], grid[2], block[0], block[1], block[2]);
-  for (const auto& [key, number] : sizes) line += format(R"(, "%s": %lu)", key, number);
-  for (const auto& [key, count] : counts) line += format(R"(, "%s": %lu)", key, whole(count));
-  line += R"(, "reach": )" + reach;
-  if (tracer) line += R"(, "trace": )" + tracer->json();
-  return line + R"(, "typed": [)" + typed + "]}";
+  Json record;
+  record.text("kernel", launch_.name).triple("grid", launch_.grid).triple("block", launch_.block);
+  record.number("threads", launch_.blocks() * launch_.threads_per_block());
+  record.number("shared_bytes", launch_.static_shared_bytes + launch_.dynamic_shared_bytes);
+  record.number("dynamic_shared_bytes", launch_.dynamic_shared_bytes);
+  record.number("registers", launch_.registers).number("local_bytes", launch_.local_bytes);
+  for (const auto& [key, count] : counts) record.number(key, whole(count));
+  record.raw("reach", reach);
+  if (tracer) record.object("trace", tracer->json());
+  return record.list("typed", typed);
 }
 
 }  // namespace emulator

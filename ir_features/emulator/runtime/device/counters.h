@@ -50,8 +50,8 @@ class Counters {
   Counters(const Launch& launch, Tracing tracing);
   void count(Thread& thread, Space space, u64 address, u32 size, Access kind, u32 site);
   // In a sample, `stretch` makes up for threads that were cut short, and `blocks` ran out of all the launch's.
-  std::string json(double stretch, u64 blocks, const std::string& reach) const;
-  std::string json_line() const { return json(1, launch_.blocks(), reach.json(1)) + "\n"; }
+  Json json(double stretch, u64 blocks, const std::string& reach) const;
+  std::string json_line() const { return json(1, launch_.blocks(), reach.json(1).str()).str() + "\n"; }
 
   u64 barriers = 0;
   Reach reach;

@@ -1,7 +1,6 @@
 #include "footprint.h"
 
 #include "arena.h"
-#include "settings.h"
 
 namespace emulator {
 
@@ -39,13 +38,14 @@ void Reach::add(u64 block, u64 sector, bool is_written) {
   }
 }
 
-std::string Reach::json(double stretch) const {
+Json Reach::json(double stretch) const {
   const auto list = [&](const SectorSet* sets) {
     const auto bytes = [&](Part part) { return u64(sets[part].size() * kSectorBytes * stretch); };
-    return format("[%lu, %lu, %lu, %lu]", bytes(kCorner), bytes(kRow), bytes(kColumn), bytes(kPatch));
+    return std::vector{bytes(kCorner), bytes(kRow), bytes(kColumn), bytes(kPatch)};
   };
-  return format(R"({"read": %s, "written": %s, "either": %s, "allocated": %lu})", list(read_).c_str(),
-                list(written_).c_str(), list(either_).c_str(), allocated_bytes_);
+  Json record;
+  record.list("read", list(read_)).list("written", list(written_)).list("either", list(either_));
+  return record.number("allocated", allocated_bytes_);
 }
 
 }  // namespace emulator

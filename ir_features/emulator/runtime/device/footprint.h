@@ -2,10 +2,10 @@
 #pragma once
 #include <bitset>
 #include <set>
-#include <string>
 #include <unordered_map>
 #include <vector>
 
+#include "json.h"
 #include "launch.h"
 
 namespace emulator {
@@ -32,7 +32,7 @@ class Reach {
   explicit Reach(const Launch& launch);
   void add(u64 block, u64 sector, bool is_written);
   std::vector<u64> blocks() const;
-  std::string json(double stretch) const;
+  Json json(double stretch) const;
 
  private:
   enum Part { kCorner, kRow, kColumn, kPatch, kParts };

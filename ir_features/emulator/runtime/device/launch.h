@@ -38,6 +38,7 @@ struct Launch {
   u32 threads_per_block() const { return block[0] * block[1] * block[2]; }
   const char* site_text(u32 site) const;
   u64 blocks() const { return u64{grid[0]} * grid[1] * grid[2]; }
+  std::vector<u64> block_runs() const { return {code.block_runs, code.block_runs + code.block_count}; }
 };
 
 Fault run_launch(const Launch& launch);

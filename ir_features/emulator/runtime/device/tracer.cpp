@@ -7,16 +7,6 @@
 #include "block.h"
 
 namespace emulator {
-namespace {
-
-template <class Numbers>
-std::string json_list(const Numbers& numbers) {
-  std::string text;
-  for (const u64 number : numbers) text += (text.empty() ? "" : ",") + std::to_string(number);
-  return "[" + text + "]";
-}
-
-}  // namespace
 
 size_t Tracer::WindowHash::operator()(const Window& window) const {
   u64 hash = 0;
@@ -67,7 +57,7 @@ void Tracer::transfer(const Thread& thread, u64 address, u32 weight) {
 }
 
 // For two blocks: how often the second directly followed the first, and how often it came within the radius.
-std::string Tracer::neighbours() const {
+std::vector<std::string> Tracer::neighbours() const {
   std::map<std::pair<u32, u32>, std::pair<u64, u64>> pairs;
   for (const auto& [window, count] : windows_)
     for (u32 distance = 1; distance < window.size() && window[distance] != kNoBlock; ++distance) {
@@ -75,34 +65,35 @@ std::string Tracer::neighbours() const {
       adjacent += distance == 1 ? count : 0;
       near += count;
     }
-  std::string text;
+  std::vector<std::string> rows;
   for (const auto& [blocks, counts] : pairs)
-    text += format("%s[%u,%u,%lu,%lu]", text.empty() ? "" : ",", blocks.first, blocks.second, counts.first, counts.second);
-  return "[" + text + "]";
+    rows.push_back(format("[%u,%u,%lu,%lu]", blocks.first, blocks.second, counts.first, counts.second));
+  return rows;
 }
 
-std::string Tracer::branches() const {
-  std::string text;
+std::vector<std::string> Tracer::branches() const {
+  std::vector<std::string> rows;
   for (u32 block = 0; block < branches_.size(); ++block)
     if (const Branch& each = branches_[block]; each.executions)
-      text += format("%s[%u,%lu,%lu,%lu,%lu,%lu,%lu,%s]", text.empty() ? "" : ",", block, each.executions, each.taken,
-                     each.warp_executions, each.divergent, each.predicted, each.predicted_taken, json_list(each.misses).c_str());
-  return "[" + text + "]";
+      rows.push_back(format("[%u,%lu,%lu,%lu,%lu,%lu,%lu,%s]", block, each.executions, each.taken, each.warp_executions,
+                            each.divergent, each.predicted, each.predicted_taken, Json::array(each.misses).c_str()));
+  return rows;
 }
 
-std::string Tracer::json() const {
+Json Tracer::json() const {
   const KernelCode& code = launch_.code;
   // A program describes each kernel's blocks once. A bench, which has comparisons, does it every time.
   static auto& described = *new std::map<const char*, size_t>;
   const auto [known, is_new] = described.try_emplace(code.block_table);
   if (is_new) known->second = std::hash<std::string_view>()(code.block_table);
-  std::string names;
-  for (const NamedPredictor& each : predictors_) names += format("%s\"%s\"", names.empty() ? "" : ",", each.name);
-  return format(R"({"code": "%zx", "blocks": %s, "runs": %s, "neighbours": %s, "branches": %s, "predictors": [%s], )"
-                R"("partitions": %u, "traffic": %s, "sampled": %d})",
-                known->second, is_new || !settings().comparisons_path.empty() ? code.block_table : "null",
-                json_list(std::vector<u64>(code.block_runs, code.block_runs + code.block_count)).c_str(),
-                neighbours().c_str(), branches().c_str(), names.c_str(), kPartitions, json_list(traffic_).c_str(), is_sampled_);
+  std::vector<std::string> names;
+  for (const NamedPredictor& each : predictors_) names.push_back(Json::quoted(each.name));
+  Json record;
+  record.text("code", format("%zx", known->second));
+  record.raw("blocks", is_new || !settings().comparisons_path.empty() ? code.block_table : "null");
+  record.list("runs", launch_.block_runs()).list("neighbours", neighbours());
+  record.list("branches", branches()).list("predictors", names);
+  return record.number("partitions", kPartitions).list("traffic", traffic_).number("sampled", is_sampled_);
 }
 
 EXPORT void ptx_enter_block(Thread& thread, u32 block) {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "../branches/predictor.h"
+#include "json.h"
 #include "launch.h"
-#include "settings.h"
 
 namespace emulator {
 
@@ -23,7 +23,7 @@ class Tracer {
   Tracer(const Launch& launch, bool predicts);
   void enter(Thread& thread, u32 block);
   void transfer(const Thread& thread, u64 address, u32 weight);
-  std::string json() const;
+  Json json() const;
 
  private:
   static constexpr u32 kPartitions = 8, kStripeBytes = 256;
@@ -38,8 +38,8 @@ class Tracer {
   };
 
   void branch(Thread& thread, u32 block, bool is_taken);
-  std::string neighbours() const;
-  std::string branches() const;
+  std::vector<std::string> neighbours() const;
+  std::vector<std::string> branches() const;
 
   const Launch& launch_;
   std::unordered_map<Window, u64, WindowHash> windows_;

@@ -68,6 +68,11 @@ const Module::Variable* Module::variable(const std::string& name) const {
   return nullptr;
 }
 
+Kernel* Kernel::original() const {
+  const auto paired = module->originals.find(name);
+  return paired == module->originals.end() ? nullptr : kernel_named(paired->second, module);
+}
+
 const KernelCode& Kernel::code() {
   if (compiled.entry) return compiled;
   void* library = dlopen(ask_service({"compile", module->id, name})[0].c_str(), RTLD_NOW | RTLD_LOCAL);

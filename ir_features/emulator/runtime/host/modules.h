@@ -52,6 +52,7 @@ struct Kernel {
   static constexpr int kDefaultSharedLimit = 48 << 10;
 
   const KernelCode& code();
+  Kernel* original() const;  // null unless it is a twin
   int max_threads() const;
   int resident_blocks_per_sm(int threads, size_t dynamic_shared_bytes) const;
 

@@ -1,7 +1,6 @@
 // Launches of which only a sample runs, for the counts of whole programs at their real sizes.
 #include <cstring>
 
-#include "../trials/json.h"
 #include "../trials/sample.h"
 #include "work.h"
 
@@ -66,9 +65,7 @@ void run_sampled(const KernelCall& call) {
   static auto& kinds = *new std::map<std::vector<u64>, long>;
   if (settings().sampling == Sampling::kEachLaunch)
     return append_to_file(settings().counts_path, take_sample(call.describe(space), 0, true).counts + "\n");
-  const Module& module = *call.kernel->module;
-  const auto paired = module.originals.find(call.kernel->name);
-  Kernel* const kernel = paired == module.originals.end() ? nullptr : kernel_named(paired->second, &module);
+  Kernel* const kernel = call.kernel->original();
   const KernelCall original = kernel ? original_of(call, *kernel) : call;
   const auto [kind, is_new] = kinds.emplace(likeness(call, original), kinds.size());
   Json record;

@@ -13,9 +13,8 @@ namespace {
 std::optional<u64> bench_budget;
 
 Json describe_call(const KernelCall& call) {
-  std::vector<std::string> offsets;
-  for (const Kernel::Parameter& parameter : call.kernel->parameters)
-    offsets.push_back(std::to_string(parameter.offset));
+  std::vector<u32> offsets;
+  for (const Kernel::Parameter& parameter : call.kernel->parameters) offsets.push_back(parameter.offset);
   Json record;
   record.text("kernel", call.kernel->name).triple("grid", &call.grid.x).triple("block", &call.block.x);
   return record.list("parameter_offsets", offsets);
@@ -60,9 +59,7 @@ KernelCall original_of(const KernelCall& twin, Kernel& original) {
 
 Fault run_comparing(const KernelCall& call) {
   static ParameterSpace spaces[2];
-  const Module& module = *call.kernel->module;
-  const auto paired = module.originals.find(call.kernel->name);
-  Kernel* const kernel = paired == module.originals.end() ? nullptr : kernel_named(paired->second, &module);
+  Kernel* const kernel = call.kernel->original();
   if (!kernel) {
     write_record(describe_call(call).flag("has_twins", has_twins(*call.kernel)));
     return bench_budget ? Fault::kNone : run_launch(call.describe(spaces[0]));

@@ -77,7 +77,6 @@ bool Recorder::note_global(Thread& thread, u64 address, u32 size, bool stores, u
   known.has_stored = stores;
   if (known.lazy) known.lazy->fill(page);
   if (stores) {
-    extent.is_written = true;
     trial_.global_store_sites.insert(site);
     const u64 end = std::min(aligned + Page::kBytes, allocation.start + allocation.size);
     if (const auto [entry, is_new] = trial_.pages.try_emplace(page); is_new)

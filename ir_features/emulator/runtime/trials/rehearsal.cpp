@@ -7,13 +7,6 @@
 namespace emulator {
 namespace {
 
-void add_counts(const Launch& launch, const Trial& trial, Json& record) {
-  std::vector<std::string> runs;
-  for (u32 block = 0; block < launch.code.block_count; ++block)
-    runs.push_back(std::to_string(launch.code.block_runs[block]));
-  record.raw("counts", trial.counts).list("basic_block_runs", runs);
-}
-
 // Runs the launch again on the memory that it left.
 void add_repeat(const Launch& launch, const Trial& first, const Census& census, u64 budget, Json& record) {
   for (const auto& [start, page] : first.pages) page.after.copy(reinterpret_cast<char*>(start), page.after.size());
@@ -43,7 +36,7 @@ Json rehearse(const Launch& launch, u64 budget, u64 thread_budget, Depth depth) 
   record.list("atomics", atomics).number("busy_threads", census.busy_threads());
   if (trial.fault != Fault::kNone) return record.object("survey", found);
 
-  if (conditions.counts) add_counts(launch, trial, record);
+  if (conditions.counts) record.raw("counts", trial.counts).list("basic_block_runs", launch.block_runs());
   if (depth >= Depth::kRepeat && census.reads_what_it_writes()) add_repeat(launch, trial, census, budget, record);
   if (depth >= Depth::kRaces && add_hazards(launch, trial, budget, found) && !atomics.empty())
     record.flag("depends_on_order", !run_trial(launch, {Order::kReverse, 2 * budget}).has_same_result(trial));

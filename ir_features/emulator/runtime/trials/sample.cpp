@@ -5,7 +5,6 @@
 #include <cstring>
 
 #include "../device/block.h"
-#include "json.h"
 
 namespace emulator {
 namespace {
@@ -119,7 +118,7 @@ Sample take_sample(Launch launch, u64 blocks, bool takes_effect) {
   Grid grid(launch);
   run(grid, sampler);
   // The pilot would overwrite the counts of basic blocks.
-  const std::vector<u64> runs(launch.code.block_runs, launch.code.block_runs + launch.code.block_count);
+  const std::vector<u64> runs = launch.block_runs();
   if (!takes_effect || !sampler.cut.empty()) sampler.undo();
   const u64 length = sampler.cut.empty() ? 0 : steps_alone(launch, sampler.cut[sampler.cut.size() / 2]);
   std::copy(runs.begin(), runs.end(), launch.code.block_runs);
@@ -127,12 +126,11 @@ Sample take_sample(Launch launch, u64 blocks, bool takes_effect) {
   const auto stretch = [&](const Sampler& of, u64 steps) {
     return of.cut.empty() ? 1 : 1 + double(of.cut.size()) * (std::max(steps, limit) - limit) / of.steps;
   };
-  const std::string reach = blocks ? "null" : patch.counters->reach.json(stretch(of_patch, pilot_steps));
-  std::string counts = grid.counters->json(stretch(sampler, length), std::min(wanted, launch.blocks()), reach);
+  const std::string reach = blocks ? "null" : patch.counters->reach.json(stretch(of_patch, pilot_steps)).str();
+  Json counts = grid.counters->json(stretch(sampler, length), std::min(wanted, launch.blocks()), reach);
   const std::string doubt = !sampler.message.empty() ? sampler.message
                             : length >= kStepsOfPilot ? "a thread runs too long to be counted" : "";
-  counts.insert(counts.size() - 1, R"(, "doubt": )" + Json::quoted(doubt));
-  return {counts, wanted};
+  return {counts.text("doubt", doubt).str(), wanted};
 }
 
 }  // namespace emulator

@@ -2,6 +2,7 @@
 #pragma once
 #include <string>
 
+#include "../device/json.h"
 #include "../device/launch.h"
 
 namespace emulator {

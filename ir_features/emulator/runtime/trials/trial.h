@@ -11,7 +11,6 @@
 #include <vector>
 
 #include "../device/grid.h"
-#include "json.h"
 
 namespace emulator {
 
@@ -61,7 +60,6 @@ struct Extent {
   void cover(u64 address, u32 size) { low = std::min(low, address), high = std::max(high, address + size); }
 
   u64 low = ~u64{0}, high = 0;
-  bool is_written = false;
 };
 
 struct Trial {

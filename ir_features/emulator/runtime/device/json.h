@@ -1,9 +1,9 @@
-// Just enough to write the records of trials.
+// Just enough to write the records of counts, traces and trials.
 #pragma once
 #include <string>
 #include <vector>
 
-#include "../device/settings.h"
+#include "settings.h"
 
 namespace emulator {
 
@@ -14,17 +14,21 @@ class Json {
   Json& text(const char* key, const std::string& value) { return raw(key, quoted(value)); }
   Json& triple(const char* key, const u32* xyz) { return raw(key, format("[%u,%u,%u]", xyz[0], xyz[1], xyz[2])); }
   Json& object(const char* key, const Json& value) { return raw(key, value.str()); }
-  // Each item is JSON already.
-  Json& list(const char* key, const std::vector<std::string>& items) {
-    std::string joined;
-    for (const std::string& item : items) joined += (joined.empty() ? "" : ",") + item;
-    return raw(key, "[" + joined + "]");
-  }
+  template <class Items>
+  Json& list(const char* key, const Items& items) { return raw(key, array(items)); }
   Json& raw(const char* key, const std::string& value) {
     members_ += (members_.empty() ? "" : ",") + quoted(key) + ":" + value;
     return *this;
   }
   std::string str() const { return "{" + members_ + "}"; }
+
+  // Each item is a number, or a string that is JSON already.
+  template <class Items>
+  static std::string array(const Items& items) {
+    std::string joined;
+    for (const auto& item : items) joined += (joined.empty() ? "" : ",") + spelt(item);
+    return "[" + joined + "]";
+  }
 
   static std::string quoted(const std::string& value) {
     std::string result = "\"";
@@ -34,6 +38,9 @@ class Json {
   }
 
  private:
+  static std::string spelt(u64 number) { return std::to_string(number); }
+  static std::string spelt(const std::string& json) { return json; }
+
   std::string members_;
 };
 
