@@ -4,8 +4,8 @@ import re
 
 from clangpass.records.refusals import CAUSES
 from clangpass.tools.report.remedies import REMEDIES
+from tests.constant_model import export_constant
 from tests.support import ROOT, analyze
-from training.model.export import export_constant
 
 PAGE = (ROOT / "docs" / "reasons.md").read_text()
 ROWS = dict(re.findall(r"^\| `([a-z-]+)` \| .*? \| (.*?) \| ", PAGE, re.MULTILINE))

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
+from tests.constant_model import export_constant
 from tests.support import ROOT, WRAPPER, run
-from training.model.export import export_constant
 
 PROGRAM = r"""
 #include <cstdio>

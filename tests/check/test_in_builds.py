@@ -4,9 +4,9 @@ import re
 
 import pytest
 
+from tests.constant_model import export_constant
 from tests.driver.tools import CLANG, clang_flags, needs
 from tests.support import CLANGPASS, FLAGS, WRAPPER, analyze, build, emulate, run, variants_run
-from training.model.export import export_constant
 
 PROGRAM = """
 #include <cassert>

@@ -5,10 +5,10 @@ import time
 
 import pytest
 
+from tests.constant_model import export_constant
 from tests.driver.programs import EMPTY_PROFILE, KERNEL, write, write_program
 from tests.driver.tools import CLANG, clang_flags, needs
 from tests.support import CLANGPASS, WRAPPER, emulate, run, variants_run
-from training.model.export import export_constant
 
 GENERATORS = ["Unix Makefiles", "Ninja"]
 PROJECT = """cmake_minimum_required(VERSION 3.18)

@@ -3,8 +3,8 @@
 import pytest
 
 from ir_features.emulator import run_program
+from tests.constant_model import export_constant
 from tests.support import analyze, build, emulate, variants_run
-from training.model.export import export_constant
 
 SAXPY = """
 __global__ void saxpy(int n, float a, const float* x, float* y) {

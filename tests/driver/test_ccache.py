@@ -4,10 +4,10 @@ import re
 
 import pytest
 
+from tests.constant_model import export_constant
 from tests.driver.programs import KERNEL, write
 from tests.driver.tools import needs
 from tests.support import CLANGPASS, WRAPPER, run
-from training.model.export import export_constant
 
 pytestmark = needs("ccache")
 SOURCE = KERNEL + '#ifndef __CUDA_ARCH__\nconst char* edition = "edition 1";\n#endif\n'

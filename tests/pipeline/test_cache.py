@@ -13,9 +13,9 @@ from clangpass.pipeline.remembering import recall, remember
 from clangpass.support.cache import statistics
 from clangpass.support.cache.keys import key_of
 from clangpass.support.cache.store import Store
+from tests.constant_model import export_constant
 from tests.driver.programs import EMPTY_PROFILE, KERNEL, MAIN, compiled, write, write_program
 from tests.support import CLANGPASS, FLAGS, WRAPPER, emulate, environment, run, variants_run
-from training.model.export import export_constant
 
 TEMPLATES = """template <int N> __device__ int at() { return N * blockIdx.x + threadIdx.x; }
 template <class T> struct Cell { static __device__ T one() { return threadIdx.x; } };

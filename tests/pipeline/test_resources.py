@@ -2,8 +2,8 @@
 
 import pytest
 
+from tests.constant_model import export_constant
 from tests.support import analyze
-from training.model.export import export_constant
 
 KERNELS = r"""
 #define INDEX (blockIdx.x * blockDim.x + threadIdx.x)

@@ -10,11 +10,11 @@ from clangpass.records.form import Needs
 from clangpass.records.variant import Variant
 from clangpass.stubs.tables import Dispatch, tables
 from runtime_hook import launch_code
+from tests.constant_model import export_constant
 from tests.driver.programs import KERNEL
 from tests.driver.tools import CLANG, clang_flags, needs
 from tests.runtime_hook.mocked import LARGE, MOCK, PRELUDE, SMALL, build_launches, build_runtime, follow
 from tests.support import CLANGPASS, WRAPPER, run
-from training.model.export import export_constant
 
 ROUTES = ["", "by_address", "configured"]
 LAUNCH, EARLIER_ERROR = f"launch={LARGE}", "device=5"

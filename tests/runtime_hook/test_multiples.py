@@ -10,9 +10,9 @@ from clangpass.records.form import Needs
 from clangpass.records.variant import Variant
 from clangpass.stubs.tables import Dispatch, tables
 from runtime_hook import launch_code
+from tests.constant_model import export_constant
 from tests.runtime_hook.mocked import LARGE, PRELUDE, build_launches, build_runtime, follow
 from tests.support import WRAPPER, run
-from training.model.export import export_constant
 
 MAIN = """
 int main(int, char** words) {

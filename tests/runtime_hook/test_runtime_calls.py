@@ -2,9 +2,9 @@
 
 import pytest
 
+from tests.constant_model import export_constant
 from tests.runtime_hook.mocked import LARGE, SMALL, build_launches, build_runtime, follow
 from tests.support import WRAPPER, run
-from training.model.export import export_constant
 
 ONE, ALIKE, UNLIKE = "132", "132,132", "132,8"
 STREAM = "stream=64"

@@ -9,9 +9,9 @@ from clangpass.settings.environment import Settings
 from clangpass.settings.finding import find_config
 from clangpass.settings.reading import KEYS
 from clangpass.support.errors import UsageError
+from tests.constant_model import export_constant
 from tests.driver.programs import EMPTY_PROFILE, KERNEL, compiled, write
 from tests.support import ROOT, WRAPPER, analyze, run
-from training.model.export import export_constant
 
 EXAMPLE = re.search(r"```toml\n(.*?)```", (ROOT / "docs" / "configuration.md").read_text(), re.DOTALL)[1]
 

@@ -1,7 +1,6 @@
 """Writes a network as the ONNX file that `predictor` loads."""
 
 import io
-import math
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -14,16 +13,13 @@ from clangpass.support.files import write_atomically
 from predictor.candidates import CANDIDATES
 from predictor.metadata import Metadata, sealed
 from predictor.model import INPUT_NAMES, OUTPUT_NAMES, Model
-from predictor.query import LAUNCH_WIDTH, feature_width
+from predictor.query import feature_width
 from predictor.tokens import SEQUENCE_LENGTH
-from training.errors import TrainingError
-from training.model.architectures import POOL
 from training.model.network import SpeedupNetwork
 
 _OPSET = 17
 _WIDEST_SPREAD = 3.0
 _KEPT = "clangpass.weights."
-_UNLISTED_SPEEDUP = 0.9
 
 
 class _OneKernel(nn.Module):
@@ -77,28 +73,3 @@ def network_in(model: Model, metadata: Metadata) -> SpeedupNetwork:
     tensors = (each for each in onnx.load(model.path).graph.initializer if each.name.startswith(_KEPT))
     weights = {each.name[len(_KEPT) :]: torch.tensor(onnx.numpy_helper.to_array(each)) for each in tensors}
     return SpeedupNetwork.with_weights(metadata, weights)
-
-
-def export_constant(path: Path, speedups: Mapping[str, float], doubt: float = 1) -> None:
-    """A model that gives the same scores to every kernel, to try out a decision.
-
-    Unlisted candidates score 0.9. A lower bound is the score over `doubt`.
-    """
-    for candidate, speedup in speedups.items():
-        if candidate not in CANDIDATES:
-            raise TrainingError(f"{candidate!r} is not a candidate; they are {' '.join(CANDIDATES)}")
-        if not speedup > 0:
-            raise TrainingError(f"the speedup of {candidate} must be positive, not {speedup}")
-    network = SpeedupNetwork(feature_names=())
-    with torch.no_grad():
-        network.output.weight.zero_()
-        network.output.bias.copy_(
-            torch.tensor([math.log(speedups.get(name, _UNLISTED_SPEEDUP)) for name in CANDIDATES])
-        )
-        for parameter in network.spread.parameters():
-            parameter.zero_()
-        _, spreads = network(
-            torch.ones(1, POOL).long(), torch.zeros(1, 1, LAUNCH_WIDTH), torch.zeros(1, 1, feature_width(()))
-        )
-        network.spread_scale.fill_(math.log(doubt) / spreads.mean())
-    export(network, path, Metadata("estimated", (), origin="constant scores"))

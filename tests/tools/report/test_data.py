@@ -6,10 +6,10 @@ from contextlib import closing
 
 import pytest
 
+from tests.constant_model import export_constant
 from tests.driver.programs import KERNEL, write
 from tests.support import CLANGPASS, run
 from tests.training.store.corpora import CARD, corpus_command, made_up, select, write_profile
-from training.model.export import export_constant
 
 pytestmark = pytest.mark.xdist_group("report")
 

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.constant_model import export_constant
 from tests.runtime_hook.mocked import build_runtime
 from tests.support import CLANGPASS, WRAPPER, environment, run
-from training.model.export import export_constant
 
 PROGRAMS = Path(__file__).parent / "programs"
 

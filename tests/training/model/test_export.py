@@ -12,10 +12,11 @@ from predictor.metadata import Metadata
 from predictor.model import DEFAULT_MODEL, Model, Query
 from predictor.query import TRAITS, Effort, feature_vector, launch_matrix
 from predictor.tokens import tokenize
+from tests.constant_model import export_constant
 from tests.predictor.asking import encode, predict
 from training.errors import TrainingError
 from training.kernels.generator.families import generate
-from training.model.export import export, export_constant, network_in
+from training.model.export import export, network_in
 from training.model.network import SpeedupNetwork
 
 FEATURES = ("loads", "stores")
