@@ -77,9 +77,9 @@ class Module:
     files: dict[int, str] = field(default_factory=dict)
     aliases: dict[str, str] = field(default_factory=dict)
 
-    def reached_from(self, entry: str) -> "Module":
-        """That function, and all that its text names, directly or not."""
-        part, names = Module(self.target), [entry]
+    def reached_from(self, *roots: str) -> "Module":
+        """Those functions or variables, and all that their texts name, directly or not."""
+        part, names = Module(self.target), list(roots)
         for name in names:
             if name in self.functions and name not in part.functions:
                 part.functions[name] = self.functions[name]

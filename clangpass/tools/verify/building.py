@@ -85,7 +85,7 @@ class _Builder:
         folder = Path(tempfile.mkdtemp(dir=self._scratch))
         kept = (each for each in split_arguments(self._flags) if not each.option or each.option.long not in _REPLACED)
         flags = [word for each in kept for word in each.words]
-        source = self._with_instances(instances, folder)
+        source = with_instances(self._job, instances, folder)
         flags = list(settings_only(without(for_emulator(self._job.command(flags, source)), Role.RUNTIME)))
         flags += [*_LIBRARY_FLAGS, "-shared" if links else "-c"]
         path = folder / ("k.so" if links else "k.o")
@@ -118,19 +118,21 @@ class _Builder:
         return found
 
     def _errors(self, instances: list[str]) -> str:
-        source = self._with_instances(instances, self._scratch)
+        source = with_instances(self._job, instances, self._scratch)
         command = self._job.command([*self._flags, "-w", "-c", "-o", str(self._scratch / "own.o")], source)
         with contextlib.chdir(self._job.folder):
             attempt = run_plain(self._nvcc, command)
         return attempt.stderr.decode(errors="replace") or "failed" if attempt.status else ""
 
-    def _with_instances(self, instances: list[str], folder: Path) -> str | None:
-        if not instances:
-            return None
-        lines = [f'#include "{Path(self._job.folder, self._job.source).absolute()}"']
-        lines += [f"void* clangpass_instance_{index} = (void*)&{each};" for index, each in enumerate(instances)]
-        (folder / "instances.cu").write_bytes(os.fsencode("\n".join([*lines, ""])))
-        return str(folder / "instances.cu")
+
+def with_instances(job: Compile, instances: list[str], folder: Path) -> str | None:
+    """A source in `folder` that includes the job's, and instantiates those templates. None if there are none."""
+    if not instances:
+        return None
+    lines = [f'#include "{Path(job.folder, job.source).absolute()}"']
+    lines += [f"void* clangpass_instance_{index} = (void*)&{each};" for index, each in enumerate(instances)]
+    (folder / "instances.cu").write_bytes(os.fsencode("\n".join([*lines, ""])))
+    return str(folder / "instances.cu")
 
 
 def _arguments(template: Cursor, type_name: str, number: str) -> Iterator[str]:

@@ -90,10 +90,10 @@ def shuffle_tree(draft: Draft, name: str, *, is_sum: bool, for_all: bool = False
     return ["#pragma unroll", *loop] if draft.chance(0.2) else loop
 
 
-def warp_total(draft: Draft, name: str, *, is_sum: bool, for_all: bool = False) -> list[str]:
+def warp_total(draft: Draft, name: str, *, is_sum: bool) -> list[str]:
     if draft.chance(0.65):
-        return shuffle_tree(draft, name, is_sum=is_sum, for_all=for_all)
-    body = [*shuffle_tree(draft, "v", is_sum=is_sum, for_all=for_all), "return v;"]
+        return shuffle_tree(draft, name, is_sum=is_sum)
+    body = [*shuffle_tree(draft, "v", is_sum=is_sum), "return v;"]
     return [f"{name} = {draft.helper(draft.type, f'{draft.type} v', body)}({name});"]
 
 

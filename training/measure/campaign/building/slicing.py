@@ -19,17 +19,14 @@ class Slicer:
             name = next((each for each in _NAME.findall(header[0]) if each in defined), None)
             if name and text.startswith(defined[name].text, header.end()):
                 self._spans[name] = (header.start(), header.end() + len(defined[name].text) + 1)
-        self._uses = {name: set(_NAME.findall(each.text)) for name, each in defined.items()}
-        self._uses |= {name: set(_NAME.findall(each.initializer)) for name, each in self.module.variables.items()}
-        self._uses |= {alias: {target} for alias, target in self.module.aliases.items()}
 
     def variables(self, entries: Collection[str]) -> list[Variable]:
-        reached = self._reached(entries)
+        reached = self.module.reached_from(*entries).variables
         return [each for name, each in self.module.variables.items() if name in reached]
 
     def ptx(self, entries: Collection[str]) -> str:
         """Variables all stay, and so do the functions that they point to."""
-        kept = self._reached([*entries, *self.module.variables, *self.module.aliases])
+        kept = self.module.reached_from(*entries, *self.module.variables, *self.module.aliases).functions
         pieces, done = [], 0
         for start, end in sorted(span for name, span in self._spans.items() if name not in kept):
             pieces.append(self._text[done:start])
@@ -39,11 +36,3 @@ class Slicer:
         declaration = r"(?m)^(?:\.\w+\s+)?\.(?:entry|func)\b[^;{]*;"
         text = re.sub(declaration, lambda match: match[0] * dropped.isdisjoint(_NAME.findall(match[0])), text)
         return re.sub(r"(?m)^[ \t]*(?://.*)?\n", "", text)
-
-    def _reached(self, roots: Collection[str]) -> set[str]:
-        reached, waiting = set(roots), list(roots)
-        while waiting:
-            found = (self._uses.get(waiting.pop(), set()) & self._uses.keys()) - reached
-            reached |= found
-            waiting += found
-        return reached

@@ -26,6 +26,7 @@ from clangpass.support.nvcc_options import Role
 from clangpass.support.toolkit import find_nvcc
 from clangpass.tools.compiles import Compile, settings_only
 from clangpass.tools.harness.signatures import bare_name, split_name
+from clangpass.tools.verify.building import with_instances
 from clangpass.tools.verify.isolation import Ended, isolated
 from clangpass.transform.printing.splice import splice
 from ir_features.symbols import lasting_name
@@ -97,7 +98,9 @@ def _build(job: Compile, kernels: Mapping[str, Wanted], sm: int, scratch: Path) 
     if command.obstacle:
         raise UsageError(command.obstacle)
     preprocessed, for_nvcc, ptx = scratch / "k.cpp1.ii", scratch / "k.cup", scratch / "k.ptx"
-    if errors := _nvcc(command, "-E", "-x", "cu", _source(job, kernels, scratch), "-o", preprocessed):
+    instances = [each.instance for each in kernels.values() if each.instance]
+    source = with_instances(job, instances, scratch) or Path(job.folder, job.source)
+    if errors := _nvcc(command, "-E", "-x", "cu", source, "-o", preprocessed):
         raise UsageError(errors)
     wanted = dict.fromkeys(variant for each in kernels.values() for variant in each.variants)
     settings = Settings(tuple(map(Variant.parse, wanted)))
@@ -124,18 +127,6 @@ def _flags(job: Compile) -> list[str]:
     arguments = split_arguments(list(settings_only(job.flags)))
     kept = (each for each in arguments if each.role not in _REPLACED_ROLES)
     return [word for each in kept if not each.option or each.option.long not in _REPLACED for word in each.words]
-
-
-def _source(job: Compile, kernels: Mapping[str, Wanted], scratch: Path) -> Path:
-    source = Path(job.folder, job.source)
-    if not (instances := [each.instance for each in kernels.values() if each.instance]):
-        return source
-    lines = [
-        f'#include "{source}"',
-        *(f"void* clangpass_instance_{i} = (void*)&{each};" for i, each in enumerate(instances)),
-    ]
-    (scratch / "instances.cu").write_bytes(os.fsencode("\n".join([*lines, ""])))
-    return scratch / "instances.cu"
 
 
 def _nvcc(command: CommandLine, *words: str | Path) -> str | None:
