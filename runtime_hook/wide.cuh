@@ -68,12 +68,20 @@ struct Words {
   typedef typename Word<alignof(Run<T, N>)>::type Type;
   static const unsigned count = sizeof(Run<T, N>) / sizeof(Type);
   Type at[count];
+
+  // Where a word runs from the middle of one struct into the next, nvcc misses that it overlaps the first fields there.
+  // Behind an offset that it cannot see to be zero, it knows of no fields.
+  static __device__ __forceinline__ Words* of(const T& first) {
+    unsigned long long zero = 0;
+    if (Width<sizeof(T)>::value != sizeof(T)) asm("mov.u64 %0, 0;" : "=l"(zero));
+    return (Words*)((const char*)__builtin_addressof(first) + zero);
+  }
 };
 
 template <unsigned N, class T>
 __device__ __forceinline__ Run<T, N> load_run(const T& first) {
   if (!Words<T, N>::are_needed) return *(const Run<T, N>*)__builtin_addressof(first);
-  const Words<T, N> words = *(const Words<T, N>*)__builtin_addressof(first);
+  const Words<T, N> words = *Words<T, N>::of(first);
   return *(const Run<T, N>*)&words;
 }
 
@@ -92,7 +100,7 @@ __device__ __forceinline__ Run<T, N> blank_run(const T&) {
 template <class T, unsigned N>
 __device__ __forceinline__ void store_run(const Run<T, N>& run, T& first) {
   if (!Words<T, N>::are_needed) *(Run<T, N>*)__builtin_addressof(first) = run;
-  else *(Words<T, N>*)__builtin_addressof(first) = *(const Words<T, N>*)&run;
+  else *Words<T, N>::of(first) = *(const Words<T, N>*)&run;
 }
 
 template <class T, unsigned N, class... Rest>

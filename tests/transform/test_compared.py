@@ -35,6 +35,14 @@ def test_twins_match_their_originals(name, tmp_path):
     }
 
 
+def test_wide_loads_of_odd_structs_see_stores_to_their_fields(tmp_path):
+    name, variants = "words_across_structs", ["thread:2,adjacent", "thread:4,adjacent"]
+    expected = {(kernel, variant) for kernel in expected_refusals(name) for variant in variants}
+    assert twins_run(name, tmp_path, variants) == expected
+    original, twin = emulate(tmp_path / "program", pick=1).launches[:2]
+    assert twin["global_loads"] < original["global_loads"] * 0.75
+
+
 @pytest.mark.full
 @pytest.mark.parametrize("name", EMULATED)
 def test_both_strategies_together(name, tmp_path):
