@@ -9,7 +9,7 @@
 #include <map>
 #include <random>
 
-#include "../../hook/mock/runtime.h"
+#include "../../../runtime_hook/mock/runtime.h"
 
 __global__ void scale(float* x, int n) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
