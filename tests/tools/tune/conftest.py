@@ -8,6 +8,7 @@ from tests.runtime_hook.mocked import build_runtime
 from tests.support import CLANGPASS, WRAPPER, environment, run
 
 PROGRAMS = Path(__file__).parent / "programs"
+DRIVER_CALLS = ("cuDriverGetVersion", "cuInit", "cuDeviceGet", "cuDeviceGetName", "cuDeviceGetAttribute")
 
 
 class Scripted:
@@ -16,7 +17,8 @@ class Scripted:
     def __init__(self, folder):
         self.runtime = build_runtime(folder)
         self.program = folder / "scripted"
-        (folder / "driver.c").write_text("int cuInit(){return 0;} int cuDeviceGetCount(int*n){*n=1;return 0;}")
+        idle = "".join(f"int {name}() {{ return 0; }}" for name in DRIVER_CALLS)
+        (folder / "driver.c").write_text(idle + "int cuDeviceGetCount(int* n) { *n = 1; return 0; }")
         run(["gcc", "-shared", "-fPIC", folder / "driver.c", "-o", folder / "libcuda.so.1"])
         self.variables = {"MOCK_DEVICES": "132", "LD_LIBRARY_PATH": folder, "tune_seed": 1}
         self.model = folder / "model.onnx"
