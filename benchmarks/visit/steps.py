@@ -22,11 +22,9 @@ from ir_features.emulator.toolkit import find_toolkit
 ROOT = Path(__file__).parents[2]
 OUT_OF_TIME = -1
 
-_LAYERS = ("records", "frontend", "analysis", "transform", "check", "decide", "stubs", "pipeline", "driver")
 _BUILT_FROM = (
-    *(f"clangpass/{each}" for each in _LAYERS),
     *("benchmarks/runner", "benchmarks/timer", "benchmarks/kernels", "training/measure/timer"),
-    *("predictor", "runtime_hook"),
+    *("clangpass", "predictor", "runtime_hook"),
     *("tests/cases", "tests/ir_features/emulator/programs", "tests/tools/tune/programs"),
 )
 _SECONDS_TO_END = 20

@@ -18,6 +18,11 @@ def changed_by(facts: Facts, statements: Sequence[Stmt]) -> set[Variable]:
     return declared.union(*(facts.effects.of(each).assigned.values() for each in statements))
 
 
+def declares_types(statements: Sequence[Stmt]) -> bool:
+    """Code that is moved above them could not name those."""
+    return any(isinstance(node, tree.Declaration) and not node.variables for each in statements for node in each.walk())
+
+
 def is_steady(facts: Facts, node: Expr, changing: set[Variable]) -> bool:
     """Whether it can be evaluated before `changing` are, to the same value and with no risk."""
     summary = facts.effects.of(node)

@@ -11,7 +11,7 @@ Every store stays, since the loop may load the same element by another name.
 from collections.abc import Sequence
 from dataclasses import replace
 
-from clangpass.analysis.moving import changed_by, is_steady
+from clangpass.analysis.moving import changed_by, declares_types, is_steady
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Kind, unparenthesized
 from clangpass.transform.passes.walk import Pass
@@ -54,6 +54,5 @@ class Accumulators(Pass):
         is_number = isinstance(target, tree.Subscript) and self._effects.types.of(target).kind is Kind.NUMBER
         changing = changed_by(facts, [loop])
         stays = all(is_steady(facts, each, changing) for each in tree.operands(target))
-        declares_types = any(isinstance(each, tree.Declaration) and not each.variables for each in loop.walk())
-        is_alone = all(map(facts.scope.is_in_sight, summary.assigned.values())) and not declares_types
+        is_alone = all(map(facts.scope.is_in_sight, summary.assigned.values())) and not declares_types([loop])
         return own.stores == [store] and reads and is_number and stays and is_alone

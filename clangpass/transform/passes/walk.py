@@ -5,8 +5,7 @@ from dataclasses import replace
 
 from clangpass.analysis.addresses.runs import Frame, Premises, Runs
 from clangpass.analysis.addresses.scope import Scope
-from clangpass.analysis.moving import changed_by, compiles_for_any_arguments, is_steady
-from clangpass.frontend import tree
+from clangpass.analysis.moving import changed_by, compiles_for_any_arguments, declares_types, is_steady
 from clangpass.frontend.tree import Expr, Type, Variable
 from clangpass.records.mapping import Axis
 from clangpass.transform.plan.steps import Block, Call, Guard, Loads, Plan, Step
@@ -46,9 +45,7 @@ class Pass:
         return [step]
 
     def _guard(self, guard: Guard) -> Guard:
-        inside = (node for each in guard.covers or () for node in each.walk())
-        # A test could not name a type that is declared under the guard.
-        if guard.covers is None or any(isinstance(each, tree.Declaration) and not each.variables for each in inside):
+        if guard.covers is None or declares_types(guard.covers):
             return replace(guard, steps=self._steps(guard.steps))
         self._open.append((changed_by(self._facts, guard.covers), list(guard.tests)))
         steps = self._steps(guard.steps)
@@ -68,11 +65,11 @@ class Pass:
 
     def _in_helper(self, call: Call) -> Call:
         """Runs this pass on a helper's plan, in the caller's layout."""
+        if call.alone is None:  # it has barriers, and is planned whole by itself
+            return call
         layout = self._plan.layout
         sizes = (each.type.element.bytes for each in call.helper.call.callees[0].parameters if each.type.element)
         layout = replace(layout, generic_bytes=max(filter(None, sizes), default=layout.generic_bytes))
-        if call.alone is None:  # it has barriers, and is planned whole by itself
-            return call
         return replace(call, plan=type(self)(replace(call.plan, layout=layout), self).run())
 
     def _runs(self, axis: Axis, length: int, element: Type | None = None) -> Runs:
