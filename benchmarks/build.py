@@ -122,7 +122,7 @@ def _build_twins(compiler: Compiler, source: Path, variants: Sequence[Variant], 
 
 
 def _refusal(variant: Variant, decision: dict[str, Any]) -> str | None:
-    codes = [decision["refusals"][strategy] for strategy in variant.strategies if strategy not in decision["legal"]]
+    codes = [decision["refusals"][strategy] for strategy in variant.needed if strategy not in decision["legal"]]
     return str(Refusal(codes[0])) if codes else None
 
 

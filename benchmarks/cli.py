@@ -104,6 +104,6 @@ def _sources(names: list[str]) -> list[Path]:
 
 def _variants(texts: list[str]) -> list[Variant]:
     variants = list(dict.fromkeys(map(Variant.parse, texts)))
-    if idle := next((variant for variant in variants if not variant.strategies), None):
+    if idle := next((variant for variant in variants if not variant.needed), None):
         raise UsageError(f"the variant {idle} has no factor above 1")
     return variants

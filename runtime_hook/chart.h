@@ -8,12 +8,13 @@ struct BlockClass {
   unsigned short max_width, max_threads, width;
 };
 
-const int kFlatClasses = 7, kBlockClasses = 15, kTurnLevels = 5, kFillLevels = 2, kWaveLevels = 15;
+const int kFlatClasses = 8, kBlockClasses = 16, kTurnLevels = 5, kFillLevels = 2, kWaveLevels = 18;
 const BlockClass kClasses[kBlockClasses] = {
-    {1024, 16, 16}, {1024, 32, 32}, {1024, 64, 64}, {1024, 128, 128}, {1024, 256, 256}, {1024, 512, 512}, {1024, 1024, 1024},
+    {1024, 3, 1}, {1024, 16, 16}, {1024, 32, 32}, {1024, 64, 64}, {1024, 128, 128}, {1024, 256, 256}, {1024, 512, 512}, {1024, 1024, 1024},
     {8, 128, 8}, {8, 1024, 8}, {16, 128, 16}, {16, 1024, 16}, {1024, 128, 32}, {1024, 256, 32}, {1024, 512, 32}, {1024, 1024, 32}};
-// Where each level starts. Waves are in sixteenths.
-const unsigned short kWaveStarts[kWaveLevels] = {3, 6, 9, 13, 19, 27, 39, 55, 78, 111, 157, 272, 543, 1086, 3072};
+// Where each level starts. A wave is 512.
+const unsigned kWaveStarts[kWaveLevels] = {1,   8,    28,   96,   192,  288,  416,   608,   864,
+                                           1248, 1760, 2496, 3552, 5024, 8704, 17376, 34752, 98304};
 const unsigned short kTurnStarts[kTurnLevels] = {0, 2, 8, 32, 181};
 const long long kBytesKeptOfMib = 1 << 19;  // half of the L2
 
@@ -28,11 +29,9 @@ CLANGPASS_INLINE int class_of(const Launch& launch) {
 CLANGPASS_INLINE int wave_level(const Launch& launch, const Device& device) {
   const unsigned long long blocks = launch.blocks(), wave = device.wave(launch);
   if (blocks >> 32) return kWaveLevels - 1;
-  if (16 * blocks < kWaveStarts[0] * wave) return -1;
-  static_assert(kWaveLevels == 15, "four halvings find the level");
   int level = -1;
-  for (int step = 8; step; step /= 2)
-    if (16 * blocks >= kWaveStarts[level + step] * wave) level += step;
+  for (int step = 16; step; step /= 2)
+    if (level + step < kWaveLevels && 512 * blocks >= kWaveStarts[level + step] * wave) level += step;
   return level;
 }
 

@@ -17,16 +17,46 @@ CLANGPASS_INLINE bool repeats_updates(const Kernel& kernel, const Launch& launch
   return wide_axes & kernel.single_axes;
 }
 
+// An argument of 2^31 or more, or as far below zero, meets no limit.
+CLANGPASS_INLINE bool holds(const Limit& limit, const Launch& launch, void* const* given) {
+  long long sum = limit.constant;
+  for (const Summand* each = limit.summands; each != limit.summands + limit.summand_count; ++each) {
+    long long value;
+    if (!each->bytes) value = value_of(Factor{each->place, 0, false}, launch, given);
+    else if (each->bytes == sizeof value) __builtin_memcpy(&value, given[each->place], sizeof value);
+    else value = int_at(given[each->place]);
+    if (value != static_cast<int>(value) || (value < 0 && !each->is_signed)) return false;
+    sum += value * each->coefficient;
+  }
+  return sum >= 0;
+}
+
+CLANGPASS_FAST bool is_within_limits(const Kernel& kernel, const Launch& launch, void* const* given) {
+  bool is_met = false;
+  for (const Limit* limit = kernel.limits; limit != kernel.limits + kernel.limit_count; ++limit) {
+    is_met = is_met || holds(*limit, launch, given);
+    if (limit->is_last && !is_met) return false;
+    if (limit->is_last) is_met = false;
+  }
+  return true;
+}
+
 // Factors are powers of two.
 CLANGPASS_INLINE unsigned divide_up(unsigned size, unsigned factor) { return ((size - 1) >> __builtin_ctz(factor)) + 1; }
 
 CLANGPASS_INLINE bool divides(unsigned factor, unsigned size) { return !(size & (factor - 1)); }
 
 // A block's copies use the same shared memory in turn, so a twin needs as much as the original.
-CLANGPASS_INLINE Launch coarsen(const Launch& launch, const Twin& twin) {
+CLANGPASS_INLINE Launch merge(const Launch& launch, const Twin& twin) {
   return Launch{{divide_up(launch.grid.x, twin.block_x), divide_up(launch.grid.y, twin.block_y), launch.grid.z},
                 {divide_up(launch.block.x, twin.thread_x), divide_up(launch.block.y, twin.thread_y), launch.block.z},
                 launch.shared, launch.stream, launch.attributes, launch.attribute_count};
+}
+
+CLANGPASS_INLINE Launch coarsen(const Launch& launch, const Twin& twin, int ordinal) {
+  Launch coarse = merge(launch, twin);
+  if (twin.lane >= 0) remap(coarse, twin.lane, describe(ordinal).sm_count);
+  return coarse;
 }
 
 CLANGPASS_INLINE int check_shape(const Launch& launch, const Twin& twin) {
@@ -53,22 +83,24 @@ CLANGPASS_INLINE const Measured* measured_for(const Kernel& kernel, const Launch
 }
 
 // What a twin needs to give the original's results. Neither force nor a profile waives it.
-CLANGPASS_INLINE int check_soundness(const Kernel& kernel, const Launch& launch, int index, int ordinal) {
+CLANGPASS_INLINE int check_soundness(const Kernel& kernel, const Launch& launch, void* const* given, int index, int ordinal) {
   if (repeats_updates(kernel, launch)) return kRace;
+  if (kernel.limit_count && !is_within_limits(kernel, launch, given)) return kExchanges;
   if (const int reason = check_shape(launch, kernel.twins[index])) return reason;
   const TwinState::Limits limits = limits_of(kernel, index, ordinal);
   if (limits.obstacle) return limits.obstacle;
-  return coarsen(launch, kernel.twins[index]).threads() > limits.max_threads ? int(kDoesNotFit) : 0;
+  const Launch coarse = coarsen(launch, kernel.twins[index], ordinal);
+  return !coarse.grid.x || coarse.threads() > limits.max_threads ? int(kDoesNotFit) : 0;
 }
 
 // The model was asked about typical launches, and knew nothing of what the driver compiles. This holds it to the real one.
 CLANGPASS_FAST int check_pick(const Kernel& kernel, const Launch& launch, void* const* given, int index, int block_class,
                               int ordinal) {
-  if (const int reason = check_soundness(kernel, launch, index, ordinal)) return reason;
+  if (const int reason = check_soundness(kernel, launch, given, index, ordinal)) return reason;
   const Twin& twin = kernel.twins[index];
-  const Launch coarse = coarsen(launch, twin);
+  const Launch coarse = merge(launch, twin);
   const unsigned copies = twin.thread_x * twin.thread_y, threads = launch.threads();
-  if (copies > 1 && (coarse.threads() % kWarp || coarse.threads() * copies != threads)) return kPoorShape;
+  if (copies > 1 && ((twin.lane < 0 && coarse.threads() % kWarp) || coarse.threads() * copies != threads)) return kPoorShape;
   if (twin.thread_x > 1 && threads > launch.block.x && launch.block.x < kClasses[block_class].width) return kPoorShape;
   // Blocks at a ragged edge of the grid run their copies in sequence, so they must be few.
   if ((!divides(twin.block_x, launch.grid.x) && coarse.grid.x < 8) || (!divides(twin.block_y, launch.grid.y) && coarse.grid.y < 8))
@@ -99,7 +131,7 @@ CLANGPASS_FAST int choose(const Kernel& kernel, const Launch& launch, void* cons
   const int index = measured ? measured->twin : settings().pick;
   if (index < 0) return kProfiled;
   if (index >= kernel.twin_count) return kUndecided;
-  if (const int reason = check_soundness(kernel, launch, index, ordinal)) return reason;
+  if (const int reason = check_soundness(kernel, launch, given, index, ordinal)) return reason;
   return !measured || is_aligned(kernel.twins[index], given) ? index : int(kMisaligned);
 }
 

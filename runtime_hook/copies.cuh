@@ -5,7 +5,7 @@ struct __nv_bfloat16;
 
 namespace clangpass {
 
-// The launch that the program asked for. z is never coarsened.
+// The launch that the program asked for. z is never coarsened; a twin that remaps gets it in the upper half of y.
 struct Shape {
   unsigned grid_x, grid_y, block_x, block_y;
 };
@@ -107,6 +107,16 @@ struct Factors {
   static const unsigned x = X, y = Y, run_x = RunX, run_y = RunY;
 };
 
+// If the compiler knew an index's low bits, it might fold `__sinf(i % 4)`, and round as no GPU does.
+template <class Threads, class Blocks>
+__device__ __forceinline__ Copies at_runs(Copies first) {
+  if (Threads::run_x > 1) asm("mul.lo.u32 %0, %0, %1;" : "+r"(first.thread.x) : "n"(Threads::run_x));
+  if (Threads::run_y > 1) asm("mul.lo.u32 %0, %0, %1;" : "+r"(first.thread.y) : "n"(Threads::run_y));
+  if (Blocks::run_x > 1) asm("mul.lo.u32 %0, %0, %1;" : "+r"(first.block.x) : "n"(Blocks::run_x));
+  if (Blocks::run_y > 1) asm("mul.lo.u32 %0, %0, %1;" : "+r"(first.block.y) : "n"(Blocks::run_y));
+  return first;
+}
+
 // The comments in the assembly tell these reads from any that the rewriter did not see.
 template <class Threads, class Blocks>
 __device__ __forceinline__ Copies first_copy(Shape shape) {
@@ -126,13 +136,8 @@ __device__ __forceinline__ Copies first_copy(Shape shape) {
   if (Threads::y > 1) asm("mov.u32 %0, %%ntid.y; // clangpass" : "=r"(threads.y));
   if (Blocks::x > 1) asm("mov.u32 %0, %%nctaid.x; // clangpass" : "=r"(blocks.x));
   if (Blocks::y > 1) asm("mov.u32 %0, %%nctaid.y; // clangpass" : "=r"(blocks.y));
-  // If the compiler knew an index's low bits, it might fold `__sinf(i % 4)`, and round as no GPU does.
-  if (Threads::run_x > 1) asm("mul.lo.u32 %0, %0, %1;" : "+r"(thread.x) : "n"(Threads::run_x));
-  if (Threads::run_y > 1) asm("mul.lo.u32 %0, %0, %1;" : "+r"(thread.y) : "n"(Threads::run_y));
-  if (Blocks::run_x > 1) asm("mul.lo.u32 %0, %0, %1;" : "+r"(block.x) : "n"(Blocks::run_x));
-  if (Blocks::run_y > 1) asm("mul.lo.u32 %0, %0, %1;" : "+r"(block.y) : "n"(Blocks::run_y));
   const dim3 block_dim(shape.block_x, shape.block_y, blockDim.z), grid_dim(shape.grid_x, shape.grid_y, gridDim.z);
-  return Copies{thread, block, block_dim, grid_dim, threads, blocks, 0};
+  return ::clangpass::at_runs<Threads, Blocks>(Copies{thread, block, block_dim, grid_dim, threads, blocks, 0});
 }
 
 // For the threads' copies within one of the block's.

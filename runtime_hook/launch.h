@@ -41,9 +41,11 @@ CLANGPASS_INLINE int run_twin(const Kernel& kernel, Choice choice, const void* o
       failed(library::clangpass_set_attribute(handle, ::cudaFuncAttributeMaxDynamicSharedMemorySize, attributes.maxDynamicSharedSizeBytes)))
     return kDoesNotFit;
 
-  unsigned shape[] = {launch.grid.x, launch.grid.y, launch.block.x, launch.block.y};
+  const Twin& twin = kernel.twins[choice.outcome];
+  const unsigned with_z = twin.lane < 0 ? 0 : 1 << 16;
+  unsigned shape[] = {launch.grid.x, launch.grid.y + launch.grid.z * with_z, launch.block.x, launch.block.y + launch.block.z * with_z};
   arguments[0] = shape;
-  const Launch coarse = coarsen(launch, kernel.twins[choice.outcome]);
+  const Launch coarse = coarsen(launch, twin, choice.place.ordinal);
   const int carveout = attributes.preferredShmemCarveout;
   stopwatch.start();
   status = carveout < 0 ? launch_kernel(handle, coarse, arguments) : launch_with_carveout(handle, coarse, arguments, carveout);

@@ -53,6 +53,7 @@ struct Multiple {
 struct Twin {
   const char* variant;
   unsigned thread_x, thread_y, block_x, block_y;
+  int lane;  // the index that its lanes follow, from threadIdx.x to blockIdx.z; negative unless it remaps
   bool needs_even_split, needs_whole_warps;
   unsigned harmless_local_bytes;  // it may have these without spilling
   const Multiple* multiples;
@@ -87,6 +88,22 @@ struct Term {
 struct Formula {
   const Term* terms;
   int term_count;
+};
+
+// A launch's dimension or integer argument, as for a Factor, in a test of which the results depend.
+struct Summand {
+  unsigned short place;
+  unsigned char bytes;
+  bool is_signed;
+  int coefficient;
+};
+
+// It holds if the sum is at least zero. Of the limits up to and including one that is last, one must hold.
+struct Limit {
+  long long constant;
+  bool is_last;
+  unsigned char summand_count;
+  Summand summands[4];
 };
 
 // The picks for one architecture: a letter for each launch of chart.h. The second serves where the first does not suit.
@@ -128,6 +145,8 @@ struct Kernel {
   const char* why_no_twin;
   bool is_forced;
   unsigned single_axes;  // bits for the block's x, y, z and the grid's: see repeats_updates
+  const Limit* limits;   // within which no thread loads what another stores
+  int limit_count;
   TwinState* states;
   const Twin* twins;
   int twin_count;
@@ -164,7 +183,7 @@ enum Reason {
   kNoGain = -8, kPoorShape = -9, kSpills = -10, kDoesNotFit = -11, kClusters = -12,
   kRace = -13, kUneven = -14, kSplitsWarps = -15, kMisaligned = -16, kProfiled = -17, kTimed = -18, kUntimed = -19,
   kCooperative = -20, kOverlaps = -21, kUpdatableNode = -22, kUnknownAttribute = -23, kEarlierError = -24, kRefused = -25,
-  kNotLoaded = -26, kLoadsUnseen = -27
+  kNotLoaded = -26, kLoadsUnseen = -27, kExchanges = -28
 };
 
 inline const char* explain(const Kernel& kernel, int reason) {
@@ -185,6 +204,7 @@ inline const char* explain(const Kernel& kernel, int reason) {
     case kUpdatableNode: return "the launch makes a graph node that the device can update";
     case kUnknownAttribute: return "the launch's attributes are not known to suit a twin";
     case kRace: return "several of its threads update the same elements, which is a race";
+    case kExchanges: return "at these sizes, its threads may exchange data through memory with no barrier";
     case kUneven: return "its threads cooperate, and the factor does not divide the block";
     case kSplitsWarps: return "it needs its warps intact, and the twin's rows would not be whole warps";
     case kMisaligned: return "an argument is not aligned for the twin's wide accesses";

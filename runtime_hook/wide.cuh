@@ -78,6 +78,17 @@ struct Words {
   }
 };
 
+// For a run that goes on into a struct's next members: nvcc would take it that those lie outside it.
+template <class T>
+__device__ __forceinline__ T& without_fields(T& member) {
+  unsigned long long zero;
+  asm("mov.u64 %0, 0;" : "=l"(zero));
+  return *(T*)((const char*)__builtin_addressof(member) + zero);
+}
+
+template <class T, class... Rest>
+__device__ __forceinline__ Run<T, 1 + sizeof...(Rest)> run_of(const T& first, const Rest&... rest) { return {{first, rest...}}; }
+
 template <unsigned N, class T>
 __device__ __forceinline__ Run<T, N> load_run(const T& first) {
   if (!Words<T, N>::are_needed) return *(const Run<T, N>*)__builtin_addressof(first);

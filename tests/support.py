@@ -16,7 +16,7 @@ WRAPPER = f"{CLANGPASS}-nvcc"
 FLAGS = ["-arch=sm_90", "-std=c++17", "-cudart", "shared", f"-I{CASES / 'hazards'}"]
 
 _TWIN = re.compile(
-    r"_clangpass_(?:\d+_)?((?:(?:thread|block)(?:16|[1248])(?:x(?:16|[1248]))?_?)+(?:strided|adjacent|loop)?)"
+    r"_clangpass_(?:\d+_)?((?:(?:thread|block)(?:16|[1248])(?:x(?:16|[1248]))?_?)+(?:strided|adjacent|loop)?(?:_?remap)?|remap)"
 )
 
 

@@ -12,24 +12,35 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from clangpass.analysis.addresses.ownership import Ownership
+from clangpass.analysis.addresses.scope import Scope
 from clangpass.analysis.array_accesses import Access, Array, ArrayAccesses, is_local_shared
 from clangpass.analysis.effects import Effects
+from clangpass.analysis.private_arrays import gets_only_own_arrays
 from clangpass.analysis.reduction_steps import ReductionSteps
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Function, Kernel, Node, Variable, unparenthesized
+from clangpass.records.limits import Limits
 from clangpass.records.refusals import Refusal, Refused
 
 _WARP_BARRIERS = ("__syncwarp", "sync")
 
 
-def lane_exchange(kernel: Kernel, effects: Effects) -> Refusal | None:
-    search = _Search(kernel, effects)
+class Exchange(NamedTuple):
+    refusal: Refusal | None
+    limits: Limits = frozenset()
+    """There is none only in launches within these."""
+
+
+def find_exchange(kernel: Kernel, scope: Scope) -> Exchange:
+    search = _Search(kernel, scope)
     try:
         for function in _own_functions(kernel):
-            search.run(_Frame((function,)), frozenset())
+            if function is kernel.function or not gets_only_own_arrays(kernel, function):
+                search.run(_Frame((function,)), frozenset())
     except Refused as refused:
-        return refused.refusal
-    return None
+        return Exchange(refused.refusal)
+    return Exchange(None, search.limits)
 
 
 def updates_in_place(kernel: Kernel, effects: Effects) -> bool:
@@ -91,9 +102,15 @@ class _Body:
 class _Search:
     """Raises `Refused`."""
 
-    def __init__(self, kernel: Kernel, effects: Effects) -> None:
+    def __init__(self, kernel: Kernel, scope: Scope) -> None:
+        self._kernel, self._scope = kernel, scope
         self._source, self._spelled = kernel.source, functools.cache(kernel.source.spelling)
-        self._bodies = {function: _Body(effects, function) for function in _own_functions(kernel)}
+        self._bodies = {function: _Body(scope.effects, function) for function in _own_functions(kernel)}
+        self.limits: Limits = frozenset()
+
+    @functools.cached_property
+    def _ownership(self) -> Ownership:
+        return Ownership(self._kernel, self._scope)
 
     def run(self, frame: _Frame, pending: _Pending) -> _Pending:
         body = self._bodies[frame.stack[-1]]
@@ -197,11 +214,23 @@ class _Search:
         for new in made:
             pairs = [(store, new) for store in stores if new.access.reads]
             pairs += [(new, load) for load in (pending if new.access.writes else ()) if load.access.reads]
-            foreign = [load for store, load in pairs if store.array == load.array and self._is_foreign(store, load)]
+            suspects = (each for each in pairs if each[0].array == each[1].array and self._is_foreign(*each))
+            foreign = [load for store, load in suspects if not self._is_proved_apart(store, load)]
             if foreign:
                 position = self._source.position(max(each.access.place.start for each in foreign))
                 raise Refused(Refusal("lanes-may-exchange", "", position))
         return pending
+
+    def _is_proved_apart(self, store: _Made, load: _Made) -> bool:
+        is_plain = not any(each.access.is_argument or each.access.is_atomic for each in (store, load))
+        is_in_kernel = store.frame.stack == load.frame.stack == (self._kernel.function,)
+        if not (is_plain and is_in_kernel) or self._bodies[self._kernel.function].has_goto:
+            return False
+        limits = self._ownership.limits_for(
+            store.access.place, load.access.place, is_shared=is_local_shared(store.array)
+        )
+        self.limits |= limits or frozenset()
+        return limits is not None
 
     def _is_foreign(self, store: _Made, load: _Made) -> bool:
         """Whether the load may read what another thread stores."""

@@ -6,7 +6,7 @@ from functools import cached_property
 from clangpass.analysis.addresses.affine import Affine
 from clangpass.analysis.addresses.scope import Scope
 from clangpass.analysis.effects import Effects
-from clangpass.analysis.exchange import lane_exchange
+from clangpass.analysis.exchange import Exchange, find_exchange
 from clangpass.analysis.helper_unit import HelperUnit
 from clangpass.analysis.identities import Identities
 from clangpass.analysis.initialisation import maybe_unset
@@ -17,6 +17,7 @@ from clangpass.analysis.varying.threads import Uniformity
 from clangpass.frontend import tree
 from clangpass.frontend.cuda_calls import is_warp_operation
 from clangpass.frontend.tree import Function, Kernel, Node, Variable
+from clangpass.records.limits import Limits
 from clangpass.records.refusals import Refusal
 from clangpass.records.spread import Spread
 
@@ -49,6 +50,10 @@ class Facts:
         self.identities: Identities = caller.identities if caller else Identities(kernel.source)
         self.scope: Scope = Scope(self.effects, kernel.function, (call, caller.scope) if caller and call else None)
 
+    @property
+    def of_kernel(self) -> "Facts":
+        return self.caller.of_kernel if self.caller else self
+
     def helper(self, call: tree.Call) -> HelperUnit | None:
         if call not in self._helpers:
             self._helpers[call] = HelperUnit.of(self.kernel, call)
@@ -68,8 +73,17 @@ class Facts:
         return affine
 
     @cached_property
+    def _exchange(self) -> Exchange:
+        return find_exchange(self.kernel, self.scope)
+
+    @property
     def lane_exchange(self) -> Refusal | None:
-        return lane_exchange(self.kernel, self.effects)
+        return self._exchange.refusal
+
+    @property
+    def limits(self) -> Limits:
+        """Beyond them, its lanes may exchange data after all."""
+        return self._exchange.limits
 
     @cached_property
     def uniformity(self) -> Uniformity:

@@ -1,6 +1,6 @@
 """What may be evaluated earlier than the kernel has it, and what is worth testing in advance."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from clangpass.analysis.facts import Facts
 from clangpass.analysis.flow import conjuncts
@@ -26,11 +26,24 @@ def declares_types(statements: Sequence[Stmt]) -> bool:
 def is_steady(facts: Facts, node: Expr, changing: set[Variable]) -> bool:
     """Whether it can be evaluated before `changing` are, to the same value and with no risk."""
     summary = facts.effects.of(node)
-    if summary.effects or summary.loads or not all(map(_is_harmless, node.walk())):
+    if summary.effects or summary.loads or not all(map(is_harmless, node.walk())):
         return False
     variables = {each.variable for each in node.walk() if isinstance(each, tree.Name)}
     is_fixed = variables.isdisjoint(changing) and variables.isdisjoint(facts.maybe_unset)
     return is_fixed and all(map(facts.scope.is_in_sight, variables))
+
+
+def has_steady_address(facts: Facts, place: Expr, changing: set[Variable]) -> bool:
+    match place := unparenthesized(place):
+        case tree.Name():
+            return place.variable.type.kind is Kind.REFERENCE and place.variable not in changing
+        case tree.Member(base=Expr() as whole, is_arrow=False):
+            return has_steady_address(facts, whole, changing)
+        case tree.Subscript() if place.base.type.kind is Kind.ARRAY and not isinstance(place.base, tree.Global):
+            return has_steady_address(facts, place.base, changing) and is_steady(facts, place.index, changing)
+        case tree.Member(base=Expr()) | tree.Subscript() | tree.Unary(operator="*"):
+            return all(is_steady(facts, each, changing) for each in tree.operands(place))
+    return False
 
 
 def compiles_for_any_arguments(facts: Facts, node: Expr) -> bool:
@@ -59,6 +72,27 @@ def first_loads(facts: Facts, statements: list[Stmt]) -> list[Expr]:
     """Those that the first is sure to make, and for which a copy of the value can stand."""
     loads = facts.effects.of(statements[0]).movable_loads if _is_simple(facts, statements[0]) else []
     return [each for each in loads if facts.effects.types.of(each).is_scalar]
+
+
+def first_divisions(facts: Facts, node: Node) -> list[tree.Binary | tree.Assign]:
+    """Those of integers that a statement is sure to make, from values that it finds."""
+    root = node.variables[0].value if isinstance(node, tree.Declaration) and len(node.variables) == 1 else node
+    declared = {each for each in node.walk() if isinstance(each, Variable)}
+    found = [
+        each
+        for each in always_evaluated(node)
+        if isinstance(each, tree.Binary | tree.Assign) and each.operator in ("/", "%", "/=", "%=")
+        if all(part.type.is_wide_integer for part in tree.operands(each)) and not _mentions(each, declared)
+    ]
+    return found if found and has_no_effect_but(facts, node, root if isinstance(root, Expr) else None) else []
+
+
+def always_evaluated(node: Node) -> Iterator[Node]:
+    """The parts of an expression or a declaration that no `?:`, `&&` or `||` can skip."""
+    yield node
+    is_fork = isinstance(node, tree.Conditional) or (isinstance(node, tree.Binary) and node.operator in ("&&", "||"))
+    for child in [] if isinstance(node, tree.Literal) else node.children[:1] if is_fork else node.children:
+        yield from always_evaluated(child)
 
 
 def later_loads(facts: Facts, sharing: Sharing, from_here: Sequence[Stmt]) -> list[Expr]:
@@ -120,7 +154,7 @@ def _mentions(node: Node, variables: set[Variable]) -> bool:
     return any(isinstance(each, tree.Name) and each.variable in variables for each in node.walk())
 
 
-def _is_harmless(node: Node) -> bool:
+def is_harmless(node: Node) -> bool:
     match node:
         case tree.Binary(operator="/" | "%" | "<<" | ">>", right=right):
             return isinstance(right, tree.Literal) and bool(right.integer)

@@ -34,22 +34,28 @@ _KEPT = {"/": _Part.QUOTIENT, ">>": _Part.QUOTIENT, "%": _Part.REMAINDER, "&": _
 
 
 def shared_race(facts: Facts, mapping: Mapping) -> Refusal | None:
-    nodes = list(facts.kernel.body.walk_own())
+    nodes, position = list(facts.kernel.body.walk_own()), facts.kernel.source.position
     # A block's copies run one after the other where there is shared memory.
     merged = [each for each in mapping.merged.values() if each.strategy == "thread" or not facts.shares_with_block]
+    if mapping.variant.remaps:
+        read = {index_of(node) for node in facts.kernel.function.nodes_in_reach}
+        merged = [each for each in mapping.axes if each.factor > 1 or each.index in read]
     for index, store in enumerate(nodes):
         for target, value in _stores(store):
             told = {axis: part for axis in merged if (part := _told(facts, store, target, axis)) is not _Part.ALL}
             is_read_back = told and _is_read_back(facts, store, target, nodes[index:])
+            # Lanes that repeat one update in step make it once. In different warps they would make it twice.
+            if mapping.variant.remaps and read.intersection(each.index for each in told) and _updates(facts, store):
+                return Refusal("tied-to-launch", "several threads update one element", position(store.start))
             if is_read_back and any(_differs(facts, value, axis, part) for axis, part in told.items()):
-                return Refusal("shared-race", "", facts.kernel.source.position(store.start))
+                return Refusal("shared-race", "", position(store.start))
     return None
 
 
 def _stores(node: Node) -> Iterator[tuple[Expr, Expr]]:
     """Each place in memory, and what its value is made from. A callee may store through what it is given."""
-    if isinstance(node, tree.Assign) and node.value:
-        found = [(node.target, node.value)]
+    if isinstance(node, tree.Assign):
+        found = [(node.target, node.value or node)]
     elif isinstance(node, tree.Call) and not any(each.name.startswith("atomic") for each in node.callees):
         pairs = (pair for each in node.callees[:1] for pair in zip(each.parameters, node.arguments, strict=False))
         given = (argument for own, argument in pairs if own.type.element and not own.type.element.is_const)
@@ -58,6 +64,14 @@ def _stores(node: Node) -> Iterator[tuple[Expr, Expr]]:
     else:
         return
     yield from ((unparenthesized(target), value) for target, value in found if is_in_memory(unparenthesized(target)))
+
+
+def _updates(facts: Facts, store: Node) -> bool:
+    """Whether the kernel also loads from the array that it stores to."""
+    if not isinstance(store, tree.Assign):
+        return True
+    array = _path(facts, store.target)[0]
+    return any(_path(facts, each)[0] == array for each in facts.effects.of(facts.kernel.body).loads)
 
 
 def _is_read_back(facts: Facts, store: Node, target: Expr, from_here: list[Node]) -> bool:

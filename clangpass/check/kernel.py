@@ -15,6 +15,7 @@ from ir_features.ptx import Function, Module
 class Compiled:
     def __init__(self, module: Module, entry: Function, places: Places, *, extra_parameters: int) -> None:
         """Raises `Unsupported`."""
+        self.name = entry.name
         self.program = Program(module, entry, places, first_parameter=-extra_parameters)
         routines = self.program.routines.values()
         self.fusing = {op: how for routine in routines for op, how in fusing_in(routine).items()}

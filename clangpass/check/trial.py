@@ -13,11 +13,13 @@ from clangpass.check.machine.program import Op
 from clangpass.check.machine.stops import Fault, OutOfSteps
 from clangpass.check.uses import Uses
 from clangpass.check.verdict import Finding, Verdict
-from clangpass.records.mapping import Mapping, shape_argument
+from clangpass.records.mapping import Mapping
+from predictor.tiling import LANES, box_of
 
 MAX_STEPS = 250_000
 """No launch begins after so many. Instructions are counted, not time, so that every machine gives the same verdict."""
 _LAUNCH_STEPS = 50_000
+_TILES = ((2, 1, 1), (1, 2, 1), (3, 1, 1), (1, 1, 2))
 
 
 class Failed(Exception):
@@ -50,7 +52,8 @@ class Trial:
 
     def compare(self, sample: Sample) -> Reference | None:
         """None unless the two agree. Raises `Failed` where no race of the original's can be the cause."""
-        if self.is_spent:
+        # Only where lanes follow threadIdx.x is a column of the twin's grid one of the original's.
+        if self.is_spent or (sample.columns and self._mapping.lane != LANES[0]):
             return None
         try:
             reference = self._run_original(sample)
@@ -100,10 +103,10 @@ class Trial:
 
     def _run_twin(self, sample: Sample, reference: Reference) -> str | None:
         """How it differs."""
-        shape = shape_argument(sample.grid, sample.block)
+        shape = self._mapping.shape_argument(sample.grid, sample.block)
         reference.inputs.arguments.update(enumerate(shape, parameter_address(-1)))
         memory = Memory(reference.inputs, self._cell_bytes, reference.hidden)
-        grid, block = self._mapping.launch(sample.grid, sample.block)
+        grid, block = self._twin_launch(sample)
         try:
             trace = self._run(self._twin, memory, grid, block, sample.columns, 3 * _LAUNCH_STEPS)
         except Fault as fault:
@@ -120,6 +123,15 @@ class Trial:
             self.agreed += 1
             self.reached.update(reference.trace.addresses, trace.addresses, trace.added)
         return found
+
+    def _twin_launch(self, sample: Sample) -> tuple[Size, Size]:
+        """A twin that remaps is right in any blocks that cover its box, so it gets small ones that reach past it."""
+        grid, block = self._mapping.merged_launch(sample.grid, sample.block)
+        if not self._mapping.variant.remaps or sample.columns:
+            return grid, block
+        box, tile = box_of(grid, block, self._mapping.lane), _TILES[sample.seed % len(_TILES)]
+        x, y, z = (-(-size // each) for size, each in zip(box, tile, strict=True))
+        return (x, y, z), tile
 
     def _logical_columns(self, sample: Sample) -> list[int]:
         across, _ = self._mapping.axes_of("block")

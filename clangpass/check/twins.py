@@ -49,7 +49,7 @@ class Original:
 
     def check_compiled(self, twin: Compiled, terms: Terms) -> Verdict:
         """Raises `Unsupported`."""
-        trial = Trial(self.compiled, self._uses, twin, Mapping.of(terms.variant))
+        trial = Trial(self.compiled, self._uses, twin, Mapping.of(terms.variant, twin.name))
         try:
             _search(trial, Sampler(self.compiled, terms), self.compiled, twin)
         except Failed as failed:

@@ -18,11 +18,17 @@ from clangpass.records.formula import Formula
 from clangpass.records.variant import Variant
 from predictor.gpus import WARP_SIZE, Gpu, resident_blocks
 from predictor.query import LAUNCH_WIDTH, Effort, Query, shape_columns, with_efforts
+from predictor.tiling import MOST_THREADS
 
 USUAL_REGISTERS = 32
+_SHARE_KEPT_AT_WORK = 0.5
+"""By a twin that merges no threads. It cannot make up for the registers of the sums and turns that it holds."""
 
 # Each level has a weight: roughly, how much of programs' time such launches take.
 WAVES = {
+    1 / 128: 0.15,
+    1 / 32: 0.2,
+    0.1: 0.3,
     0.25: 0.5,
     0.5: 0.5,
     0.7: 0.3,
@@ -58,7 +64,9 @@ class Conditions:
     has_wide_accesses: bool = False
 
 
-BLOCKS_1D = {(16, 1): 0.2, (32, 1): 0.5, (64, 1): 1, (128, 1): 2, (256, 1): 6, (512, 1): 3, (1024, 1): 2}
+BLOCKS_1D = {(1, 1): 0.01, (16, 1): 0.2, (32, 1): 0.5, (64, 1): 1, (128, 1): 2, (256, 1): 6, (512, 1): 3, (1024, 1): 2}
+_LONE_THREAD_WEIGHT = 100
+"""For a kernel that never reads `threadIdx`."""
 BLOCKS_2D = {(8, 8): 5, (8, 32): 2, (16, 8): 3, (16, 16): 30, (32, 4): 4, (32, 8): 25, (32, 16): 5, (32, 32): 15}
 
 
@@ -66,13 +74,15 @@ def admits(gpu: Gpu, block: tuple[int, int], variant: Variant, twin: Conditions)
     """Whether the hook would let such a twin run, and it would keep as many logical threads at work."""
     (width, height), (across, down) = block, variant.thread
     threads = width // across * (height // down)
-    if width % across or height % down or (threads % WARP_SIZE and across * down > 1):
+    if width % across or height % down or (threads % WARP_SIZE and across * down > 1 and not variant.remaps):
         return False
     if (height == 1 and variant.block[1] > 1) or (twin.whole_warps and width // across % WARP_SIZE):
         return False
     copies = across * down * (1 if twin.has_blocks_in_turn else variant.block[0] * variant.block[1])
+    threads = MOST_THREADS if variant.remaps else threads
     at_work = resident_blocks(gpu, threads, twin.registers) * threads * copies
-    return at_work >= max(resident_blocks(gpu, width * height, twin.original_registers), 1) * width * height
+    needed = max(resident_blocks(gpu, width * height, twin.original_registers), 1) * width * height
+    return at_work >= needed * (_SHARE_KEPT_AT_WORK if variant.copies == 1 else 1)
 
 
 class Cell(NamedTuple):
@@ -93,7 +103,8 @@ class Launches:
 
     @functools.cached_property
     def blocks(self) -> dict[tuple[int, int], float]:
-        return BLOCKS_1D | BLOCKS_2D if self.is_2d else BLOCKS_1D
+        blocks = BLOCKS_1D | BLOCKS_2D if self.is_2d else BLOCKS_1D
+        return blocks | {(1, 1): _LONE_THREAD_WEIGHT} if self.workload.ignores_threads else blocks
 
     @functools.cached_property
     def weights(self) -> NDArray[np.float64]:
@@ -119,7 +130,7 @@ class Launches:
         query = self.query(gpu, cell)
         width, height = query.block
         turns = f", {list(TURNS)[cell.turns]} turns each," if self.workload.turns.parameters else ""
-        return f"{query.waves} waves of {width}{'' if height == 1 else f'x{height}'} threads{turns} on {gpu.name}"
+        return f"{query.waves:.3g} waves of {width}{'' if height == 1 else f'x{height}'} threads{turns} on {gpu.name}"
 
     def _efforts(self, gpu: Gpu) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         turns, size = self.workload.turns, self.workload.bytes

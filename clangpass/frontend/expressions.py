@@ -151,7 +151,11 @@ class ExpressionConverter(ABC):
         if not is_field or len(operands) > 1 or convert_type(self.unit, field.type).kind is Kind.REFERENCE:
             return tree.OtherExpr(start, end, list(operands), result)
         is_arrow = base is None or base.type.kind in (Kind.POINTER, Kind.ARRAY)
-        return tree.Member(start, end, list(operands), result, base, field.spelling, is_arrow, field.is_bitfield())
+        member = tree.Member(start, end, list(operands), result, base, field.spelling, is_arrow, field.is_bitfield())
+        record = base and not isinstance(base, tree.Builtin) and (base.type.element or base.type).record
+        if record and not member.is_bitfield and record == field.semantic_parent.get_usr():
+            member.offset = bits // 8 if (bits := field.get_field_offsetof()) >= 0 else None
+        return member
 
     def _call(self, cursor: Cursor, result: Type) -> Expr:
         start, end = span(cursor)

@@ -286,6 +286,8 @@ class Member(Expr):
     name: str
     is_arrow: bool
     is_bitfield: bool
+    offset: int | None = None
+    """In bytes, where the base is a plain record that declares it."""
 
 
 @dataclass(eq=False, repr=False)

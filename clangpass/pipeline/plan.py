@@ -178,7 +178,7 @@ def _probe(writer: TwinWriter, strategy: Strategy, decision: Decision, built: li
     """Compiling takes the time, so any twin will do that merges the axes which the kernel reads. Raises `Refused`."""
     full, is_2d = writer.twin(_PROBES[strategy]), reads_y(writer.facts.kernel)
     decision.interleaved += [strategy] if full.is_interleaved else []
-    for twin in (each for each in built if each.variant.strategies == (strategy,) and not each.form.splits_warps):
+    for twin in (each for each in built if each.variant.needed == (strategy,) and not each.form.splits_warps):
         across, down = twin.variant.factors(strategy)
         if across > 1 and (down > 1 or not is_2d):
             return twin
@@ -188,9 +188,9 @@ def _probe(writer: TwinWriter, strategy: Strategy, decision: Decision, built: li
 def _legal(variants: Iterable[Variant], decision: Decision) -> list[Variant]:
     wanted = []
     for variant in variants:
-        if refusal := next((decision.refusals[each] for each in variant.strategies if each in decision.refusals), None):
+        if refusal := next((decision.refusals[each] for each in variant.needed if each in decision.refusals), None):
             decision.obstacle = refusal
-        elif variant.strategies:
+        elif variant.needed:
             wanted.append(variant)
     return wanted
 

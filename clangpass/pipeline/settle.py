@@ -171,6 +171,8 @@ class _Settler:
             len(self._builds[0].image.module.functions[entry].parameters),
             profiled,
             self._identity(entry) if decision.source == "tuning" and twins else None,
+            frozenset().union(*(each.plan.facts.limits for each in self._builds if each.plan.facts and twins)),
+            [each.size for each in self._builds[0].image.module.functions[entry].parameters],
         )
 
     def _identity(self, entry: str) -> KernelId:
@@ -251,9 +253,11 @@ class _Settler:
             compiled = self._pairs[image, variant][entry]
             overlaps = twin and twin.overlaps_loads and SEQUENTIAL_MARK not in compiled.text
             has_phases = twin and twin.form.separates_blocks
-            if not (overlaps or has_phases) and loads_globally(image.module.functions[entry]):
+            is_merged = variant.copies > 1
+            if is_merged and not (overlaps or has_phases) and loads_globally(image.module.functions[entry]):
                 return Refusal("sequential-only")
-            if self._plan.workload.has_unknown_loops and (refusal := arithmetic_loop(image.module.functions[entry])):
+            may_last = is_merged and self._plan.workload.has_unknown_loops
+            if may_last and (refusal := arithmetic_loop(image.module.functions[entry])):
                 return refusal
             if refusal := resource_refusal(image, image.module.functions[entry], compiled):
                 return refusal

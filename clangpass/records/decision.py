@@ -127,7 +127,7 @@ class Decision:
             return "no code for it was found in the PTX [not-instantiated]"
         if self.source == "forced":
             return "the forced variant has no factor above 1 [no-factor]"
-        legal = (name for name in self.scores if set(Variant.parse(name).strategies) <= set(self.legal))
+        legal = (name for name in self.scores if set(Variant.parse(name).needed) <= set(self.legal))
         hopes = [name for name in legal if self.scores[name] >= self.margin]
         if hopes and all(self.lows[name] < 1 for name in hopes):
             best = max(hopes, key=self.scores.__getitem__)

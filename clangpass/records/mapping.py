@@ -3,6 +3,8 @@
 With a factor of 4 along an axis of 8 physical threads, thread 1 stands for these logical ones:
 
     runs of 1 (strided): 1, 9, 17, 25        runs of 2: 2, 3, 18, 19        runs of 4 (adjacent): 4, 5, 6, 7
+
+A twin that remaps then deals these merged threads out to blocks of its own: see predictor/tiling.py.
 """
 
 import struct
@@ -11,8 +13,8 @@ from functools import cached_property
 from math import prod
 
 from clangpass.records.variant import STRATEGIES, Strategy, Variant
+from predictor.tiling import LANES, Size, lane_in, shape_words, tiled
 
-Size = tuple[int, int, int]
 INDICES: dict[Strategy, str] = {"thread": "threadIdx", "block": "blockIdx"}
 
 
@@ -57,11 +59,21 @@ class Mapping:
     variant: Variant
     runs: tuple[int, int]
     """Of threads, along x and y."""
+    lane: str = LANES[0]
+    """The index that counts up from lane to lane."""
 
     @classmethod
-    def of(cls, variant: Variant) -> "Mapping":
-        """For a variant that names no layout, the rewriter may choose longer runs. The launch stays the same."""
-        return cls(variant, variant.thread if variant.is_adjacent("thread") else (1, 1))
+    def of(cls, variant: Variant, entry: str = "") -> "Mapping":
+        """For a variant that names no layout, the rewriter may choose longer runs. The launch stays the same.
+
+        A compiled twin's `entry` tells which index its lanes follow.
+        """
+        return cls(variant, variant.thread if variant.is_adjacent("thread") else (1, 1), lane_in(entry))
+
+    @property
+    def lane_run(self) -> int:
+        """How far that index is apart in neighbouring lanes."""
+        return self.merged[self.lane].run if self.lane in self.merged else 1
 
     @cached_property
     def axes(self) -> tuple[Axis, ...]:
@@ -87,12 +99,15 @@ class Mapping:
             return Mapping(replace(self.variant, block=(1, 1)), self.runs)
         return Mapping(replace(self.variant, thread=(1, 1)), (1, 1))
 
-    def launch(self, grid: Size, block: Size) -> tuple[Size, Size]:
-        """The twin's grid and block."""
+    def merged_launch(self, grid: Size, block: Size) -> tuple[Size, Size]:
         x, y, across, down = map(Axis.physical_size, self.axes, (*block[:2], *grid[:2]))
         return (across, down, grid[2]), (x, y, block[2])
 
+    def launch(self, grid: Size, block: Size, sm_count: int) -> tuple[Size, Size] | None:
+        """The twin's grid and block, if it can have any."""
+        merged = self.merged_launch(grid, block)
+        return tiled(*merged, self.lane, sm_count) if self.variant.remaps else merged
 
-def shape_argument(grid: Size, block: Size) -> bytes:
-    """A twin's first argument: the launch that the program asked for."""
-    return struct.pack("<4I", *grid[:2], *block[:2])
+    def shape_argument(self, grid: Size, block: Size) -> bytes:
+        """A twin's first argument: the launch that the program asked for."""
+        return struct.pack("<4I", *shape_words(grid, block, remaps=self.variant.remaps))

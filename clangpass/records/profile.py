@@ -112,7 +112,7 @@ def variant_name(text: str, place: str) -> str:
         variant = Variant.parse(text)
     except UsageError as error:
         raise Damaged(f"{place}: {error}") from None
-    if not variant.strategies:
+    if not variant.needed:
         raise Damaged(f"{place}: {text!r} has no factor above 1; write '{ORIGINAL}'")
     return str(variant)
 

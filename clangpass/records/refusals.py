@@ -41,6 +41,7 @@ CAUSES = {
     "lasting-loop": "it has a loop from which coarsening brings no gain",
     "twin-spills": "its twin needs more local memory",
     "twin-too-large": "its twin has too much code",
+    "tied-to-launch": "its threads must keep their blocks and lanes",
     "lanes-may-exchange": "its threads may exchange data through memory with no barrier",
 }
 

@@ -1,4 +1,4 @@
-"""A variant: how far to coarsen threads and blocks, and optionally in which layout."""
+"""A variant: how far to coarsen threads and blocks, in which layout, and whether the twin has a launch of its own."""
 
 import re
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ Strategy = Literal["thread", "block"]
 STRATEGIES: tuple[Strategy, ...] = ("thread", "block")
 FACTORS = (1, 2, 4, 8, 16)
 LAYOUTS = ("strided", "adjacent", "loop")
+REMAP = "remap"
 NAME_MARK = "_clangpass_"
 """Stands between a kernel's name and the variant, in the name of its twin."""
 GENERATOR_VERSION = 1
@@ -23,25 +24,28 @@ class Variant:
     thread: tuple[int, int] = (1, 1)
     block: tuple[int, int] = (1, 1)
     layout: str | None = None
+    remaps: bool = False
+    """Its threads leave their blocks and lanes. Only such a twin may merge none."""
 
     @classmethod
     def parse(cls, text: str) -> "Variant":
         parts = [part.strip() for part in text.split(",")]
-        layout = parts.pop() if parts[-1] in LAYOUTS and len(parts) > 1 else None
+        remaps = parts[-1] == REMAP and bool(parts.pop())
+        layout = parts.pop() if len(parts) > 1 and parts[-1] in LAYOUTS else None
         factors: dict[str, tuple[int, int]] = {}
         for part in parts:
             match = _FACTORS.fullmatch(part)
             if not match:
                 raise UsageError(
                     f"bad variant {text!r}: expected thread:F, block:F or both, such as thread:4,block:2x2, "
-                    f"optionally followed by one of {', '.join(LAYOUTS)}"
+                    f"optionally followed by one of {', '.join(LAYOUTS)}, and by {REMAP}, which may also stand alone"
                 )
             if match[1] in factors:
                 raise UsageError(f"bad variant {text!r}: {match[1]} is given twice")
             factors[match[1]] = (int(match[2]), int(match[3] or 1))
             if not set(factors[match[1]]) <= set(FACTORS):
                 raise UsageError(f"bad variant {text!r}: factors are 1, 2, 4, 8 and 16")
-        return cls(factors.get("thread", (1, 1)), factors.get("block", (1, 1)), layout)
+        return cls(factors.get("thread", (1, 1)), factors.get("block", (1, 1)), layout, remaps)
 
     def factors(self, strategy: Strategy) -> tuple[int, int]:
         return self.thread if strategy == "thread" else self.block
@@ -49,6 +53,11 @@ class Variant:
     @property
     def strategies(self) -> tuple[Strategy, ...]:
         return tuple(strategy for strategy in STRATEGIES if self.factors(strategy) != (1, 1))
+
+    @property
+    def needed(self) -> tuple[Strategy, ...]:
+        """The strategies that must be legal for it. There are none for `thread:1`, which is the original."""
+        return STRATEGIES if self.remaps else self.strategies
 
     @property
     def copies(self) -> int:
@@ -69,4 +78,6 @@ class Variant:
         for strategy in self.strategies:
             x, y = self.factors(strategy)
             parts.append(f"{strategy}:{x}" if y == 1 else f"{strategy}:{x}x{y}")
-        return ",".join([*(parts or ["thread:1"]), *([self.layout] if self.layout else [])])
+        if self.layout or not self.remaps:
+            parts = parts or ["thread:1"]
+        return ",".join([*parts, *([self.layout] if self.layout else []), *[REMAP] * self.remaps])

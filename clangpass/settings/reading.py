@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Iterable
 from typing import Any, NoReturn
 
-from clangpass.records.variant import FACTORS, LAYOUTS, STRATEGIES, Variant
+from clangpass.records.variant import FACTORS, LAYOUTS, REMAP, STRATEGIES, Variant
 from clangpass.settings.values import FORMAT_VERSION, VERBOSITIES, Config, Selection
 from clangpass.support.errors import UsageError
 from predictor.candidates import CANDIDATES
@@ -93,7 +93,7 @@ class _Reader:
         return tuple((name, self._variant(name, str(text))) for name, text in pins.items())
 
     def _variant(self, name: str, text: str) -> Variant:
-        if name in KEYS and not text.startswith(STRATEGIES):
+        if name in KEYS and not text.startswith((*STRATEGIES, REMAP)):
             self._fail(("pin", name), f"{name} stands in the table pin; move it above that table's heading")
         try:
             return Variant.parse(text)

@@ -7,10 +7,13 @@ from typing import TYPE_CHECKING
 
 from clangpass.records.chart import Chart
 from clangpass.records.form import Needs
+from clangpass.records.formula import DIMENSIONS
+from clangpass.records.limits import Limits
 from clangpass.records.mapping import Mapping
 from clangpass.records.variant import GENERATOR_VERSION, Variant
 from clangpass.stubs.chart import chart_fields
 from clangpass.stubs.hooked import Hooked, c_row, c_string
+from predictor.tiling import LANES
 
 if TYPE_CHECKING:
     from clangpass.records.profile import Entry
@@ -34,6 +37,8 @@ class Dispatch:
     profiled: "Sequence[Entry]" = ()
     """The first that matches a launch decides it."""
     tuned_as: "KernelId | None" = None
+    limits: Limits = frozenset()
+    parameter_bytes: Sequence[int] = ()
 
 
 def hooked(number: int, entry: str, dispatch: Dispatch) -> Hooked:
@@ -56,7 +61,8 @@ def tables(number: int, dispatch: Dispatch) -> str:
     for index, variant in enumerate(variants):
         needs = dispatch.needs[variant]
         multiples = array("Multiple", f"multiples_{number}_{index}", [c_row(*each) for each in sorted(needs.multiples)])
-        factors = (each.factor for each in Mapping.of(variant).axes)
+        mapping = Mapping.of(variant, dispatch.twins[variant])
+        factors = (*(each.factor for each in mapping.axes), LANES.index(mapping.lane) if variant.remaps else -1)
         conditions = needs.even_split, needs.whole_warps, dispatch.harmless_local_bytes[variant]
         twins.append(c_row(c_string(str(variant)), *factors, *conditions, multiples))
     if variants:
@@ -66,6 +72,7 @@ def tables(number: int, dispatch: Dispatch) -> str:
         c_string(dispatch.why_no_twin),
         dispatch.is_forced,
         dispatch.single_axes,
+        array("Limit", f"limits_{number}", _limits(dispatch)),
         f"states_{number}" if variants else "nullptr",
         array("Twin", f"twins_{number}", twins),
         chart_fields(dispatch.chart, variants, str(number), array),
@@ -74,6 +81,20 @@ def tables(number: int, dispatch: Dispatch) -> str:
     )
     lines.append(f"Kernel kernel_{number} = {c_row(*fields, 0, 0)};")
     return "\n".join(["namespace { namespace clangpass_hook {", *lines, "} }"])
+
+
+def _limits(dispatch: Dispatch) -> list[str]:
+    rows = []
+    for group in sorted(map(sorted, dispatch.limits)):
+        for limit in group:
+            summands = []
+            for operand, *rest in limit.summands:
+                place = operand - len(DIMENSIONS)
+                summands.append(
+                    c_row(*((operand, 0) if place < 0 else (place, dispatch.parameter_bytes[place])), *rest)
+                )
+            rows.append(c_row(limit.constant, limit is group[-1], len(summands), c_row(*summands)))
+    return rows
 
 
 def _measured(entry: "Entry", variants: list[Variant]) -> str:

@@ -9,6 +9,7 @@ from clangpass.frontend.tree import Type
 from clangpass.records.mapping import Axis, Mapping
 
 WIDEST_ACCESS = 16
+_ACROSS = "threadIdx.x"
 
 
 @dataclass(frozen=True)
@@ -44,12 +45,16 @@ class Layout:
 def _moved(value: Polynomial, steps: dict[Axis, int]) -> Polynomial:
     distances = {axis.index: _distance(axis, step) for axis, step in steps.items() if step}
     places = {axis.index: step for axis, step in steps.items()}
+    within_run = sum(step % axis.run for axis, step in steps.items() if axis.index == _ACROSS)
 
     def moved(atom: Atom) -> Polynomial | None:
         if atom in distances or atom.axes.isdisjoint(distances):
             return distances.get(atom)
-        own = [places.get(index, 0) for index in sorted(atom.axes)]
-        return Polynomial.of(Atom(f"{atom}{own}", atom.axes, None, atom.is_address))
+        # A run of copies seldom straddles two rows.
+        in_run = within_run if atom.part else 0
+        own = [places.get(index, 0) - in_run * (index == _ACROSS) for index in sorted(atom.axes)]
+        first = Atom(f"{atom}{own}", atom.axes, None, atom.is_address, part=atom.part) if any(own) else atom
+        return Polynomial.of(first) + Polynomial.of(in_run * (atom.part == "remainder"))
 
     return value.substituted(moved) if distances else value
 

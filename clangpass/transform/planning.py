@@ -17,10 +17,14 @@ from clangpass.records.spread import Spread
 from clangpass.transform.layout import Layout
 from clangpass.transform.passes.accumulators import Accumulators
 from clangpass.transform.passes.bounds import Bounds
+from clangpass.transform.passes.dividing import Dividing
+from clangpass.transform.passes.holding import Holding
 from clangpass.transform.passes.interleaving import Interleaver, TooLarge
 from clangpass.transform.passes.loads_first import LoadsFirst
+from clangpass.transform.passes.members import Members
 from clangpass.transform.passes.merging import Merging
 from clangpass.transform.passes.phased import Phaser
+from clangpass.transform.passes.windows import Windows
 from clangpass.transform.plan.steps import Call, Plan
 from clangpass.transform.plan.terms import Local, Values, in_each
 
@@ -32,7 +36,10 @@ _MAX_CLONES = 64
 
 def laid_out(plan: Plan, layout: Layout) -> Plan:
     """The passes that depend on which copies are neighbours. One plan can go through them for several layouts."""
-    return Merging(Bounds(replace(plan, layout=layout)).run()).run()
+    plan = replace(plan, layout=layout)
+    for each in (Dividing, Windows, Bounds, Merging):
+        plan = each(plan).run()
+    return plan
 
 
 class Planner:
@@ -74,7 +81,9 @@ class Planner:
                 return None
             layout = Layout(self._mapping)
             plan = Plan(facts, sharing, layout, steps, results, first.assumes_whole_warps, first.shares_loads)
-            return LoadsFirst(Accumulators(plan).run(), self._join).run()
+            for each in (Holding, Members, Accumulators):
+                plan = each(plan).run()
+            return LoadsFirst(plan, self._join).run()
         except (TooLarge, RecursionError):
             return None
 

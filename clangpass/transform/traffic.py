@@ -15,7 +15,7 @@ _LANES = 32
 _SECTOR_BYTES = 32
 _TRIPS = 16
 _TABLE_SECTORS = 8
-_LANE, _ROW = "threadIdx.x", "threadIdx.y"
+_ROW = "threadIdx.y"
 
 
 @dataclass(frozen=True, order=True)
@@ -43,15 +43,15 @@ def traffic_of(plan: Plan) -> Traffic:
         served |= {(each, is_store) for each in run.accesses}
         wide.setdefault((run.accesses[0].node, is_store), []).append(run)
     for place, is_store in _accesses(plan):
-        address, element = facts.affine.element(place, facts.scope)
+        address, element = facts.affine.scalar(place, facts.scope)
         addresses, size = layout.in_copies(address), layout.bytes_of(element)
         lengths = {addresses[run.accesses[0].copy]: len(run.accesses) for run in wide.get((place, is_store), ())}
         scalar = {each for copy, each in enumerate(addresses) if (Access(place, copy), is_store) not in served}
         runs = sum((_access(layout, start, size, length) for start, length in lengths.items()), Traffic())
-        total += (runs + _access(layout, address, size, 1) * len(scalar)) * trips(place)
+        total += (runs + _access(layout, address, size, 1) * len(scalar)) * (trips(place) * plan.held.get(place, 1))
     calls = {each.helper.call: each.plan for each in all_steps(plan.steps) if isinstance(each, Call)}
     total = sum((traffic_of(helper) * trips(call) for call, helper in calls.items()), total)
-    return total + Traffic(math.inf if layout.runs[0] > 1 and _has_hidden_accesses(plan, {*calls}) else 0)
+    return total + Traffic(math.inf if layout.mapping.lane_run > 1 and _has_hidden_accesses(plan, {*calls}) else 0)
 
 
 def _accesses(plan: Plan) -> Iterator[tuple[Expr, bool]]:
@@ -71,24 +71,27 @@ def _has_hidden_accesses(plan: Plan, joined: set[Node]) -> bool:
     unknown = (each for each in summary.effects if not isinstance(each, tree.Call) or effects.is_helper(each))
     for node in (*unknown, *filter(effects.is_helper, summary.loads)):
         parts = (each for each in node.walk() if isinstance(each, Expr))
-        if node not in known and any(_LANE in facts.affine.of(each, facts.scope).axes for each in parts):
+        if node not in known and any(
+            plan.layout.mapping.lane in facts.affine.of(each, facts.scope).axes for each in parts
+        ):
             return True
     return False
 
 
 def _access(layout: Layout, address: Polynomial, size: int, length: int) -> Traffic:
     """What is not understood is taken to move with the lane, which is the worst case for adjacent copies."""
-    step, sectors = 0, 1
+    step, sectors, lane = 0, 1, layout.mapping.lane
     for monomial, coefficient in address.terms:
-        moving = [atom for atom in monomial if _LANE in atom.axes]
+        moving = [atom for atom in monomial if lane in atom.axes and atom.part != "quotient"]
         if any(atom.is_byte for atom in moving):
             sectors = max(sectors, _TABLE_SECTORS)
         elif len(monomial) == len(moving) == 1:
             step += abs(coefficient)
-        elif any(atom == _LANE for atom in moving):
+        elif any(atom == lane for atom in moving):
             sectors = _LANES
-    sectors = min(max(sectors, step * size * layout.runs[0] * _LANES // _SECTOR_BYTES), _LANES)
+    sectors = min(max(sectors, step * size * layout.mapping.lane_run * _LANES // _SECTOR_BYTES), _LANES)
     # A warp of short rows has several values of y, which share sectors only while they are neighbours.
     by_row = (set(monomial) for monomial, _ in address.terms)
-    parts_rows = layout.runs[1] > 1 and length == 1 and any(each in ({_ROW}, {_ROW, "blockDim.x"}) for each in by_row)
+    are_rows_adjacent = layout.runs[1] > 1 and not layout.mapping.variant.remaps
+    parts_rows = are_rows_adjacent and length == 1 and any(each in ({_ROW}, {_ROW, "blockDim.x"}) for each in by_row)
     return Traffic(sectors * (2 if parts_rows else 1), 1) * (size * length // access_bytes(size * length))

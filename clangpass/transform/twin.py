@@ -1,9 +1,10 @@
 """The rewriter's entry: plans a kernel's twin, prints it, and says what was done."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from clangpass.analysis.facts import Facts
 from clangpass.analysis.legality import STRATEGY_OF
+from clangpass.analysis.remapping import best_lane, tie_to_launch
 from clangpass.analysis.shared_races import shared_race
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Kernel
@@ -65,10 +66,12 @@ class TwinWriter:
     def twin(self, variant: Variant) -> Twin:
         """Raises `Refused`."""
         kernel, facts = self._kernel, self.facts
-        if race := shared_race(facts, Mapping.of(variant)):
-            raise Refused(race)
-        versions = versions_of(facts, variant)
-        plan, name = versions[0].plan, self._printer.name(variant.identifier)
+        mapping = Mapping.of(variant)
+        if refusal := (tie_to_launch(facts) if variant.remaps else None) or shared_race(facts, mapping):
+            raise Refused(refusal)
+        mapping = replace(mapping, lane=best_lane(facts).index) if variant.remaps else mapping
+        versions = versions_of(facts, mapping)
+        plan, name = versions[0].plan, self._printer.twin_name(mapping)
         functions = FunctionPrinter(kernel, self._cloner)
         instance = name + self._signature.template_arguments
         mention = f"if constexpr (::clangpass::Room<decltype({instance})>::value) (void)&{instance};"
@@ -81,7 +84,7 @@ class TwinWriter:
             overlaps_loads=bool(plan and plan.overlaps_loads),
             definition=self._printer.definition(versions, functions),
             helpers=functions.clones,
-            declaration=self._printer.declaration(variant) if kernel.template else [],
+            declaration=self._printer.declaration(mapping) if kernel.template else [],
             mention=mention if kernel.template else "",
             calls_body=not (plan and facts.shares_with_block),
         )

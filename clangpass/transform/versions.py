@@ -9,13 +9,13 @@ from functools import cached_property
 
 from clangpass.analysis.facts import Facts
 from clangpass.analysis.phases import leaves_before_barrier
+from clangpass.analysis.remapping import may_move_lanes
 from clangpass.frontend import tree
 from clangpass.records.mapping import Mapping
 from clangpass.records.refusals import Refusal, Refused
 from clangpass.records.spread import Spread
-from clangpass.records.variant import Variant
 from clangpass.transform.layout import WIDEST_ACCESS, Layout, longest_run
-from clangpass.transform.plan.steps import Plan, runs_in
+from clangpass.transform.plan.steps import HeldLoop, Plan, Run, WriteBack, all_steps, runs_in
 from clangpass.transform.planning import Planner, laid_out
 from clangpass.transform.requirements import Requirements
 from clangpass.transform.traffic import traffic_of
@@ -36,9 +36,9 @@ class Version:
         return Requirements.of(self.plan.facts, (one for each in self.plan.with_helpers() for one in each.requirements))
 
 
-def versions_of(facts: Facts, variant: Variant) -> list[Version]:
+def versions_of(facts: Facts, mapping: Mapping) -> list[Version]:
     """Raises `Refused`."""
-    kernel, layout = facts.kernel, Layout(Mapping.of(variant))
+    kernel, variant, layout = facts.kernel, mapping.variant, Layout(mapping)
     if facts.shares_with_block:
         return [Version(layout, _phased(facts, layout.mapping))]
     if variant.layout == "loop" or any(isinstance(node, tree.NestedScope) for node in kernel.body.walk()):
@@ -52,7 +52,9 @@ def versions_of(facts: Facts, variant: Variant) -> list[Version]:
 def _interleaved(facts: Facts, layout: Layout) -> list[Version]:
     kernel, variant, options = facts.kernel, layout.mapping.variant, _Options(facts)
     plain = options.version(layout)
-    if not plain.plan or variant.layout or "thread" not in variant.strategies or not _may_move_lanes(facts):
+    if variant.copies == 1:
+        return [plain if plain.plan and _differs_from_kernel(plain.plan) else Version(layout, None)]
+    if not plain.plan or variant.layout or "thread" not in variant.strategies or not may_move_lanes(facts):
         return [plain]
     versions = [options.best(plain)]
     if any(each.is_type for each in kernel.template) and versions[0].layout.runs[0] > 2:
@@ -82,11 +84,10 @@ def _phased(facts: Facts, mapping: Mapping) -> Plan | None:
         return None
 
 
-def _may_move_lanes(facts: Facts) -> bool:
-    """Inline assembly may read the lane."""
-    nodes = facts.kernel.function.nodes_in_reach
-    has_assembly = any(isinstance(node, tree.OtherStmt) and node.keyword == "asm" for node in nodes)
-    return not (facts.needs_lanes_together or has_assembly or facts.lane_exchange)
+def _differs_from_kernel(plan: Plan) -> bool:
+    """With one copy, a plan is worth printing only for the loops that it holds and the accesses that it merges."""
+    steps = (step for each in plan.with_helpers() for step in all_steps(each.steps))
+    return any(isinstance(each, HeldLoop | Run | WriteBack) for each in steps)
 
 
 class _Options:
@@ -102,15 +103,16 @@ class _Options:
         return Version(layout, plan and laid_out(plan, layout))
 
     def best(self, plain: Version) -> Version:
-        """Adjacent rows may let the compiler share more, so they win a tie. Adjacent columns must gain."""
-        variant = plain.layout.mapping.variant
-        across, down = variant.thread
+        """Adjacent rows may let the compiler share more, so they win a tie. Copies adjacent along the lanes must gain."""
+        mapping = plain.layout.mapping
+        across, down = mapping.variant.thread
         options = [plain]
         for runs in (each for each in dict.fromkeys([(1, down), (across, down), (across, 1)]) if each != (1, 1)):
-            option = self.version(replace(plain.layout, mapping=Mapping(variant, runs)))
-            if option.plan and (longest := _longest_run(option.plan)) < runs[0]:
-                option = self.version(replace(plain.layout, mapping=Mapping(variant, (longest, runs[1]))))
-            options.insert(len(options) if option.layout.runs[0] > 1 else 0, option)
+            option = self.version(replace(plain.layout, mapping=replace(mapping, runs=runs)))
+            if option.plan and (longest := _longest_run(option.plan)) < option.layout.mapping.lane_run:
+                shorter = (longest, runs[1]) if mapping.lane == "threadIdx.x" else (runs[0], longest)
+                option = self.version(replace(plain.layout, mapping=replace(mapping, runs=shorter)))
+            options.insert(len(options) if option.layout.mapping.lane_run > 1 else 0, option)
         costs = [(traffic_of(each.plan), place) for place, each in enumerate(options) if each.plan]
         return options[min(costs)[1]] if costs else plain
 

@@ -5,7 +5,8 @@ import re
 from ir_features.lift.program import LinkedFunction, Program
 from ir_features.symbols import demangle
 
-_MARK = re.compile(r"_clangpass_(?:[0-9]+_)?((?:thread|block)[0-9]\w*)")
+_MARK = re.compile(r"_clangpass_(?:[0-9]+_)?((?:(?:thread|block)[0-9]|remap)\w*)")
+_LANE = re.compile(r"_[tb][xyz]$")
 _SHAPE = re.compile(r"\(clangpass::Shape(, )?")
 _FIRST_LINE = re.compile(r"\.loc\s+(\d+ \d+)")
 _BARE_NAME = re.compile(r"([\w$]+)_clangpass_")
@@ -14,7 +15,7 @@ _BARE_NAME = re.compile(r"([\w$]+)_clangpass_")
 def variant_in(entry: str) -> str | None:
     """As users write it, such as `thread:4,block:2x2`. None for an original."""
     match = _MARK.search(demangle(entry))
-    return match and re.sub("(thread|block)", r"\1:", match[1]).replace("_", ",")
+    return match and re.sub("(thread|block)", r"\1:", _LANE.sub("", match[1])).replace("_", ",")
 
 
 def signatures_of_original(twin: str) -> tuple[str, str]:

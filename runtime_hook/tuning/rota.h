@@ -33,7 +33,7 @@ inline bool is_timed(Word round) {
 }
 
 inline bool is_worth_timing(const Twin& twin, const Launch& launch) {
-  const bool has_partial_warps = twin.thread_x * twin.thread_y > 1 && coarsen(launch, twin).threads() < kWarp;
+  const bool has_partial_warps = twin.lane < 0 && twin.thread_x * twin.thread_y > 1 && merge(launch, twin).threads() < kWarp;
   return !has_partial_warps && twin.thread_x <= launch.block.x && twin.thread_y <= launch.block.y &&
          twin.block_x <= launch.grid.x && twin.block_y <= launch.grid.y;
 }
@@ -62,7 +62,7 @@ struct SpinLock {
 };
 
 // Null once the table is full.
-inline Series* series_of(const Kernel& kernel, const Launch& launch, int ordinal, Record& record) {
+inline Series* series_of(const Kernel& kernel, const Launch& launch, void* const* given, int ordinal, Record& record) {
   static Series table[kMaxSeries];
   static bool is_locked;
   const SpinLock lock(is_locked);
@@ -73,7 +73,7 @@ inline Series* series_of(const Kernel& kernel, const Launch& launch, int ordinal
     if (series.kernel) continue;
     series = Series{&kernel, shape, mix(mix(mix_text(0, kernel.tuned_as), shape), ordinal), 0, ordinal, 1, {-1}};
     for (int twin = 0; twin < kernel.twin_count; ++twin)
-      if (!check_soundness(kernel, launch, twin, ordinal) && is_worth_timing(kernel.twins[twin], launch))
+      if (!check_soundness(kernel, launch, given, twin, ordinal) && is_worth_timing(kernel.twins[twin], launch))
         series.variants[series.variant_count++] = static_cast<signed char>(twin);
     declare(series, launch, record);
     return &series;
@@ -97,12 +97,14 @@ inline int run_timed(Kernel& kernel, const void* original, const Launch& launch,
   if (obstacle == kNotLoaded || obstacle == kLoadsUnseen) return obstacle;
   if (const int reason = check_attributes(launch)) return reason;
   static Record record;
-  Series* series = record.is_open() ? series_of(kernel, launch, ordinal, record) : nullptr;
+  Series* series = record.is_open() ? series_of(kernel, launch, arguments + 1, ordinal, record) : nullptr;
   if (!series || series->variant_count == 1) return kUntimed;
   const Word number = __atomic_fetch_add(&series->launches, 1, __ATOMIC_RELAXED);
   if (!is_timed(number / series->variant_count)) return kUntimed;
 
   const int variant = series->variant_for(number, record);
+  // The launches of a series may differ in their arguments, and in their grids.
+  if (const int reason = variant < 0 ? 0 : check_soundness(kernel, launch, arguments + 1, variant, ordinal)) return reason;
   Stopwatch stopwatch(launch.stream);
   if (variant < 0) {
     stopwatch.start();

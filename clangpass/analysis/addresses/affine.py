@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from operator import add, mul, sub
 
-from clangpass.analysis.addresses.polynomial import Atom, Polynomial
+from clangpass.analysis.addresses.places import field_of
+from clangpass.analysis.addresses.polynomial import Atom, Part, Polynomial
 from clangpass.analysis.addresses.scope import Scope
 from clangpass.analysis.varying.index_reads import IndexReads
 from clangpass.frontend import tree
@@ -12,6 +13,7 @@ from clangpass.frontend.tree import Expr, Kind, Type, Variable, unparenthesized
 _MAX_ATOMS = 64
 _MAX_COEFFICIENT = 2**64
 _MAX_SHIFT = 32
+_LANE, _SHORTEST_ROW = "threadIdx.x", 4
 _INDICES = ("threadIdx", "blockIdx")
 _ADDRESSES = (Kind.POINTER, Kind.ARRAY)
 _OPERATIONS: dict[str, Callable[[Polynomial, Polynomial], Polynomial]] = {"+": add, "-": sub, "*": mul}
@@ -49,6 +51,17 @@ class Affine:
         if isinstance(place, tree.Call | tree.Member) and (pointer := next(pointers, None)):
             return self.of(pointer, scope), types.of(pointer).innermost
         return self._address(place, scope), types.of(place)
+
+    def scalar(self, place: Expr, scope: Scope) -> tuple[Polynomial, Type]:
+        """The same, but a struct's member counts in its own size, so that the next member is its neighbour."""
+        types = scope.effects.types
+        field, size = field_of(place, types), types.of(place).bytes
+        if not (field and size and field.record.size and (field.record.size | field.offset) % size == 0):
+            return self.element(place, scope)
+        whole = self.of(field.whole, scope) if field.whole.type.element else self.element(field.whole, scope)[0]
+        base, position = whole.split(lambda atom: atom.is_address)
+        scale, offset = (Polynomial.of(each // size) for each in (field.record.size, field.offset))
+        return base + position * scale + offset, types.of(place)
 
     def _address(self, place: Expr, scope: Scope) -> Polynomial:
         match node := unparenthesized(place):
@@ -122,7 +135,22 @@ class Affine:
             values = [(each.value, scope) for each in scope.assignments.get(node.variable, []) if each.value]
             axes = axes.union(*(self.of(*each).axes for each in [*values, *([first] if first else [])]))
         name = f"({scope.effects.source.spelling(node.start, node.end)})@{scope.call[0].start if scope.call else ''}"
-        return Polynomial.of(Atom(name, axes, is_address=own.kind in _ADDRESSES, is_byte=own.bytes == 1))
+        part = self._part(node, scope) if _LANE in axes and not self._reads.of_node(node) else None
+        return Polynomial.of(Atom(name, axes, None, own.kind in _ADDRESSES, own.bytes == 1, part))
+
+    def _part(self, node: Expr, scope: Scope) -> Part | None:
+        """Whatever is made from quotients alone is one too."""
+        if not (isinstance(node, tree.Binary) and node.type.is_wide_integer):
+            return None
+        left, right = self.of(node.left, scope), self.of(node.right, scope)
+        moving, _ = (left + right).split(lambda atom: _LANE in atom.axes and atom.part != "quotient")
+        match moving.terms:
+            case ():
+                return "quotient"
+            case (((atom,), 1),) if node.operator in "/%" and (atom == _LANE or atom.part):
+                is_row = not right.axes and right.constant % _SHORTEST_ROW == 0
+                return ("quotient" if node.operator == "/" else "remainder") if is_row else None
+        return None
 
 
 def _is_modest(value: Polynomial) -> bool:

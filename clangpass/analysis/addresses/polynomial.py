@@ -2,8 +2,11 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Literal
 
 from clangpass.frontend.tree import Expr
+
+Part = Literal["quotient", "remainder"]
 
 
 class Atom(str):
@@ -15,6 +18,8 @@ class Atom(str):
     """The kernel's parameter, or the member of one, that it stands for."""
     is_address: bool
     is_byte: bool
+    part: Part | None
+    """Where it seems to come from dividing `threadIdx.x` by a row's length."""
 
     def __new__(
         cls,
@@ -23,9 +28,11 @@ class Atom(str):
         input: Expr | None = None,
         is_address: bool = False,
         is_byte: bool = False,
+        part: Part | None = None,
     ) -> "Atom":
         atom = super().__new__(cls, name)
         atom.axes, atom.input, atom.is_address, atom.is_byte = axes, input, is_address, is_byte
+        atom.part = part
         return atom
 
 

@@ -27,9 +27,11 @@ class Frame(NamedTuple):
     is_shared: Callable[[Node], bool]
     fused_loops: list[tree.Loop | None]
     """Those around it, in which all copies have taken as many turns."""
+    divided: set[Expr]
+    """The divisions of a run along x, of the longest length, by a multiple of that."""
 
 
-_UNSEEN = Frame(lambda node: False, [])
+_UNSEEN = Frame(lambda node: False, [], set())
 
 
 @dataclass
@@ -43,6 +45,9 @@ class Runs:
 
     def of_index(self, node: Expr, scope: Scope) -> Premises | None:
         return self._prove(node, scope, is_run=True)
+
+    def of_multiple(self, node: Expr, scope: Scope) -> Premises | None:
+        return self._prove(node, scope, is_run=False)
 
     def of_element(self, base: Expr, index: Expr | None, scope: Scope) -> Premises | None:
         return self._sum(base, index, scope, is_run=True) if index else self.of_index(base, scope)
@@ -58,6 +63,10 @@ class Runs:
         if scope.is_input(node):
             return None if is_run else [node]
         match node:
+            case tree.Binary(operator="%") if is_run and self.axis == "x" and node in self._frame(scope).divided:
+                return []
+            case tree.Name() if found := scope.untouched_value(node):
+                return self._prove(*found, is_run=is_run)
             case tree.Name() if step := scope.step_of(node, self._frame(scope).fused_loops):
                 return self._moved(node, step, scope, is_run=is_run)
             case tree.Member(base=tree.Builtin(name=name)) if node.name == self.axis:
@@ -117,6 +126,8 @@ class Runs:
             case tree.Member(base=tree.Builtin(name=name)):
                 return (name, node.name) != ("threadIdx", self.axis)
             case tree.Literal() | tree.Global():
+                return True
+            case tree.Binary(operator="/") if self.axis == "x" and node in self._frame(scope).divided:
                 return True
             case tree.Unary() | tree.Binary() | tree.Cast() | tree.Conditional():
                 return all(self._is_even(each, scope) for each in tree.operands(node))

@@ -83,6 +83,26 @@ class Scope:
             return self.call[0].arguments[self.function.parameters.index(variable)], self.call[1]
         return None
 
+    def untouched_value(self, use: tree.Name) -> "tuple[Expr, Scope] | None":
+        """The first value of a variable that changes only after this use, as in `x = i % w;  i /= w;`."""
+        variable, changes = use.variable, self.assignments.get(use.variable, [])
+        if not (variable.value and not variable.is_parameter and self.is_in_sight(variable)):
+            return None
+        repeats = any(
+            _holds(each, use) and not each.body.start < variable.name_offset < each.end for each in self.loops
+        )
+        statement = min(
+            (each for each in self._statements if _holds(each, use)), key=lambda each: each.end - each.start
+        )
+        is_first = all(
+            each.start >= statement.end or each is getattr(statement, "expression", None) for each in changes
+        )
+        return (variable.value, self) if is_first and not repeats else None
+
+    @cached_property
+    def _statements(self) -> list[Node]:
+        return [node for node in self.body.walk() if isinstance(node, tree.Stmt)]
+
     def step_of(self, use: tree.Name, fused_loops: Collection[Node | None]) -> Expr | None:
         """The only thing ever added to a variable, if it has been added equally often in all copies, at this use."""
         match self.assignments.get(use.variable) if self.is_in_sight(use.variable) else None:

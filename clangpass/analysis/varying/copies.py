@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from clangpass.analysis.facts import Facts
 from clangpass.analysis.varying.sources import is_in_memory
 from clangpass.frontend import tree
-from clangpass.frontend.tree import Kind, Node, Variable
+from clangpass.frontend.tree import Expr, Kind, Node, Variable
 from clangpass.records.mapping import Mapping
 
 
@@ -14,7 +14,8 @@ class Sharing:
 
     def __init__(self, facts: Facts, mapping: Mapping) -> None:
         self._effects, self._reads, self._merged = facts.effects, facts.reads, mapping.merged
-        self.count = mapping.variant.copies
+        self.count, self._scope = mapping.variant.copies, facts.scope
+        self._indices: dict[Expr, frozenset[str]] = {}
         own, summary = facts.own_inputs, facts.effects.of(facts.kernel.body)
         self._own = {*own.parameters, *own.others, *(each.product for each in own.factors)}
         self._differing: set[Node] = set(self._own)
@@ -34,7 +35,29 @@ class Sharing:
         parts = node.children if node in self._own and is_in_memory(node) else [node]
         return self._effects.of(node).only_changes_variables and not any(map(self._differs, parts))
 
+    def first_alike(self, place: Expr, copy: int) -> int:
+        """The first copy in which the place is surely where it is in this one."""
+        axes = frozenset().union(*map(self._indices_in, tree.operands(place) or [place]))
+        return sum(each.step(copy) * each.period for index, each in self._merged.items() if index in axes)
+
+    def _indices_in(self, node: Expr) -> frozenset[str]:
+        """The merged ones on which a value may depend."""
+        if node not in self._indices:
+            self._indices[node] = frozenset(self._merged)  # for `int i = i`
+            match node:
+                case _ if not self._differs(node):
+                    self._indices[node] = frozenset()
+                case tree.Member(base=tree.Builtin(name=builtin)):
+                    self._indices[node] = frozenset([f"{builtin}.{node.name}"])
+                case tree.Name() if not node.variable.is_parameter and (found := self._scope.resolve(node)):
+                    self._indices[node] = self._indices_in(found[0])
+                case tree.Binary() | tree.Cast() | tree.Parenthesized() if not self._effects.of(node).loads:
+                    self._indices[node] = frozenset().union(*map(self._indices_in, tree.operands(node)))
+        return self._indices[node]
+
     def _differs(self, node: Node) -> bool:
+        if self.count == 1:
+            return False
         if node in self._differing:
             return True
         match node:

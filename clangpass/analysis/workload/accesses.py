@@ -1,9 +1,11 @@
 """A kernel's accesses to memory, through its helpers, each with the loops around it."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from clangpass.analysis.addresses.polynomial import Polynomial
+from clangpass.analysis.addresses.places import is_argument, is_shared, origin_of
+from clangpass.analysis.addresses.polynomial import Atom, Polynomial
 from clangpass.analysis.addresses.scope import Scope
 from clangpass.analysis.workload.trips import AnyLoop, trips_of
 from clangpass.analysis.workload.values import Values
@@ -11,7 +13,11 @@ from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Kind, Node, unparenthesized
 from clangpass.records.formula import Formula
 
-_LEADING_ON = (Kind.POINTER, Kind.REFERENCE)
+USUAL_TRIPS, UNKNOWN_TRIPS = 64, 8
+USUAL_BYTES = 4
+_LANES = _SECTOR_BYTES = 32
+_SCATTERED_SECTORS = 8
+_MOST_TRIPS, _DEEPEST = 2**20, 16
 _MAX_DEPTH = 3
 _MAX_CALLS = 64
 _MAX_ACCESSES = 400
@@ -77,23 +83,37 @@ class Survey:
 
     def _space_of(self, place: Expr, scope: Scope) -> list[Access] | None:
         """None for a thread's own arrays, and for variables such as constants."""
-        for _ in range(_MAX_CALLS):
-            match place := unparenthesized(place):
-                case tree.Name(variable=tree.Variable(is_shared=True)) | tree.Global(is_shared=True):
-                    return self.shared
-                case tree.Name() if place.variable.type.kind in _LEADING_ON and (
-                    first := scope.first_value(place.variable)
-                ):
-                    place, scope = first
-                case tree.Name():
-                    return self.accesses if place.variable.is_parameter or place.type.kind is Kind.POINTER else None
-                case tree.Global():
-                    return self.accesses if place.type.element else None
-                case _ if parts := tree.operands(place):
-                    place = next((each for each in parts if each.type.element), parts[0])
-                case _:
-                    break
+        match origin := origin_of(place, scope):
+            case _ if is_shared(origin):
+                return self.shared
+            case tree.Name():
+                return self.accesses if is_argument(origin) or origin.type.kind is Kind.POINTER else None
+            case tree.Global():
+                return self.accesses if origin.type.element else None
         return self.accesses
+
+
+def usual_turns(nest: Nest) -> float:
+    trips = (each.trips for each in nest)
+    usual = (UNKNOWN_TRIPS if not each else USUAL_TRIPS if each.operands else each.at(()) for each in trips)
+    return math.prod(min(max(each, 1), _MOST_TRIPS) for each in usual) if len(nest) < _DEEPEST else _MOST_TRIPS
+
+
+def stride_of(address: Polynomial, name: str) -> Polynomial:
+    """What one more of an index adds, where it stands by itself."""
+    own = ((monomial, coefficient) for monomial, coefficient in address.terms if Atom(name) in monomial)
+    return sum((Polynomial(((tuple(a for a in one if a != name), c),)) for one, c in own), Polynomial())
+
+
+def warp_sectors(access: Access, values: Values, lane: str) -> tuple[str, float]:
+    """How the address moves in a warp whose lanes follow that index, and the sectors that it then touches."""
+    size, stride = access.bytes or USUAL_BYTES, stride_of(access.address, lane)
+    if closed := [each for each in access.address.atoms if lane in each.axes and each != lane]:
+        is_loaded = any(values.sources(Polynomial.of(each)).is_loaded for each in closed)
+        return ("indirect", _SCATTERED_SECTORS) if is_loaded else ("split", size)
+    if stride.atoms or abs(stride.constant) * size >= _SECTOR_BYTES:
+        return "far", _LANES
+    return ("uniform", "unit", "near")[min(abs(stride.constant), 2)], max(abs(stride.constant) * size, 1)
 
 
 def _places(

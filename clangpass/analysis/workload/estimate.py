@@ -13,16 +13,16 @@ from operator import mul
 
 from clangpass.analysis.addresses.polynomial import Atom
 from clangpass.analysis.facts import Facts
-from clangpass.analysis.workload.accesses import Access, Nest, Survey
-from clangpass.analysis.workload.traits import (
+from clangpass.analysis.workload.accesses import (
     UNKNOWN_TRIPS,
     USUAL_BYTES,
-    array_of,
-    moves_in,
+    Access,
+    Nest,
+    Survey,
     stride_of,
-    traits_of,
     usual_turns,
 )
+from clangpass.analysis.workload.traits import array_of, moves_in, traits_of
 from clangpass.analysis.workload.values import Values, step_of
 from clangpass.records.formula import DIMENSIONS, MAX_FACTORS, Formula, degree
 from predictor.query import TRAITS
@@ -42,6 +42,8 @@ class Workload:
     bytes: Formula
     """Of global memory that the launch touches."""
     traits: tuple[float, ...]
+    ignores_threads: bool = False
+    """It never reads `threadIdx`, so its blocks are likely to have one thread."""
 
     @property
     def has_unknown_loops(self) -> bool:
@@ -77,6 +79,7 @@ def workload_of(facts: Facts, generic_bytes: int = USUAL_BYTES, hidden: Sequence
         _shortened(sum(map(_turns, innermost), Formula.of(not innermost))),
         _shortened(sum((max(each, key=_usual) for each in by_array.values()), Formula())),
         traits_of(survey, max(sum(map(usual_turns, innermost)), 1)),
+        "threadIdx" not in facts.reads.of_function(facts.kernel.function),
     )
 
 

@@ -1,21 +1,15 @@
 """Sums up how a kernel's accesses move from thread to thread, which its tokens show only to a careful reader."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from clangpass.analysis.addresses.polynomial import Atom, Polynomial
-from clangpass.analysis.workload.accesses import Access, Nest, Survey
+from clangpass.analysis.workload.accesses import USUAL_BYTES, Access, Nest, Survey, stride_of, usual_turns, warp_sectors
 from clangpass.analysis.workload.values import Values, step_of
 from predictor.query import TRAITS
 
-USUAL_TRIPS, UNKNOWN_TRIPS = 64, 8
-USUAL_BYTES = 4
 _COPIES = 4
-_LANES = _SECTOR_BYTES = 32
-_SCATTERED_SECTORS = 8
-_MOST_TRIPS, _DEEPEST = 2**20, 16
 _LANE, _ROW = "threadIdx.x", "threadIdx.y"
 
 
@@ -27,18 +21,6 @@ class _Weighed:
     bytes: int
     pattern: str
     sectors: float
-
-
-def usual_turns(nest: Nest) -> float:
-    trips = (each.trips for each in nest)
-    usual = (UNKNOWN_TRIPS if not each else USUAL_TRIPS if each.operands else each.at(()) for each in trips)
-    return math.prod(min(max(each, 1), _MOST_TRIPS) for each in usual) if len(nest) < _DEEPEST else _MOST_TRIPS
-
-
-def stride_of(address: Polynomial, name: str) -> Polynomial:
-    """What one more of an index adds, where it stands by itself."""
-    own = ((monomial, coefficient) for monomial, coefficient in address.terms if Atom(name) in monomial)
-    return sum((Polynomial(((tuple(a for a in one if a != name), c),)) for one, c in own), Polynomial())
 
 
 def moves_in(access: Access, values: Values) -> Nest:
@@ -84,17 +66,8 @@ def traits_of(survey: Survey, turns: float) -> tuple[float, ...]:
 
 
 def _weighed(access: Access, values: Values, turns: float) -> _Weighed:
-    size, stride = access.bytes or USUAL_BYTES, stride_of(access.address, _LANE)
-    closed = [each for each in access.address.atoms if _LANE in each.axes and each != _LANE]
-    if closed:
-        is_loaded = any(values.sources(Polynomial.of(each)).is_loaded for each in closed)
-        pattern, sectors = ("indirect", _SCATTERED_SECTORS) if is_loaded else ("split", size)
-    elif stride.atoms or abs(stride.constant) * size >= _SECTOR_BYTES:
-        pattern, sectors = "far", _LANES
-    else:
-        pattern = ("uniform", "unit", "near")[min(abs(stride.constant), 2)]
-        sectors = max(abs(stride.constant) * size, 1)
-    return _Weighed(access, usual_turns(access.nest) / turns, size, pattern, sectors)
+    weight = usual_turns(access.nest) / turns
+    return _Weighed(access, weight, access.bytes or USUAL_BYTES, *warp_sectors(access, values, _LANE))
 
 
 def _is_unit(stride: Polynomial) -> bool:

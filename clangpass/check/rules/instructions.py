@@ -23,7 +23,9 @@ _PRIVATE = frozenset(
 _CODE_OF = {"mbarrier": "barrier", "wgmma": "warp-operation", "nanosleep": "may-wait"}
 _KNOWN_EXTERNALS = ("vprintf", "__assertfail")
 _LAUNCH_DIRECTIVES = (".reqntid", ".reqnctapercluster", ".explicitcluster", ".maxclusterrank", ".blocksareclusters")
-_UNCHANGED_REGISTERS = ("%laneid", "%lanemask", "%dynamic_smem_size")
+_LANE_REGISTERS = ("%laneid", "%lanemask")
+_UNCHANGED_REGISTERS = (*_LANE_REGISTERS, "%dynamic_smem_size")
+_ORDERING = frozenset(("volatile", "acquire", "release", "acq_rel", "cv"))
 _INDEX = re.compile(r"%n?(tid|ctaid)(?:\.([xyz]))?")
 
 
@@ -71,6 +73,17 @@ def _findings(module: Module, original: Function, twin: Function, variant: Varia
             yield Refusal("static-local")
     if may_wait(*originals):
         yield Refusal("may-wait")
+    if variant.remaps:
+        yield from (Refusal("tied-to-launch", each) for function in originals for each in _ties(function))
+
+
+def _ties(function: Function) -> Iterator[str]:
+    """What could notice another block or lane. The rule on cooperation finds shared memory."""
+    for each in function.instructions:
+        is_ordered = not _ORDERING.isdisjoint(each.modifiers) or ("relaxed" in each.modifiers and each.opcode == "ld")
+        if is_ordered or each.opcode in ("fence", "membar") or is_barrier(each) or is_warp_operation(each):
+            yield each.mnemonic
+    yield from (name for name in sorted(function.names) if name.startswith(_LANE_REGISTERS))
 
 
 def _variables(module: Module, functions: list[Function]) -> set[str]:
@@ -100,7 +113,7 @@ def _register_findings(function: Function, variant: Variant) -> Iterator[Refusal
             continue
         if index := _INDEX.fullmatch(name):
             factors = dict(zip("xy", variant.factors("thread" if index[1] == "tid" else "block"), strict=True))
-            if any(factor > 1 and index[2] in (None, axis) for axis, factor in factors.items()):
+            if variant.remaps or any(factor > 1 and index[2] in (None, axis) for axis, factor in factors.items()):
                 yield Refusal("index-outside-body", name)
         elif not name.startswith(_UNCHANGED_REGISTERS):
             yield Refusal("special-register", name)

@@ -1,13 +1,12 @@
 """Reports on the kernels of one source file, with launches that are inferred as for `verify`."""
 
-import math
 import os
 import tempfile
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from clangpass.records.mapping import Mapping, shape_argument
+from clangpass.records.mapping import Mapping
 from clangpass.records.profile import Entry, Profile
 from clangpass.records.variant import Variant
 from clangpass.settings.environment import Settings
@@ -147,10 +146,11 @@ def _count_twin(
     bench: Bench, twin: str, variant: Variant, launch: Launch, arguments: list[bytes], budget: int
 ) -> dict[str, int]:
     """Past the hook, which keeps the original at launches as small as these."""
-    grid, block = Mapping.of(variant).launch(launch.grid, launch.block)
-    if math.prod((*block, *variant.thread)) != math.prod(launch.block):
+    mapping = Mapping.of(variant, twin)
+    own = mapping.launch(launch.grid, launch.block, sm_count=1)
+    if not own or launch.block[0] % variant.thread[0] or launch.block[1] % variant.thread[1]:
         raise CannotEmulate("its factor does not divide this launch's block")
-    shape = shape_argument(launch.grid, launch.block)
+    (grid, block), shape = own, mapping.shape_argument(launch.grid, launch.block)
     allow_shared(bench, twin, launch)
     return counts_of(bench.trace(twin, grid, block, launch.shared_bytes, [shape, *arguments], budget))
 

@@ -82,7 +82,7 @@ def _obstacles(decision: Decision, folder: str) -> Iterator[Obstacle]:
 
 def _add_predictions(report: KernelReport, decision: Decision) -> None:
     """The twins that were built, and the best of the other legal candidates."""
-    legal = [name for name in decision.scores if set(Variant.parse(name).strategies) <= set(decision.legal)]
+    legal = [name for name in decision.scores if set(Variant.parse(name).needed) <= set(decision.legal)]
     ranked = sorted(legal, key=lambda name: (name not in report.variants, -decision.scores[name]))
     shown = ranked[:_CANDIDATES_SHOWN]
     report.predictions = {name: dict(zip(SHOWN_WAVES, decision.by_waves[name], strict=True)) for name in shown}

@@ -5,7 +5,8 @@
                                        if (!sum_is_kept) { sum_kept_0 = sum[i_0];  ... }
                                        sum_is_kept = true;  sum_kept_0 += x[k];  sum[i_0] = sum_kept_0;  ...
 
-Every store stays, since the loop may load the same element by another name.
+Every store stays, since the loop may load the same element by another name. Where a test can rule that out, the pass
+`holding` has come first.
 """
 
 from collections.abc import Sequence
@@ -21,7 +22,7 @@ from clangpass.transform.plan.terms import Joined, Local, Not, OfCopy, Support, 
 
 class Accumulators(Pass):
     def _step(self, step: Step) -> Sequence[Step]:
-        if isinstance(step, SharedLoop) and not (step.skips or self._facts.cooperates):
+        if isinstance(step, SharedLoop) and not (step.skips or self._facts.cooperates or self._count == 1):
             for place, each in enumerate(step.steps):
                 root = (
                     unparenthesized(each.node) if isinstance(each, Together) and isinstance(each.node, Expr) else None
@@ -50,6 +51,8 @@ class Accumulators(Pass):
         if not ([each for each in summary.effects if each not in summary.assigned] == own.effects == own.stores):
             return False
         target, identity = unparenthesized(store.target), facts.identities.of
+        if target in self._plan.held:
+            return False
         reads = store.operator != "=" or identity(target) in map(identity, own.movable_loads)
         is_number = isinstance(target, tree.Subscript) and self._effects.types.of(target).kind is Kind.NUMBER
         changing = changed_by(facts, [loop])

@@ -52,7 +52,7 @@ class Interleaver:
         self._exits: set[Node] = {node for node in facts.kernel.body.walk_own() if isinstance(node, tree.Return)}
         """What ends the statements at hand: `return`, or in a shared loop `continue`."""
         # One copy's pointer must not reach the elements of another's that is restricted.
-        self._may_merge = not facts.cooperates and not any(each.type.is_restrict for each in sharing.per_copy)
+        self._may_merge = not any(each.type.is_restrict for each in sharing.per_copy)
         self.assumes_whole_warps = self.shares_loads = False
 
     def steps(self) -> list[Step]:
@@ -69,9 +69,10 @@ class Interleaver:
             if isinstance(statement, tree.If) and sides and not all(sides) and self._is_opening_guard(statement):
                 with self._under(statement.condition):
                     inner = self._until_return(sides[0] or sides[1])
-                return [*steps, Guard(inner, "if", (AllPass(statement.condition, not sides[1]),), at=statement)]
+                tests = (AllPass(statement.condition, not sides[1]),)
+                return [*steps, Guard(inner, "if", tests, at=statement, is_opening=True)]
             if isinstance(statement, tree.Block) and not rest:
-                return [*steps, Block(self._until_return(statement.statements))]
+                return [*steps, Block(self._until_return(statement.statements), is_opening=True)]
             if flow.returns(statement) or not self._is_free(statement):
                 covered = statements[index:]
                 return [*steps, Guard([*self._statements(covered), done], "if", covers=covered, at=statement)]
@@ -124,7 +125,10 @@ class Interleaver:
 
     def _statement(self, statement: Stmt, following: Sequence[Stmt] = ()) -> list[Step]:
         """One that holds no exit."""
-        if self._sharing.is_shared(statement) or (isinstance(statement, tree.Declaration) and not statement.variables):
+        # A lone copy shares everything, but later passes must still see its loads.
+        is_wanted = len(self._copies) == 1 and not self._facts.cooperates and self._loads([statement])
+        is_shared = self._sharing.is_shared(statement) and not is_wanted
+        if is_shared or (isinstance(statement, tree.Declaration) and not statement.variables):
             self.shares_loads |= self._loads([statement])
             return [Alone([statement], 0)]
         match statement:

@@ -17,7 +17,21 @@ from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Node, Stmt, unparenthesized
 from clangpass.transform.passes.interleaving import set_result
 from clangpass.transform.passes.walk import Pass
-from clangpass.transform.plan.steps import Alone, Call, Decide, Do, Let, Load, Loads, Plan, Side, Step, Store, Together
+from clangpass.transform.plan.steps import (
+    Alone,
+    Call,
+    Decide,
+    Divisions,
+    Do,
+    Let,
+    Load,
+    Loads,
+    Plan,
+    Side,
+    Step,
+    Store,
+    Together,
+)
 from clangpass.transform.plan.terms import (
     Access,
     AllPass,
@@ -58,6 +72,10 @@ class LoadsFirst(Pass):
         return replace(super().run(), overlaps_loads=self._overlaps)
 
     def _step(self, step: Step) -> Sequence[Step]:
+        divisions = moving.first_divisions(self._facts, step.node) if isinstance(step, Together) else []
+        return [*([Divisions(divisions)] if divisions else []), *self._with_loads_first(step)]
+
+    def _with_loads_first(self, step: Step) -> Sequence[Step]:
         match step:
             case Together(node=tree.Declaration() as statement):
                 return self._declaration(statement, step)
@@ -87,7 +105,8 @@ class LoadsFirst(Pass):
 
     def _expression(self, expression: Expr, step: Together) -> list[Step]:
         root, summary = unparenthesized(expression), self._effects.of(expression)
-        if isinstance(root, tree.Assign) and summary.effects == summary.stores == [root]:
+        is_store = isinstance(root, tree.Assign) and summary.effects == summary.stores == [root]
+        if is_store and isinstance(root, tree.Assign) and unparenthesized(root.target) not in self._plan.held:
             return self._store(root, step)
         ahead = self._hoist(expression, root, _Ahead(step.may_merge), step.from_here)
         if isinstance(root, tree.Call) and summary.effects == [root] and (call := self._call(root, ahead)):
@@ -144,6 +163,7 @@ class LoadsFirst(Pass):
         certain = set(loads)
         depths = {load: sum(inner in certain for inner in load.walk()) for load in loads}
         later = moving.later_loads(self._facts, self._sharing, from_here) if loads and ahead.may_merge else []
+        later = [each for each in later if each not in self._plan.held]
         for _, level in groupby(sorted(loads, key=depths.__getitem__), key=depths.__getitem__):
             ahead.steps.append(
                 Loads([step for each in level for step in self._make(each, ahead)], later, ahead.may_merge)
@@ -217,6 +237,8 @@ class LoadsFirst(Pass):
                 self._load_under_guards(each, inner, ahead)
 
     def _load(self, load: Expr, ahead: _Ahead, guards: Sequence[Each] = ()) -> list[Load]:
+        if load in self._plan.held:
+            return []
         is_once = not guards and self._sharing.is_shared(load)
         places = self._written(load, ahead)[: 1 if is_once else None]
         steps = [Load(Access(load, each.copy), each, guards[each.copy] if guards else (), at=load) for each in places]
@@ -228,7 +250,7 @@ class LoadsFirst(Pass):
         return steps
 
     def _call(self, call: tree.Call, ahead: _Ahead) -> Call | None:
-        joined = self._join(self._plan, call, ahead.values) if ahead.may_merge else None
+        joined = self._join(self._plan, call, ahead.values) if ahead.may_merge and not self._facts.cooperates else None
         self._overlaps |= bool(joined and joined.plan.overlaps_loads)
         return joined
 

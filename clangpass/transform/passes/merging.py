@@ -15,13 +15,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from clangpass.analysis.addresses.places import field_of, is_argument, is_packed, origin_of
 from clangpass.analysis.addresses.polynomial import Polynomial
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Kind, Type
 from clangpass.records.mapping import Axis
 from clangpass.transform.layout import WIDEST_ACCESS, longest_run
 from clangpass.transform.passes.walk import Pass
-from clangpass.transform.plan.steps import Call, Load, Loads, Plan, Run, Step, Store
+from clangpass.transform.plan.steps import Call, Load, Loads, Plan, Run, Step, Store, WriteBack
 from clangpass.transform.plan.terms import Access, Each, Loaded, Local, Support, Syntax, Term, Written, in_each
 from clangpass.transform.requirements import Requirement
 
@@ -40,6 +41,10 @@ class _Slot:
     @property
     def operands(self) -> list[Expr]:
         return [self.base, self.index] if self.index else [self.base]
+
+    @property
+    def is_field(self) -> bool:
+        return self.base is self.access.node
 
     @property
     def place(self) -> Term:
@@ -85,7 +90,7 @@ class Merging(Pass):
                 return [*(self._merged(step) if step.may_merge else ()), *self._steps(step.steps)]
             case Load() if step.access in self._served or step.access in self._made:
                 return []
-            case Store(may_merge=True):
+            case Store(may_merge=True) | WriteBack():
                 found = (slots for group in self._groups(step.places, set()) for slots in self._runs_in(group))
                 return [replace(step, runs=tuple(map(self._run, found)))]
             case Call():
@@ -96,7 +101,7 @@ class Merging(Pass):
         """Those that gain by being made first."""
         places = [each.place for each in loads.steps if isinstance(each, Load)]
         places += (place for each in loads.later[: _MAX_SLOTS // self._count] for place in in_each(each, self._count))
-        own = {node for node in {each.node for each in places} if not self._sharing.is_shared(node)}
+        own = {node for node in {each.node for each in places} if self._count == 1 or not self._sharing.is_shared(node)}
         for group in self._groups([each for each in places if each.node in own], {*self._served, *self._made}):
             for slots in self._runs_in(group):
                 yield (run := self._run(slots))
@@ -125,7 +130,14 @@ class Merging(Pass):
 
     def _address(self, node: Expr) -> tuple[Expr, Expr | None, list[Polynomial]] | None:
         """Its base, its index and where it is in each copy. None if it cannot be part of a wide access."""
-        element, index = self._types.of(node), None
+        element, index, scope = self._types.of(node), None, self._facts.scope
+        # ptxas knows how shared memory is aligned, and merges there by itself.
+        if self._facts.cooperates and not is_argument(origin_of(node, scope)):
+            return None
+        if (field := field_of(node, self._types)) and element.kind is Kind.NUMBER:
+            address, unit = self._facts.affine.scalar(node, scope)
+            is_merged_already = field.record.alignment >= min(field.record.size or 0, WIDEST_ACCESS)
+            return (node, None, self._layout.in_copies(address)) if unit == element and not is_merged_already else None
         match node:
             case tree.Subscript():
                 base, index = node.base, node.index
@@ -135,8 +147,8 @@ class Merging(Pass):
                 return None
         is_numbered = index is None or self._types.of(index).kind is Kind.NUMBER
         # An array in a packed struct is less aligned than its type says, and an empty struct stores nothing.
-        is_member = any(isinstance(each, tree.Member) and each.type.kind is Kind.ARRAY for each in base.walk())
-        is_address = self._types.of(base).kind in (Kind.POINTER, Kind.ARRAY) and not is_member and element.size != 1
+        is_address = self._types.of(base).kind in (Kind.POINTER, Kind.ARRAY) and element.size != 1
+        is_address = is_address and not is_packed(base, self._types)
         if not (is_numbered and is_address) or element.kind not in _ELEMENTS or self._bytes(node) > WIDEST_ACCESS:
             return None
         return base, index, self._layout.in_copies(self._facts.affine.element(node, self._facts.scope)[0])
@@ -155,28 +167,33 @@ class Merging(Pass):
 
     def _multiples(self, address: Polynomial, length: int) -> list[Requirement] | None:
         """What the inputs must be multiples of, for the address to be likely to start a run."""
-        axes = self._layout.mapping.axes_of("thread")
+        mapping = self._layout.mapping
+        axes = mapping.axes_of("thread")
         known = {name: each.run for each in axes for name in (each.index, f"blockDim.{each.letter}")}
         found = []
         for monomial, coefficient in address.variable_part.terms:
             missing = length
-            for factor in (coefficient & -coefficient, *(known.get(atom, 1) for atom in monomial)):
+            names = ("threadIdx.x" if atom.part == "remainder" else atom for atom in monomial)
+            for factor in (coefficient & -coefficient, *(known.get(name, 1) for name in names)):
                 missing = max(missing // factor, 1)
             given = [atom.input for atom in monomial if atom.input]
             if missing > 1 and given:
                 found.append(Requirement(given[-1], missing))
-            elif missing > 1 and not any(atom.is_address and "threadIdx.x" not in atom.axes for atom in monomial):
+            elif missing > 1 and not any(atom.is_address and mapping.lane not in atom.axes for atom in monomial):
                 return None
         return found
 
     def _run(self, slots: list[_Slot]) -> Run:
         node, accesses = slots[0].access.node, tuple(each.access for each in slots)
         tests = () if self._prove(slots) else self._tests_left(slots)
-        return Run(Local("run", node), accesses, tuple(each.place for each in slots), tests, at=node)
+        places = [each.place for each in slots]
+        if any(each.is_field for each in slots):
+            places[0] = Support("without_fields", (places[0],))
+        return Run(Local("run", node), accesses, tuple(places), tests, at=node)
 
     def _prove(self, slots: list[_Slot]) -> bool:
-        (node, copy, _), length = slots[0].access, len(slots)
-        for axis in self._layout.mapping.axes_of("thread"):
+        (node, copy), length = slots[0].access, len(slots)
+        for axis in () if slots[0].is_field else self._layout.mapping.axes_of("thread"):
             if [each.access for each in slots] == [Access(node, each) for each in axis.run_from(copy, length) or ()]:
                 if (node, axis, length) in self._proved:
                     return True
@@ -191,6 +208,9 @@ class Merging(Pass):
         """Those that no guard above can make."""
         first, length = slots[0], len(slots)
         self._requirements += self._multiples(first.address, length) or ()
+        if any(each.is_field for each in slots):
+            test = Support("are_neighbours", tuple(each.place for each in slots))
+            return () if self._assume(test, (), [each.access.node for each in slots]) else (test,)
         has_one_base = all(
             each.index and self._is_same_value(first.part(first.base), each.part(each.base)) for each in slots
         )

@@ -5,7 +5,13 @@ from dataclasses import replace
 
 from clangpass.analysis.addresses.runs import Frame, Premises, Runs
 from clangpass.analysis.addresses.scope import Scope
-from clangpass.analysis.moving import changed_by, compiles_for_any_arguments, declares_types, is_steady
+from clangpass.analysis.moving import (
+    changed_by,
+    compiles_for_any_arguments,
+    declares_types,
+    has_steady_address,
+    is_steady,
+)
 from clangpass.frontend.tree import Expr, Type, Variable
 from clangpass.records.mapping import Axis
 from clangpass.transform.plan.steps import Block, Call, Guard, Loads, Plan, Step
@@ -18,7 +24,7 @@ class Pass:
         self._plan, self._facts, self._sharing = plan, plan.facts, plan.sharing
         self._effects, self._count = plan.facts.effects, plan.sharing.count
         self._served, self._requirements = dict(plan.served), list(plan.requirements)
-        self._frame = Frame(plan.sharing.is_shared, [])
+        self._frame = Frame(plan.sharing.is_shared, [], set(plan.divided))
         self._frames: dict[Scope, Frame] = {**(caller._frames if caller else {}), plan.facts.scope: self._frame}
         self._open: list[tuple[set[Variable], list[Term]]] = []
         """For each guard above that can take more tests: the variables that change under it, and its tests."""
@@ -51,14 +57,15 @@ class Pass:
         steps = self._steps(guard.steps)
         return replace(guard, steps=steps, tests=tuple(self._open.pop()[1]))
 
-    def _assume(self, test: Term, operands: Sequence[Expr]) -> bool:
-        """Adds a test of these expressions to the outermost guard that can evaluate them, if there is one."""
+    def _assume(self, test: Term, operands: Sequence[Expr], places: Sequence[Expr] = ()) -> bool:
+        """Adds a test of these values and addresses to the outermost guard that can evaluate them, if there is one."""
         is_bound = self._outside_constexpr and not all(
-            compiles_for_any_arguments(self._facts, each) for each in operands
+            compiles_for_any_arguments(self._facts, each) for each in (*operands, *places)
         )
         guards = self._open[self._outside_constexpr :] if is_bound else self._open
         for changing, tests in guards if not self._facts.cooperates else ():
-            if all(is_steady(self._facts, each, changing) for each in operands):
+            are_known = all(is_steady(self._facts, each, changing) for each in operands)
+            if are_known and all(has_steady_address(self._facts, each, changing) for each in places):
                 tests.append(test)
                 return True
         return False

@@ -10,7 +10,7 @@ from clangpass.analysis.varying.copies import Sharing
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Node, Stmt
 from clangpass.transform.layout import Layout
-from clangpass.transform.plan.terms import Access, Each, Local, OfCopy, Support, Syntax, Term, Written
+from clangpass.transform.plan.terms import Access, Each, Local, OfCopy, Support, Syntax, Term, Values, Written
 from clangpass.transform.requirements import Requirement
 
 
@@ -23,6 +23,8 @@ class Step:
 @dataclass(frozen=True, eq=False)
 class Block(Step):
     steps: list[Step]
+    is_opening: bool = field(default=False, kw_only=True)
+    """Whether the twin starts over in the sequential form if its steps fall off the end."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +47,55 @@ class SharedLoop(Block):
     loop: tree.Loop
     skips: bool = False
     """Whether some copies may `continue` while others do not."""
+    is_unrolled: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Held:
+    """Places whose values stay in variables while some turns of a loop run."""
+
+    loads: list[Step]
+    stand_ins: Values
+    stores: list[Step]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class HeldLoop(SharedLoop):
+    """It holds places in registers if tests show that it may, and otherwise runs as written."""
+
+    tests: list[Step]
+    """They set the next two."""
+    may_hold: Local
+    turns_left: Local
+    """It stays zero where no turns may be taken together."""
+    throughout: Held | None
+    by_turns: Held | None
+    turns: int
+    turn: Local
+    is_rolled: bool
+    """Whether the compiler is told not to unroll the turns that seldom run."""
+
+
+@dataclass(frozen=True, eq=False)
+class Repeat(Block):
+    """A loop of the twin's own."""
+
+    header: Term
+    pragma: Term | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class StandIn(Step):
+    """From here to the end of the block, these pieces of the kernel are spelled otherwise."""
+
+    values: Values
+
+
+@dataclass(frozen=True, eq=False)
+class Divisions(Step):
+    """Those that the next statement is sure to make in every copy, and that could be made before it."""
+
+    nodes: list[tree.Binary | tree.Assign]
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,6 +192,17 @@ class Store(Step):
 
 
 @dataclass(frozen=True, eq=False)
+class WriteBack(Step):
+    """Stores what was held in variables."""
+
+    places: tuple[Written, ...]
+    values: Mapping[Access, Term]
+    released: tuple[Node, ...]
+    """No variable stands for these any longer."""
+    runs: tuple[Run, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
 class Let(Step):
     variable: Local | OfCopy
     value: Term | None
@@ -199,6 +261,10 @@ class Plan:
     """Whether the copies of some statement load with no store between them."""
     served: Mapping[Access, Term] = field(default_factory=dict)
     """The loads that need no access of their own, and what stands for each."""
+    held: Mapping[Expr, float] = field(default_factory=dict)
+    """The places for which a variable stands, each with the share of its accesses that still go to memory."""
+    divided: frozenset[Expr] = frozenset()
+    """The divisions that are made once for each run of copies along x."""
     requirements: tuple[Requirement, ...] = ()
     """It is right only where the kernel's inputs meet these."""
 
@@ -224,4 +290,6 @@ def runs_in(steps: list[Step]) -> Iterator[tuple[Run, bool]]:
             yield step, False
         elif isinstance(step, Store):
             yield from ((each, False) for each in step.runs if step.loads_old)
+            yield from ((each, True) for each in step.runs)
+        elif isinstance(step, WriteBack):
             yield from ((each, True) for each in step.runs)

@@ -12,8 +12,6 @@ class Access(NamedTuple):
 
     node: Expr
     copy: int
-    turn: int = 0
-    """Counted from the turn that the loop around it is in, where one step covers several."""
 
 
 @dataclass(frozen=True)

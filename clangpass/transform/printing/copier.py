@@ -8,7 +8,7 @@ from clangpass.frontend import tree
 from clangpass.frontend.tree import BUILTINS, COMPARISONS, Expr, Kind, Node, Variable
 from clangpass.transform.plan import terms
 from clangpass.transform.plan.steps import Plan
-from clangpass.transform.plan.terms import Each, Local, Term, Written
+from clangpass.transform.plan.terms import Each, Local, Term, Values, Written
 from clangpass.transform.printing.clones import Redirects
 from clangpass.transform.printing.code import Line
 from clangpass.transform.printing.indices import Indices
@@ -24,6 +24,7 @@ class Copier:
         self.names = names = signature.names.copy()
         self._indices, self._copies = Indices(plan.layout.mapping, names.copies), range(plan.sharing.count)
         self._locals: dict[object, str] = {}
+        self.stand_ins: Values = {}
         self.stems: dict[Variable | str, str] = {}
         """For each variable and built-in that has one instance per copy."""
         self._edits: list[dict[int, tuple[int, str]]] = [{} for _ in self._copies]
@@ -75,8 +76,16 @@ class Copier:
 
     def lines(self, written: Written) -> list[Line]:
         node, copy = written.node, written.copy
-        replaced = {part.start: (part.end, self.spell(term)) for part, term in written.replaced}
+        standing = (
+            (part, own[copy]) for part, own in self.stand_ins.items() if node.start <= part.start < part.end <= node.end
+        )
+        # Of those that start together, the longest counts.
+        parts = sorted([*standing, *written.replaced], key=lambda each: each[0].end)
+        replaced = {part.start: (part.end, self.spell(term)) for part, term in parts}
         return self._text.lines(node.start, node.end, self._edits[copy], self._wraps[copy], replaced)
+
+    def stand_in(self, values: Values) -> None:
+        self.stand_ins = {**self.stand_ins, **values}
 
     def spell(self, term: Term) -> str:
         match term:
@@ -86,8 +95,8 @@ class Copier:
                 return f"{self._name(local, local, is_stem=True)}_{term.copy}"
             case terms.Loaded(access=access) if access in self._plan.served:
                 return self.spell(self._plan.served[access])
-            case terms.Loaded(access=(node, copy, turn)):
-                return f"{self._name((node, turn), Local('value', node), is_stem=True)}_{copy}"
+            case terms.Loaded(access=(node, copy)):
+                return f"{self._name(node, Local('value', node), is_stem=True)}_{copy}"
             case Local():
                 return self._name(term, term, is_stem=False)
             case terms.Syntax():

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from clangpass.records.mapping import INDICES, Axis, Mapping
 from clangpass.records.variant import STRATEGIES, Strategy
+from predictor.tiling import LANES
 
 _MEMBERS = {"threadIdx": "thread", "blockIdx": "block", "blockDim": "block_dim", "gridDim": "grid_dim"}
 _SIZES = {"thread": "block_dim", "block": "grid_dim"}
@@ -21,9 +22,17 @@ class Indices:
     """A variable with the length of the threads' runs, where the launch decides that. The mapping is then strided."""
 
     def declaration(self, shape: str) -> str:
+        function = "first_remapped_copy" if self.mapping.variant.remaps else "first_copy"
+        return f"const ::clangpass::Copies {self.copies} = ::clangpass::{function}{self._arguments()}({shape});"
+
+    def is_past_launch(self, shape: str) -> str:
+        """For a twin that remaps."""
+        return f"::clangpass::is_past_launch{self._arguments()}({shape})"
+
+    def _arguments(self) -> str:
         parts = (self.mapping.axes_of(each) for each in STRATEGIES)
-        factors = ", ".join(f"::clangpass::Factors<{x.factor}, {y.factor}, {x.run}, {y.run}>" for x, y in parts)
-        return f"const ::clangpass::Copies {self.copies} = ::clangpass::first_copy<{factors}>({shape});"
+        factors = [f"::clangpass::Factors<{x.factor}, {y.factor}, {x.run}, {y.run}>" for x, y in parts]
+        return f"<{', '.join([*factors, *[str(LANES.index(self.mapping.lane))] * self.mapping.variant.remaps])}>"
 
     def of(self, builtin: str, copy: Copy) -> str:
         first = f"{self.copies}.{_MEMBERS[builtin]}"
@@ -47,9 +56,8 @@ class Indices:
 
     def is_live(self, names: dict[Strategy, str]) -> str:
         """Of the copy whose indices have these names."""
-        return " && ".join(
-            f"{names[each.strategy]}.{each.letter} < {self._size(each)}" for each in self.mapping.merged.values()
-        )
+        axes = self.mapping.merged.values()
+        return " && ".join(f"{names[each.strategy]}.{each.letter} < {self._size(each)}" for each in axes) or "true"
 
     def _size(self, axis: Axis) -> str:
         return f"{self.copies}.{_SIZES[axis.strategy]}.{axis.letter}"

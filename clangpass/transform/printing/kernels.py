@@ -15,7 +15,7 @@ from clangpass.frontend.lexer import attributes
 from clangpass.frontend.tree import BUILTINS, Kind
 from clangpass.records.mapping import INDICES, Mapping
 from clangpass.records.marks import SEQUENTIAL_MARK
-from clangpass.records.variant import NAME_MARK, Variant
+from clangpass.records.variant import NAME_MARK
 from clangpass.transform.layout import access_bytes
 from clangpass.transform.printing.clones import Redirects
 from clangpass.transform.printing.code import Code, Line
@@ -26,6 +26,7 @@ from clangpass.transform.printing.signature import INLINED, Signature
 from clangpass.transform.printing.steps import MARK
 from clangpass.transform.requirements import Requirements
 from clangpass.transform.versions import Version
+from predictor.tiling import lane_suffix
 
 _KEPT_ATTRIBUTES = ("launch_bounds", "maxnreg")
 _FIRST_WITH_NEW_NVVM = 100
@@ -39,6 +40,9 @@ class KernelPrinter:
     def name(self, suffix: str) -> str:
         ordinal = f"{self._kernel.ordinal + 1}_" if self._kernel.ordinal else ""
         return f"{self._kernel.name}{NAME_MARK}{ordinal}{suffix}"
+
+    def twin_name(self, mapping: Mapping) -> str:
+        return self.name(mapping.variant.identifier + lane_suffix(mapping.lane))
 
     def body_function(self) -> list[Line]:
         kernel, builtins = self._kernel, self._names.builtins
@@ -61,15 +65,17 @@ class KernelPrinter:
         head = self._signature.head(f"{INLINED} void", self.name("body"), indices, pointers)
         return [*head, *self._text.lines(kernel.body.start, kernel.body.end, edits, own.wraps(counter))]
 
-    def declaration(self, variant: Variant) -> list[Line]:
-        *lines, last = self._head(variant)
+    def declaration(self, mapping: Mapping) -> list[Line]:
+        *lines, last = self._head(mapping)
         return [*lines, Line(f"{last.text};")]
 
-    def _head(self, variant: Variant) -> list[Line]:
-        found = attributes(self._text.between(self._kernel.start, self._kernel.body.start))
+    def _head(self, mapping: Mapping) -> list[Line]:
+        """The bounds of the original's blocks say nothing about those of a twin that remaps."""
+        head = self._text.between(self._kernel.start, self._kernel.body.start)
+        found = () if mapping.variant.remaps else attributes(head)
         kept = (self._text.inline(each[0].start, each[-1].end, {}) for name, each in found if name in _KEPT_ATTRIBUTES)
         specifiers, shape = " ".join(["static __global__ void", *kept]), f"const ::clangpass::Shape {self._names.shape}"
-        return self._signature.head(specifiers, self.name(variant.identifier), [shape])
+        return self._signature.head(specifiers, self.twin_name(mapping), [shape])
 
     def definition(self, versions: list[Version], functions: FunctionPrinter) -> list[Line]:
         code, mapping = Code(), versions[0].layout.mapping
@@ -83,9 +89,11 @@ class KernelPrinter:
             code.extend(self._signature.head(f"{INLINED} void", phases, [copies]))
             with code.block():
                 self._signature.add_for_numbers(code, bodies[0], is_required=True)
-        code.extend(self._head(mapping.variant))
+        code.extend(self._head(mapping))
         with code.block():
             self._check_parameters(code)
+            if mapping.variant.remaps:
+                code.add(f"if ({Indices(mapping, '').is_past_launch(self._names.shape)}) return;")
             if self._facts.shares_with_block:
                 self._run_blocks(code, mapping, phases)
             else:

@@ -10,7 +10,7 @@ from clangpass.records.position import Position
 from clangpass.transform.printing.clones import Clone
 from clangpass.transform.printing.code import Line, within
 from clangpass.transform.twin import Twin
-from runtime_hook import DEVICE_HEADER, WIDE_HEADER
+from runtime_hook import DEVICE_HEADERS
 
 _KERNEL = "static __attribute__((global)) "
 _SPECIFIERS = {
@@ -95,7 +95,7 @@ def listing(additions: list[Addition], *, has_headers: bool = True) -> str:
 
 
 def _headers() -> str:
-    return "\n".join(each.read_text() for each in (DEVICE_HEADER, WIDE_HEADER))
+    return "\n".join(each.read_text() for each in DEVICE_HEADERS)
 
 
 def _clones(additions: list[Addition]) -> list[Clone]:

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
+from itertools import takewhile
 
-from clangpass.frontend.tree import Expr, Node
+from clangpass.frontend.tree import Expr, Loop, Node
 from clangpass.records.marks import BARRIER_MARK
 from clangpass.records.position import Position
 from clangpass.transform.plan import steps
 from clangpass.transform.plan.steps import Plan, Run, Step
-from clangpass.transform.plan.terms import IfLive, Loaded, Term, Written
+from clangpass.transform.plan.terms import IfLive, Loaded, Support, Term, Written
 from clangpass.transform.printing.code import Code, Line
 from clangpass.transform.printing.copier import Copier
+from clangpass.transform.printing.held_loops import versions_of
 
 MARK = f'asm volatile("// {BARRIER_MARK}");'
 
@@ -28,13 +30,21 @@ class StepPrinter:
         return self._code.lines
 
     def _steps(self, given: list[Step]) -> None:
+        outer = self._copier.stand_ins
         for step in given:
-            if isinstance(step, steps.Block):
+            if isinstance(step, steps.HeldLoop):
+                self._steps([versions_of(step, self._pragmas_of(step.loop))])
+            elif isinstance(step, steps.Block):
                 header, position = self._header(step)
                 with nullcontext() if header is None else self._code.block(header, position):
                     self._steps(step.steps)
             else:
                 self._simple(step)
+        self._copier.stand_ins = outer
+
+    def _pragmas_of(self, loop: Loop) -> Node | None:
+        found = list(takewhile(lambda each: each.kind == "directive", self._source.tokens(loop.start, loop.header_end)))
+        return Node(loop.start, found[-1].end, []) if found else None
 
     def _header(self, block: steps.Block) -> tuple[str | None, Position | None]:
         match block:
@@ -44,8 +54,16 @@ class StepPrinter:
                 return f"{block.keyword} ({self._copier.all_of(block.tests)})" if block.tests else None, self._at(block)
             case steps.SharedLoop(loop=loop):
                 *pragmas, last = self._copier.lines(Written(Node(loop.start, loop.header_end, [])))
-                self._code.extend(pragmas)
+                self._code.extend(
+                    [Line("#pragma unroll")] * (block.is_unrolled and not self._pragmas_of(loop)) + pragmas
+                )
                 return last.text, self._source.position(loop.start)
+            case steps.Repeat(pragma=pragma):
+                if isinstance(pragma, Written):
+                    self._code.extend(self._copier.lines(pragma))
+                elif pragma:
+                    self._code.add(self._spell(pragma))
+                return self._spell(block.header), self._at(block)
             case steps.Remainder(loop=loop, copy=copy):
                 self._code.add("#pragma unroll 1")
                 parts = (self._spell(Written(each, copy)) if each else "" for each in (loop.condition, loop.step))
@@ -65,6 +83,10 @@ class StepPrinter:
                 self._add(f"{self._auto(step.accesses[0].node)} {spell(step.variable)} = {self._load(step)};", step)
             case steps.Store():
                 self._store(step)
+            case steps.WriteBack():
+                self._write_back(step)
+            case steps.StandIn():
+                self._copier.stand_in(step.values)
             case steps.Let(type=kind, value=value):
                 declared = f"{kind if isinstance(kind, str) else spell(kind)} {spell(step.variable)}"
                 self._add(f"{declared} = {spell(value)};" if value else f"{declared}{{}};", step)
@@ -109,11 +131,25 @@ class StepPrinter:
             if is_apart:
                 self._add(f"{wide.get(copy) or spell(place)} = {updated};", store)
         for run in store.runs:
-            if run.tests:
-                call = f"store_run_if({self._copier.all_of(run.tests)}, {self._listed(run.variable, *run.places)})"
-            else:
-                call = f"store_run({self._listed(run.variable, run.places[0])})"
-            self._add(f"::clangpass::{call};", store)
+            self._store_run(run, run.variable)
+
+    def _write_back(self, step: steps.WriteBack) -> None:
+        self._copier.stand_ins = {
+            node: own for node, own in self._copier.stand_ins.items() if node not in step.released
+        }
+        for run in step.runs:
+            self._store_run(run, Support("run_of", tuple(step.values[each] for each in run.accesses)))
+        merged = {each for run in step.runs for each in run.accesses}
+        for place, (access, value) in zip(step.places, step.values.items(), strict=True):
+            if access not in merged:
+                self._code.add(f"{self._spell(place)} = {self._spell(value)};", self._source.position(place.node.start))
+
+    def _store_run(self, run: Run, values: Term) -> None:
+        if run.tests:
+            call = f"store_run_if({self._copier.all_of(run.tests)}, {self._listed(values, *run.places)})"
+        else:
+            call = f"store_run({self._listed(values, run.places[0])})"
+        self._add(f"::clangpass::{call};", run)
 
     def _call(self, call: steps.Call) -> None:
         helper, count = call.helper, self._plan.sharing.count

@@ -7,26 +7,43 @@
 namespace emulator {
 namespace {
 
+// The rule of predictor/tiling.py, for a twin whose lanes follow the axis `first`.
+void remap(dim3& grid, dim3& block, int first) {
+  const u64 x = u64(grid.x) * block.x, y = u64(grid.y) * block.y, z = u64(grid.z) * block.z;
+  const u64 box[] = {first == 0 ? x : first == 1 ? y : z, first == 0 ? y : x, first == 2 ? y : z};
+  const auto fitted = [](u64 size, u32 most) { return u32(std::min<u64>(size > 1 ? 2ull << (63 - __builtin_clzll(size - 1)) : 1, most)); };
+  u32 threads = 256;
+  while (threads > 32 && double(x) * y * z < 2.0 * threads * settings().sm_count) threads /= 2;
+  const u32 narrow = fitted(box[0], first > 0 || block.y * block.z > 1 ? 32 : threads);
+  block.y = fitted(box[1], threads / narrow);
+  block.z = fitted(box[2], std::min(threads / narrow / block.y, 64u));
+  block.x = fitted(box[0], threads / block.y / block.z);
+  grid = dim3((box[0] - 1) / block.x + 1, (box[1] - 1) / block.y + 1, (box[2] - 1) / block.z + 1);
+}
+
 // What the hook would launch, or nothing where the factors do not divide the block.
 std::optional<KernelCall> coarsened(const KernelCall& original, Kernel& twin) {
+  const size_t mark = twin.name.rfind("_clangpass_"), remaps = twin.name.find("_remap", mark);
   u32 factors[2][2] = {{1, 1}, {1, 1}};
-  const size_t mark = twin.name.rfind("_clangpass_");
   const char* const strategies[] = {"_thread", "_block"};
   for (int index = 0; index < 2; ++index)
     if (const size_t at = twin.name.find(strategies[index], mark); at != std::string::npos)
       std::sscanf(&twin.name[at + std::strlen(strategies[index])], "%ux%u", &factors[index][0], &factors[index][1]);
   const auto [thread_x, thread_y] = factors[0];
   const auto [block_x, block_y] = factors[1];
-  const dim3 grid = original.grid, block = original.block;
+  dim3 grid = original.grid, block = original.block;
   if (block.x % thread_x || block.y % thread_y) return {};
-  u32 shape[] = {grid.x, grid.y, block.x, block.y};
+  const u32 with_z = remaps == std::string::npos ? 0 : 1 << 16;
+  u32 shape[] = {grid.x, grid.y + grid.z * with_z, block.x, block.y + block.z * with_z};
   std::vector<void*> arguments = {shape};
   for (const Kernel::Parameter& parameter : original.kernel->parameters)
     arguments.push_back(const_cast<char*>(&original.parameters[parameter.offset]));
+  grid = dim3((grid.x - 1) / block_x + 1, (grid.y - 1) / block_y + 1, grid.z);
+  block = dim3(block.x / thread_x, block.y / thread_y, block.z);
+  char lane = 'x';
+  if (with_z) std::sscanf(&twin.name[remaps], "_remap_%*c%c", &lane), remap(grid, block, lane - 'x');
   KernelCall call;
-  if (call.prepare(&twin, {(grid.x - 1) / block_x + 1, (grid.y - 1) / block_y + 1, grid.z},
-                   {block.x / thread_x, block.y / thread_y, block.z}, arguments.data(), original.shared_bytes))
-    return {};
+  if (call.prepare(&twin, grid, block, arguments.data(), original.shared_bytes)) return {};
   return call;
 }
 

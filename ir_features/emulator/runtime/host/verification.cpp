@@ -46,8 +46,9 @@ const char* answer(const char* entry, dim3 grid, dim3 block, size_t shared, void
 KernelCall original_of(const KernelCall& twin, Kernel& original) {
   u32 shape[4];
   std::memcpy(shape, twin.parameters.data(), sizeof shape);
+  const auto size = [](u32 x, u32 y_and_z, u32 own_z) { return dim3(x, y_and_z & 0xffff, y_and_z >> 16 ? y_and_z >> 16 : own_z); };
   const Configuration asked = twin.requested.value_or(
-      Configuration{{shape[0], shape[1], twin.grid.z}, {shape[2], shape[3], twin.block.z}, twin.shared_bytes});
+      Configuration{size(shape[0], shape[1], twin.grid.z), size(shape[2], shape[3], twin.block.z), twin.shared_bytes});
   std::vector<void*> arguments;
   for (size_t index = 1; index < twin.kernel->parameters.size(); ++index)
     arguments.push_back(const_cast<char*>(&twin.parameters[twin.kernel->parameters[index].offset]));

@@ -127,7 +127,7 @@ def _sizes(launch: ProvenLaunch) -> tuple[int, int]:
 
 
 def _variants(kernel: CorpusKernel, variants: Sequence[str]) -> tuple[str, ...]:
-    legal = (each for each in variants if set(Variant.parse(each).strategies) <= set(kernel.legal))
+    legal = (each for each in variants if set(Variant.parse(each).needed) <= set(kernel.legal))
     shapes = [each.shape for each in kernel.launches]
     return tuple(each for each in legal if any(coarsened(each, shape.grid, shape.block) for shape in shapes))
 
