@@ -1,9 +1,9 @@
-"""The variants that the model scores and the benchmark runs. Any change needs a new version and a new model."""
+"""The variants that the model scores and the benchmark runs. A model that lacks some never picks those."""
 
 import functools
 from typing import NamedTuple
 
-CANDIDATES_VERSION = 2
+CANDIDATES_VERSION = 3
 
 CANDIDATES: tuple[str, ...] = (
     "thread:2",
@@ -30,6 +30,10 @@ CANDIDATES: tuple[str, ...] = (
     "block:2x2",
     "thread:1x2,block:2",
     "thread:1x4,block:1x2",
+    "remap",
+    "thread:4,remap",
+    "thread:1x4,remap",
+    "thread:4x4,remap",
 )
 
 
@@ -48,11 +52,15 @@ class Factors(NamedTuple):
         return self.thread_y * self.block_y > 1
 
 
+def remaps(candidate: str) -> bool:
+    return candidate.endswith("remap")
+
+
 @functools.cache
 def factors_of(candidate: str) -> Factors:
     """The factors of one of CANDIDATES. Variants that users write are parsed, and checked, by the wrapper."""
     factors = {}
-    for part in candidate.split(","):
+    for part in (each for each in candidate.split(",") if ":" in each):
         strategy, _, sizes = part.partition(":")
         x, _, y = sizes.partition("x")
         factors[f"{strategy}_x"] = int(x)

@@ -11,8 +11,8 @@ from predictor.errors import ModelError
 from predictor.query import LAUNCH_WIDTH, SHAPE_WIDTH
 from predictor.vocabulary import TOKENS, VOCABULARY_VERSION
 
-FORMAT_VERSION = 3
-LAUNCH_WIDTHS = {2: SHAPE_WIDTH, FORMAT_VERSION: LAUNCH_WIDTH}
+FORMAT_VERSION = 4
+LAUNCH_WIDTHS = {2: SHAPE_WIDTH, 3: LAUNCH_WIDTH - 6, FORMAT_VERSION: LAUNCH_WIDTH}
 """A model of format 2 is not told a launch's effort. So is one that learns from a corpus, which does not record it."""
 Labels = Literal["estimated", "measured"]
 
@@ -30,6 +30,7 @@ class Metadata:
     measured_gpus: tuple[str, ...] = ()  # as predictor/gpus.py names them
     architecture: str = "cnn-bilstm-attention"
     format_version: int = FORMAT_VERSION
+    candidates: tuple[str, ...] = CANDIDATES
 
     @property
     def launch_width(self) -> int:
@@ -39,7 +40,6 @@ class Metadata:
         fields = {
             "vocabulary_version": VOCABULARY_VERSION,
             "vocabulary": TOKENS,
-            "candidates": CANDIDATES,
             **asdict(self),
         }
         return {_PREFIX + key: json.dumps(value) for key, value in fields.items()}
@@ -56,7 +56,8 @@ class Metadata:
                 )
         if _read_list(properties, "vocabulary", str) != list(TOKENS):
             raise ModelError("it was trained on other tokens than this clangpass makes")
-        if _read_list(properties, "candidates", str) != list(CANDIDATES):
+        candidates = tuple(_read_list(properties, "candidates", str))
+        if candidates != CANDIDATES[: len(candidates)]:
             raise ModelError("it scores another list of candidates than this clangpass builds")
         labels = _read(properties, "labels")
         if labels not in ("estimated", "measured"):
@@ -69,6 +70,7 @@ class Metadata:
             measured_gpus=tuple(_read_list(properties, "measured_gpus", str)),
             architecture=str(_read(properties, "architecture")),
             format_version=int(properties[f"{_PREFIX}format_version"]),
+            candidates=candidates,
         )
 
 

@@ -23,6 +23,8 @@ __all__ = ["DEFAULT_MODEL", "INPUT_NAMES", "OUTPUT_NAMES", "Estimates", "Model",
 DEFAULT_MODEL = Path(SHIPPED_MODEL)
 INPUT_NAMES = ("tokens", "launches", "features")
 OUTPUT_NAMES = ("log_speedups", "log_lows")
+UNSCORED = -0.5
+"""The logarithm of the speedup that stands for a candidate which a model does not have."""
 
 _COARSENS_Y = np.array([factors_of(candidate).coarsens_y for candidate in CANDIDATES])
 
@@ -80,6 +82,7 @@ class Model:
             raise ModelError(f"cannot use the model {self.path}: it failed to run ({error})") from None
         if not (np.abs(logs) < 50).all():
             raise ModelError(f"cannot use the model {self.path}: its scores are not numbers, or absurd")
+        logs = np.pad(logs, ((0, 0), (0, 0), (0, len(CANDIDATES) - logs.shape[-1])), constant_values=UNSCORED)
         # A 1D launch has nothing to merge in y, whatever a model says.
         is_flat = launches[:, 0] == 0
         outputs = np.exp(np.where(np.outer(is_flat, _COARSENS_Y), np.minimum(logs, 0), logs))
@@ -90,7 +93,7 @@ def _checked_metadata(session: "onnxruntime.InferenceSession") -> Metadata:
     metadata = Metadata.from_properties(session.get_modelmeta().custom_metadata_map)
     widths = (SEQUENCE_LENGTH, metadata.launch_width, feature_width(metadata.feature_names))
     expected = {name: [width] for name, width in zip(INPUT_NAMES, widths, strict=True)}
-    expected |= {name: [len(CANDIDATES)] for name in OUTPUT_NAMES}
+    expected |= {name: [len(metadata.candidates)] for name in OUTPUT_NAMES}
     actual = {port.name: port.shape[1:] for port in (*session.get_inputs(), *session.get_outputs())}
     if list(actual.items()) != list(expected.items()):
         raise ModelError(f"its inputs and outputs are {actual}, not {expected}")

@@ -19,6 +19,7 @@ TRAITS = (
     *(each.format(access) for access in ("load", "store") for each in (*_OF_ACCESSES, *(f"{k}_{{}}s" for k in _KINDS))),
     *(f"{count}_left_{axis}" for count in ("loads", "sectors") for axis in ("x", "y", "block")),
     *("shared_accesses", "shared_left_x", "shared_left_y", "generic", "unknown_loops", "grid_stride"),
+    *("may_remap", "sectors_left_turned", "ignores_threads", "stepping_loads", "atomics", "uniform_atomics"),
 )
 """What the source shows of a kernel's accesses. docs/model.md defines them."""
 SHAPE_WIDTH = 18

@@ -54,11 +54,6 @@ def tiled(grid: Size, block: Size, lane: str, sm_count: int) -> tuple[Size, Size
     return (across, down, deep), (width, height, depth)
 
 
-def shape_words(grid: Size, block: Size, *, remaps: bool) -> tuple[int, ...]:
-    """A `clangpass::Shape`. Only a twin that remaps needs to be told the sizes along z."""
-    return tuple(word for x, y, z in (grid, block) for word in (x, y | z * remaps << 16))
-
-
 def _fitted(size: int, most: int) -> int:
     """The least power of two that covers it."""
     return min(1 << (size - 1).bit_length(), most)

@@ -6,7 +6,18 @@ _FOLDER = Path(__file__).parent
 DEVICE_HEADERS = [_FOLDER / f"{name}.cuh" for name in ("copies", "remapped", "wide", "ranges")]
 LAUNCH_HEADERS = [
     _FOLDER / f"{name}.h"
-    for name in ("tables", "errors", "devices", "driver", "attributes", "chart", "remapping", "loading", "choice", "launch")
+    for name in (
+        "tables",
+        "errors",
+        "devices",
+        "driver",
+        "attributes",
+        "chart",
+        "remapping",
+        "loading",
+        "choice",
+        "launch",
+    )
 ]
 TUNING_HEADERS = [_FOLDER / "tuning" / name for name in ("record.h", "stopwatch.h", "rota.h")]
 

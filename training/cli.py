@@ -1,6 +1,7 @@
 """`clangpass-train`: its options, and its errors in one line."""
 
 import argparse
+import os
 import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
@@ -12,7 +13,7 @@ from training.errors import run_command
 from training.measure.campaign.running.options import add_run_options
 
 # With these, `rebuild` makes the shipped model.
-KERNELS = 3200
+KERNELS = 3800
 EPOCHS = 120
 SEED = 1
 
@@ -64,6 +65,7 @@ def _parser() -> argparse.ArgumentParser:
     sample = _option("--kernels", positive, _CHECKED_KERNELS, "how many kernels to check")
     epochs = _option("--epochs", positive, EPOCHS, "passes over the corpus")
     seed = _option("--seed", int, SEED, "decides every random choice")
+    jobs = _option("--jobs", positive, len(os.sched_getaffinity(0)), "batches of kernels to count at once")
     output = _option("--model", Path, Path("model.onnx"), "the model file to write")
     model = _option("--model", Path, None, "the model file to judge, if not the shipped one")
     times = argparse.ArgumentParser(add_help=False)
@@ -86,13 +88,14 @@ def _parser() -> argparse.ArgumentParser:
         "generate, train, export and evaluate; resumes",
         work,
         kernels,
+        jobs,
         arch,
         epochs,
         seed,
         output,
         times,
     )
-    add("generate", "generate kernels, and count their work on the emulator", work, kernels, seed)
+    add("generate", "generate kernels, and count their work on the emulator", work, kernels, seed, jobs)
     add("measure", "time the kernels' twins on this machine's GPU; resumes", kernels, seed, _measuring())
     add("train", "train a model from scratch; resumes", work, arch, epochs, seed, times, _database())
     add("finetune", "go on training a model; resumes", work, start, few_epochs, seed, _database(is_required=True))

@@ -36,7 +36,7 @@ _MEASUREMENTS = Path(__file__).parents[1] / "measurements"
 
 
 def generate(options: Namespace) -> None:
-    count_generated(_corpus(options), options.kernels, options.seed, say)
+    count_generated(_corpus(options), options.kernels, options.seed, options.jobs, say)
 
 
 def measure(options: Namespace) -> None:

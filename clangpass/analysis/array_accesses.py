@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from clangpass.analysis.effects import Effects
 from clangpass.analysis.varying.sources import Sources
 from clangpass.frontend import tree
-from clangpass.frontend.tree import Expr, Kind, Node, Variable, unparenthesized
+from clangpass.frontend.tree import Expr, Kind, Node, Type, Variable, unparenthesized
 
 Array = Variable | str
 """A parameter or a local, or the name of a member or a global."""
@@ -93,6 +93,8 @@ class ArrayAccesses:
     def _behind(self, variable: Variable, seen: set[Variable]) -> set[Array]:
         """A pointer that comes out of a call or a conversion is an array of its own."""
         seen.add(variable)
+        if not variable.is_parameter and is_array_of_numbers(variable.type):
+            return set()
         given = self.sources.given[variable]
         assigned = (each.value for each in given if isinstance(each, tree.Assign) and each in self.summary.assigned)
         origins = [each for each in (variable.value, *assigned) if each]
@@ -100,6 +102,12 @@ class ArrayAccesses:
         has_call = any(isinstance(node, tree.Call) for origin in origins for node in origin.walk())
         is_made = variable.type.kind is Kind.POINTER and has_call and not found
         return found | {variable} if variable.is_parameter or is_made else found
+
+
+def is_array_of_numbers(declared: Type) -> bool:
+    element = declared.element if declared.kind is Kind.ARRAY else None
+    is_number = element and element.kind in (Kind.NUMBER, Kind.ENUM, Kind.GENERIC) and not element.is_deduced
+    return bool(element and (is_number or is_array_of_numbers(element)))
 
 
 def is_local_shared(array: Array) -> bool:

@@ -14,6 +14,7 @@ from clangpass.analysis.products.common import CommonProducts, Inputs
 from clangpass.analysis.varying.index_reads import IndexReads
 from clangpass.analysis.varying.sources import Sources
 from clangpass.analysis.varying.threads import Uniformity
+from clangpass.analysis.workload.accesses import Survey
 from clangpass.frontend import tree
 from clangpass.frontend.cuda_calls import is_warp_operation
 from clangpass.frontend.tree import Function, Kernel, Node, Variable
@@ -84,6 +85,10 @@ class Facts:
     def limits(self) -> Limits:
         """Beyond them, its lanes may exchange data after all."""
         return self._exchange.limits
+
+    @cached_property
+    def survey(self) -> Survey:
+        return Survey.of(self.kernel, self.reads, self.scope)
 
     @cached_property
     def uniformity(self) -> Uniformity:

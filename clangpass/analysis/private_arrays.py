@@ -3,8 +3,9 @@
 unsigned char window[3];  ...  order(window, 0, 1);
 """
 
+from clangpass.analysis.array_accesses import is_array_of_numbers
 from clangpass.frontend import tree
-from clangpass.frontend.tree import Expr, Function, Kernel, Kind, Node, Type, Variable, unparenthesized
+from clangpass.frontend.tree import Expr, Function, Kernel, Kind, Node, Variable, unparenthesized
 
 _NUMBERS = (Kind.NUMBER, Kind.ENUM, Kind.GENERIC)
 
@@ -25,7 +26,7 @@ def gets_only_own_arrays(kernel: Kernel, helper: Function, callers: tuple[Functi
         if variable is None or variable.is_shared or variable.is_static or variable.is_extern:
             return False
         if not variable.is_parameter:
-            return _holds_only_numbers(variable.type)
+            return variable.type.kind is Kind.NUMBER or is_array_of_numbers(variable.type)
         return caller is not kernel.function and gets_only_own_arrays(kernel, caller, (helper, *callers))
 
     return bool(calls) and all(
@@ -60,9 +61,3 @@ def _variable_behind(argument: Expr) -> Variable | None:
         case tree.Binary(operator="+", left=inner) if inner.type.element:
             return _variable_behind(inner)
     return None
-
-
-def _holds_only_numbers(declared: Type) -> bool:
-    if declared.kind is Kind.ARRAY and declared.element:
-        return _holds_only_numbers(declared.element)
-    return declared.kind in _NUMBERS and not declared.is_deduced

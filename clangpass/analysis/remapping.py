@@ -1,11 +1,9 @@
 """Whether a kernel's threads may leave their blocks and lanes, and which index the lanes should then follow."""
 
-import functools
 from typing import NamedTuple
 
 from clangpass.analysis.facts import Facts
 from clangpass.analysis.workload.accesses import Survey, stride_of, usual_turns, warp_sectors
-from clangpass.analysis.workload.values import Values
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Node
 from clangpass.records.refusals import Refusal
@@ -41,11 +39,8 @@ def tie_to_launch(facts: Facts) -> Refusal | None:
     return facts.lane_exchange
 
 
-@functools.lru_cache(maxsize=4)
-def best_lane(facts: Facts) -> Lane:
+def best_lane(survey: Survey) -> Lane:
     """In `a[row * n + col]`, it is the index behind `col`."""
-    survey = Survey(Values(facts.kernel, facts.reads))
-    survey.add(facts.scope)
 
     def sectors(index: str) -> float:
         return sum(usual_turns(each.nest) * warp_sectors(each, survey.values, index)[1] for each in survey.accesses)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from clangpass.analysis.workload.estimate import Workload
 from clangpass.decide.kernel_text import reads_y, text_of
-from clangpass.decide.launches import Conditions, Launches, admits
+from clangpass.decide.launches import FEWEST_WAVES_TO_MERGE, WAVES, Conditions, Launches, admits
 from clangpass.frontend.tree import Kernel
 from clangpass.records.chart import Picks
 from clangpass.records.variant import Strategy, Variant
@@ -97,7 +97,7 @@ class Advisor:
         self, question: Question, of_gpus: Mapping[Gpu, float], legal: Sequence[Strategy], expected: Conditions
     ) -> tuple[Variant, ...]:
         """The few variants that together save most time over likely launches, the most useful first."""
-        scores, candidates = self.scores(question, tuple(of_gpus)), self.candidates(legal, is_2d=True)
+        scores, candidates = self.scores(question, tuple(of_gpus)), self.candidates(question, legal, is_2d=True)
         narrow = replace(expected, has_wide_accesses=False)
         gains = self._gains(scores, {each: expected if each.thread[0] > 1 else narrow for each in candidates})
         savings = -np.expm1(-gains[1:].reshape(len(candidates), -1))
@@ -124,9 +124,10 @@ class Advisor:
         best_of_kinds = [each for each in ranked if firsts[_kind(each)] == each]
         return list(dict.fromkeys([*chosen, *best_of_kinds, *ranked]))[: max(TWINS_TO_TUNE, len(chosen))]
 
-    def candidates(self, legal: Sequence[Strategy], *, is_2d: bool) -> list[Variant]:
+    def candidates(self, question: Question, legal: Sequence[Strategy], *, is_2d: bool) -> list[Variant]:
         usable = (each for each in _VARIANTS if is_2d or each.thread[1] == each.block[1] == 1)
-        return [each for each in usable if set(each.strategies) <= set(legal)]
+        may_remap = question.launches.workload.may_remap
+        return [each for each in usable if set(each.needed) <= set(legal) and (may_remap or not each.remaps)]
 
     def pick(self, scores: Scores, twins: Mapping[Variant, Conditions]) -> dict[Gpu, Picks]:
         """What to run at each launch."""
@@ -174,7 +175,7 @@ def _best_together(savings: Column, weights: Column) -> list[int]:
 
 
 def _kind(variant: Variant) -> tuple[object, ...]:
-    return variant.strategies, variant.thread[1] > 1
+    return ("remaps",) if variant.remaps else (variant.strategies, variant.thread[1] > 1)
 
 
 @functools.cache
@@ -182,4 +183,5 @@ def _admitted(
     gpus: tuple[Gpu, ...], blocks: tuple[tuple[int, int], ...], variant: Variant, twin: Conditions
 ) -> NDArray[np.bool_]:
     found = [admits(gpu, block, variant, twin) for gpu in gpus for block in blocks]
-    return np.reshape(found, (len(gpus), len(blocks), 1, 1, 1))
+    has_work = [variant.remaps or each >= FEWEST_WAVES_TO_MERGE for each in WAVES]
+    return np.asarray(np.reshape(found, (len(gpus), len(blocks), 1, 1, 1)) & has_work)

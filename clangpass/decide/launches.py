@@ -45,6 +45,8 @@ WAVES = {
     96: 4,
     384: 3,
 }
+FEWEST_WAVES_TO_MERGE = 0.25
+"""Below it SMs stand idle, and only a twin that remaps can give them work."""
 TURNS: dict[int, float] = {1: 0.3, 4: 1, 16: 1, 64: 2, 512: 3}
 FILLS = {0.2: 1, 4: 1.01}
 """Of two levels that are as likely, the one with the hundredth more is shown as typical."""

@@ -13,7 +13,7 @@ from functools import cached_property
 from math import prod
 
 from clangpass.records.variant import STRATEGIES, Strategy, Variant
-from predictor.tiling import LANES, Size, lane_in, shape_words, tiled
+from predictor.tiling import LANES, Size, lane_in, tiled
 
 INDICES: dict[Strategy, str] = {"thread": "threadIdx", "block": "blockIdx"}
 
@@ -109,5 +109,5 @@ class Mapping:
         return tiled(*merged, self.lane, sm_count) if self.variant.remaps else merged
 
     def shape_argument(self, grid: Size, block: Size) -> bytes:
-        """A twin's first argument: the launch that the program asked for."""
-        return struct.pack("<4I", *shape_words(grid, block, remaps=self.variant.remaps))
+        """A twin's first argument: the launch that the program asked for. One that remaps is told the sizes along z too."""
+        return b"".join(struct.pack("<IHH", x, y, z * self.variant.remaps) for x, y, z in (grid, block))

@@ -8,7 +8,7 @@ neighbours, and ends where a vector is full.
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from predictor.candidates import Factors, factors_of
+from predictor.candidates import Factors, factors_of, remaps
 from predictor.gpus import MAX_REGISTERS_PER_THREAD
 from training.kernels.generator.kernel import Shape
 from training.kernels.sample import ORIGINAL, Probed, Sample
@@ -28,6 +28,7 @@ def can_launch(sample: Sample, factors: Factors, block: Shape) -> bool:
 
 
 def derive(probed: Probed, factors: Factors, longest_run: int) -> Counts:
+    probed = {name: counts for name, counts in probed.items() if not remaps(name)}
     for name, counts in probed.items():
         if factors == (Factors() if name == ORIGINAL else factors_of(name)):
             return counts

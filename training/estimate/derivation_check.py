@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from predictor.candidates import CANDIDATES, Factors, factors_of
+from predictor.candidates import CANDIDATES, Factors, factors_of, remaps
 from predictor.gpus import COMMON, WARP_SIZE
 from predictor.query import Query
 from training.estimate.derivation import can_launch
@@ -54,7 +54,9 @@ def _built_twins(kernels: Sequence[GeneratedKernel], samples: dict[str, Sample])
     candidates = [
         candidate
         for candidate in CANDIDATES
-        if candidate not in probes and can_launch(typical, factors_of(candidate), _block(kernels[0]))
+        if candidate not in probes
+        and not remaps(candidate)
+        and can_launch(typical, factors_of(candidate), _block(kernels[0]))
     ]
     built: list[dict[str, Counts]] = [{} for _ in kernels]
     with tempfile.TemporaryDirectory(prefix="clangpass-train-") as folder:

@@ -1,16 +1,19 @@
 """Estimated speedups of a sample's candidates, at launches that are drawn at random."""
 
+import functools
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from random import Random
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from predictor.candidates import CANDIDATES, Factors, factors_of
+from predictor.candidates import CANDIDATES, Factors, factors_of, remaps
 from predictor.gpus import COMMON, GPUS, WARP_SIZE, Gpu, resident_blocks
-from predictor.query import Effort, Query
+from predictor.query import TRAITS, Effort, Query
+from predictor.tiling import LANES, tiled
 from training.estimate.constants import FITTED, Constants
 from training.estimate.cost_model import Column, Demands, estimated_ns
 from training.estimate.derivation import can_launch, derive
@@ -26,10 +29,16 @@ _MORE_SECTORS = 1.1
 
 _FACTORS = {ORIGINAL: Factors(), **{candidate: factors_of(candidate) for candidate in CANDIDATES}}
 _OTHER_DIMENSION_SHARE = 0.08
-_LOG2_WAVES = (-6.0, 11.0)
-_LOG2_DECISIVE_WAVES = (-2.5, 7.0)
+_LOG2_WAVES = {(-6.0, 11.0): 3, (-2.5, 7.0): 6, (-8.0, -2.5): 2}
+"""Any number; where merging starts to gain; where SMs stand idle."""
+_LONE_THREAD: Shape = (1, 1)
+_LONE_THREAD_SHARES = {False: 0.03, True: 0.75}
+"""Of a kernel's launches, by whether it is written for blocks of one thread."""
+_REMAPS = np.array(list(map(remaps, CANDIDATES)))
 _LONG_LOOP, _MOST_TURNS, _GROWTH_OF_SHORT_LOOP = 16, 1024, 64
 _FIELD = {name: place for place, name in enumerate(Work._fields)}
+
+_resident = functools.cache(resident_blocks)
 
 
 class _Versions(NamedTuple):
@@ -53,13 +62,15 @@ class Estimator:
         self._built = built or {}
         self._versions: dict[Shape, _Versions] = {}
         self._derivations: dict[tuple[str, int, float], Counts] = {}
-        self._resident: dict[tuple[Gpu, Shape], list[int]] = {}
+        self._traits = dict(zip(TRAITS, sample.traits, strict=True))
         self._reach = np.array(sample.counted.reach)
         self._reach_growth = self._growth(self._reach, np.array((sample.shorter or sample.counted).reach))
 
     def speedups(self, queries: Sequence[Query]) -> NDArray[np.float32]:
         """[queries, candidates]."""
         table = np.full((len(queries), len(CANDIDATES)), SLOWEST, np.float32)
+        if self._traits["may_remap"] and not any(map(remaps, self._sample.at_width(0))):
+            table[:, _REMAPS] = np.nan  # they were not counted
         for gpu in {each.gpu for each in queries}:
             own = {row: self.demands(each) for row, each in enumerate(queries) if each.gpu == gpu}
             demands = Demands.of(np.concatenate([rows for _, rows in own.values()]))
@@ -79,6 +90,12 @@ class Estimator:
     def draw(self, random: Random, as_written: bool = False) -> Query:
         """Unless `as_written`, the L2 is also fuller or emptier than it would be: builds ask that."""
         shape, counted = draw_query(random, self._sample.is_2d, as_written), self._sample.counted.turns
+        lone_share = (
+            _LONE_THREAD_SHARES[True]
+            if self._sample.has_lone_threads
+            else _LONE_THREAD_SHARES[False] * (not as_written)
+        )
+        shape = replace(shape, block=_LONE_THREAD) if random.random() < lone_share else shape
         most = _MOST_TURNS if counted >= _LONG_LOOP else counted * _GROWTH_OF_SHORT_LOOP
         turns = math.exp(random.uniform(0, math.log(most))) if self._sample.shorter else counted
         query = self.query(shape.gpu, shape.block, shape.waves, turns)
@@ -98,19 +115,26 @@ class Estimator:
         )
         footprint = footprint._replace(reread_bytes=min(footprint.reread_bytes, footprint.bytes))
         factors, count = versions.factors, len(versions.names)
-        threads = math.prod(query.block) // factors[:, :2].prod(axis=1)
+        grids, blocks = self._launches(versions, grid, query)
+        threads = blocks.prod(axis=1)
         work = versions.work + versions.growth * (effort.turns - self._sample.counted.turns)
-        work[:, _FIELD["block_load_sectors"]] = self._block_sectors(work, query.block, factors, effort.turns)
+        work[:, _FIELD["block_load_sectors"]] = self._block_sectors(
+            work, query.block, blocks * factors[:, :2] * factors[:, 2:], effort.turns
+        )
         for access in ("load", "store"):  # part of a warp makes as many requests as a whole one
-            work[:, _FIELD[f"{access}_requests"]] *= np.maximum(WARP_SIZE / threads, 1)
-            work[:, _FIELD[f"{access}_lines"]] = work[
-                :, [_FIELD[f"{access}_{each}"] for each in ("lines", "requests")]
-            ].max(1)
+            requests = work[:, _FIELD[f"{access}_requests"]]
+            requests *= 1 if self._sample.has_lone_threads else np.maximum(WARP_SIZE / threads, 1)
+            for each in (_FIELD[f"{access}_lines"], _FIELD[f"{access}_sectors"]):
+                work[:, each] = np.maximum(work[:, each], requests)
+        shared = round(versions.work[0, _FIELD["shared_bytes"]] * math.prod(query.block))
+        resident = [
+            _resident(query.gpu, *each, shared) for each in zip(threads.tolist(), versions.registers, strict=True)
+        ]
         columns = (
             work * factors.prod(axis=1, keepdims=True),
             np.broadcast_to(footprint, (count, len(footprint))),
-            np.maximum(np.array(grid) / factors[:, 2:], 1),
-            np.transpose([np.ones(count), threads, self._resident_in(query.gpu, query.block), np.ones(count)]),
+            grids,
+            np.transpose([np.ones(count), threads, resident, np.ones(count)]),
         )
         return versions.names, np.hstack(columns)
 
@@ -123,8 +147,10 @@ class Estimator:
         if block not in self._versions:
             sample = self._sample
             # The counts of a 1D kernel say nothing about a 2D launch of it, so no gain is claimed there.
-            fitting = (name for name in CANDIDATES if can_launch(sample, _FACTORS[name], block))
-            names = [ORIGINAL, *(fitting if sample.is_2d or block[1] == 1 else ())]
+            is_as_written = block == _LONE_THREAD if sample.has_lone_threads else sample.is_2d or block[1] == 1
+            counted = [each.counts[sample.probed_width(block[0])] for each in (sample.counted, sample.shorter) if each]
+            fitting = (name for name in CANDIDATES if is_as_written and can_launch(sample, _FACTORS[name], block))
+            names = [ORIGINAL, *(name for name in fitting if not remaps(name) or all(name in each for each in counted))]
             counts = [self._built.get(name) or self._derived(sample.counted, name, block[0]) for name in names]
             shorter = [self._derived(sample.shorter or sample.counted, name, block[0]).work for name in names]
             work = np.array([each.work for each in counts])
@@ -140,7 +166,8 @@ class Estimator:
     def _derived(self, counted: Counted, name: str, width: int) -> Counts:
         key = name, self._sample.probed_width(width), counted.turns
         if key not in self._derivations:
-            self._derivations[key] = derive(counted.counts[key[1]], _FACTORS[name], self._sample.longest_run)
+            probed = counted.counts[key[1]]
+            self._derivations[key] = probed.get(name) or derive(probed, _FACTORS[name], self._sample.longest_run)
         return self._derivations[key]
 
     def _growth(self, full: Column, shorter: Column) -> Column:
@@ -148,15 +175,20 @@ class Estimator:
         turns, fewer = self._sample.counted.turns, self._sample.shorter
         return np.clip((full - shorter) / (turns - fewer.turns), 0, full / turns) if fewer else np.zeros_like(full)
 
-    def _resident_in(self, gpu: Gpu, block: Shape) -> list[int]:
-        if (gpu, block) not in self._resident:
-            versions, threads = self._versions_in(block), math.prod(block)
-            shared = round(versions.work[0, _FIELD["shared_bytes"]] * threads)
-            self._resident[gpu, block] = [
-                resident_blocks(gpu, threads // int(each[0] * each[1]), registers, shared)
-                for each, registers in zip(versions.factors, versions.registers, strict=True)
-            ]
-        return self._resident[gpu, block]
+    def _launches(
+        self, versions: _Versions, grid: tuple[float, float], query: Query
+    ) -> tuple[Column, NDArray[np.int64]]:
+        """Each version's grid and block, along the x and y of the original's."""
+        factors = versions.factors
+        grids, blocks = np.maximum(np.array(grid) / factors[:, 2:], 1), np.array(query.block) // factors[:, :2]
+        is_turned = self._sample.is_2d and query.block[1] > 1 and self._traits["sectors_left_turned"] < 1
+        whole_grid = (round(grid[0]), round(grid[1]), 1)
+        for row in (row for row, name in enumerate(versions.names) if remaps(name)):
+            width, height = blocks[row].tolist()
+            if own := tiled(whole_grid, (width, height, 1), LANES[is_turned], query.gpu.sm_count):
+                blocks[row] = own[1][1::-1] if is_turned else own[1][:2]
+                grids[row] = np.maximum(np.array(grid) * (width, height) / blocks[row], 1)
+        return grids, blocks
 
     def _reach_at(self, turns: float) -> Reach:
         sizes = self._reach + self._reach_growth * (turns - self._sample.counted.turns)
@@ -165,8 +197,8 @@ class Estimator:
     def _footprint(self, grid: tuple[float, float], block: Shape, turns: float) -> Footprint:
         return self._reach_at(turns).over((grid[0] * block[0], grid[1] * block[1], 1))
 
-    def _block_sectors(self, work: Column, block: Shape, factors: NDArray[np.int64], turns: float) -> Column:
-        """A larger block shares more of what it reads than the one that was counted."""
+    def _block_sectors(self, work: Column, block: Shape, tiles: NDArray[np.int64], turns: float) -> Column:
+        """A larger block shares more of what it reads than the one that was counted. `tiles` are in logical threads."""
         sample, counted = self._sample, work[:, _FIELD["block_load_sectors"]]
         has_fixed_block = sample.is_2d and len(sample.counted.counts) == 1
         if has_fixed_block or sample.at_width(block[0])[ORIGINAL].work.shares_with_block:
@@ -179,7 +211,7 @@ class Estimator:
             )
 
         probed = per_thread(sample.probed_width(block[0]), BLOCK_2D[1] if sample.is_2d else 1)
-        merged = per_thread(block[0] * factors[:, 2], block[1] * factors[:, 3])
+        merged = per_thread(tiles[:, 0], tiles[:, 1])
         return np.asarray(np.minimum(counted[0] * merged / max(float(probed), 1e-9), work[:, _FIELD["load_sectors"]]))
 
 
@@ -196,5 +228,5 @@ def draw_query(random: Random, is_2d: bool, as_written: bool = False) -> Query:
     is_other = not as_written and random.random() < _OTHER_DIMENSION_SHARE
     blocks = BLOCKS_2D if is_2d != is_other else BLOCKS_1D
     (block,) = random.choices(list(blocks), list(blocks.values()))
-    waves = math.exp2(random.uniform(*random.choice((_LOG2_WAVES, _LOG2_DECISIVE_WAVES, _LOG2_DECISIVE_WAVES))))
+    waves = math.exp2(random.uniform(*random.choices(list(_LOG2_WAVES), list(_LOG2_WAVES.values()))[0]))
     return Query(random.choice(random.choice((COMMON, GPUS))), block, waves)

@@ -1,6 +1,6 @@
 """Builds generated kernels and their twins with the wrapper, and counts on the emulator what each does."""
 
-import re
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,8 +12,8 @@ from clangpass.analysis.workload.estimate import Workload, workload_of
 from clangpass.frontend.kernels import find_kernels
 from clangpass.frontend.source import Source
 from clangpass.frontend.tree import Kernel
-from clangpass.records.variant import Variant
 from ir_features.emulator import run_program
+from ir_features.emulator.twins import variant_in
 from ir_features.ptx import Module, parse_module
 from training.errors import TrainingError
 from training.kernels.compiler import compile_file, environment
@@ -25,7 +25,6 @@ from training.kernels.work import SECTOR_BYTES, Counts, Reach, Work
 ARCHITECTURE = "sm_90"
 
 _FLAGS = (f"-arch={ARCHITECTURE}", f"-I{HARNESS.parent}")
-_TWIN_MARK = "_clangpass_"
 _SCALE_2D = 4
 
 
@@ -38,6 +37,17 @@ class KernelFailed(TrainingError):
 def at_counting_size(kernel: GeneratedKernel) -> GeneratedKernel:
     """A twin's edges run in sequence, and on a small plane they would weigh more than in any real launch."""
     return enlarged(kernel, _SCALE_2D) if kernel.is_2d else kernel
+
+
+def workloads_of(kernels: Sequence[GeneratedKernel]) -> list[Workload]:
+    with tempfile.TemporaryDirectory(prefix="clangpass-train-") as folder:
+        source, preprocessed = Path(folder, "kernels.cu"), Path(folder, "kernels.ii")
+        source.write_text(program_source(kernels))
+        compile_file(source, preprocessed, [*_FLAGS, "-E"], {"CLANGPASS_DISABLE": "1"})
+        found = {
+            each.name: each for each in find_kernels(Source.read(preprocessed), "c++17") if isinstance(each, Kernel)
+        }
+        return [workload_of(Facts(found[each.name], IndexReads())) for each in kernels]
 
 
 @dataclass(frozen=True)
@@ -71,22 +81,13 @@ class Program:
         module = parse_module(ptx.read_text())
         return module, [next(entry for entry in module.functions if kernel.name in entry) for kernel in self.kernels]
 
-    def workloads(self) -> list[Workload]:
-        preprocessed = self.source.with_suffix(".ii")
-        compile_file(self.source, preprocessed, [*_FLAGS, "-E"], {"CLANGPASS_DISABLE": "1"})
-        found = {
-            each.name: each for each in find_kernels(Source.read(preprocessed), "c++17") if isinstance(each, Kernel)
-        }
-        return [workload_of(Facts(found[each.name], IndexReads())) for each in self.kernels]
-
     def count(self, launches: Sequence[Launch], variant: str | None) -> dict[Launch, tuple[Counts, Reach]]:
         """The counts of `variant`, or of the originals. A launch is left out where the wrapper refused the twin."""
         _, records = self._run(launches, variant, order="forward", count=True)
-        mark = _TWIN_MARK + (Variant.parse(variant).identifier if variant else "")
         return {
             launch: (self._counts(launch, record), Reach.by_threads(record))
             for launch, record in zip(launches, records, strict=True)
-            if not variant or re.search(rf"{mark}[A-Z]", record["kernel"])
+            if variant_in(record["kernel"]) == variant
         }
 
     def _counts(self, launch: Launch, record: dict[str, Any]) -> Counts:

@@ -1,17 +1,30 @@
 """Turns generated kernels into samples: counts of the original and of a few twins, in blocks of several widths."""
 
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from clangpass.analysis.workload.estimate import Workload
+from clangpass.records.formula import Formula
 from ir_features.static import kernel_features
+from predictor.candidates import remaps
 from predictor.query import REGISTERS
-from training.kernels.counting import KernelFailed, Program, at_counting_size
+from training.kernels.counting import KernelFailed, Program, at_counting_size, workloads_of
 from training.kernels.generator.elements import SIZES
 from training.kernels.generator.kernel import GeneratedKernel, Shape
 from training.kernels.generator.program import Launch
-from training.kernels.sample import ORIGINAL, PROBES_1D, PROBES_2D, Counted, Probed, Sample
+from training.kernels.sample import (
+    ORIGINAL,
+    PROBES_1D,
+    PROBES_2D,
+    REMAPPED,
+    REMAPPED_1D,
+    REMAPPED_2D,
+    Counted,
+    Probed,
+    Sample,
+)
 from training.kernels.work import Reach
 
 # A warp that spans several short rows touches other sectors than one that lies in a single row.
@@ -21,16 +34,29 @@ VECTOR_BYTES = 16
 
 def probe(kernels: Sequence[GeneratedKernel]) -> list[Sample]:
     """A sample of each kernel, except those of which the wrapper refuses a probe."""
+    groups: dict[tuple[bool, tuple[str, ...]], list[tuple[GeneratedKernel, Workload]]] = defaultdict(list)
+    for kernel, workload in zip(kernels, workloads_of(list(map(at_counting_size, kernels))), strict=True):
+        groups[kernel.is_2d, _remapped(kernel, workload)].append((kernel, workload))
     samples: list[Sample] = []
-    for is_2d, probes in ((False, PROBES_1D), (True, PROBES_2D)):
-        if alike := [kernel for kernel in kernels if kernel.is_2d == is_2d]:
-            with tempfile.TemporaryDirectory(prefix="clangpass-train-") as folder:
-                samples += _samples(Program.build(list(map(at_counting_size, alike)), probes, Path(folder)), alike)
+    for (is_2d, remapped), pairs in groups.items():
+        alike, variants = [kernel for kernel, _ in pairs], (*(PROBES_2D if is_2d else PROBES_1D), *remapped)
+        with tempfile.TemporaryDirectory(prefix="clangpass-train-") as folder:
+            program = Program.build(list(map(at_counting_size, alike)), variants, Path(folder))
+            samples += _samples(program, alike, [workload for _, workload in pairs])
     return sorted(samples, key=lambda sample: sample.name)
 
 
-def _samples(program: Program, as_written: Sequence[GeneratedKernel]) -> Iterator[Sample]:
-    workloads = program.workloads()
+def _remapped(kernel: GeneratedKernel, workload: Workload) -> tuple[str, ...]:
+    if not workload.may_remap:
+        return ()
+    if workload.ignores_threads or not (workload.is_turned or workload.turns != Formula.of(1)):
+        return REMAPPED
+    return REMAPPED_2D if kernel.is_2d else REMAPPED_1D
+
+
+def _samples(
+    program: Program, as_written: Sequence[GeneratedKernel], workloads: Sequence[Workload]
+) -> Iterator[Sample]:
     counted = _count(program, workloads, dict.fromkeys(range(len(workloads)), frozenset()))
     shorter = _count_shorter(program, workloads, counted)
     module, entries = program.originals()
@@ -65,7 +91,7 @@ def _count(program: Program, workloads: Sequence[Workload], halved: Mapping[int,
             _turns(program.kernels[position], workloads[position], halved[position]), counts, reaches[position]
         )
         for position, counts in found.items()
-        if all(len(probed) > len(program.variants) for probed in counts.values())
+        if all(each in probed or remaps(each) for probed in counts.values() for each in program.variants)
     }
 
 

@@ -10,9 +10,13 @@ ORIGINAL = "original"
 # The twins that are really built. A thread's copies are neighbours and a block's are not, so each axis needs both.
 PROBES_1D = ("block:4", "thread:4")
 PROBES_2D = (*PROBES_1D, "block:1x4", "thread:1x4", "thread:2", "thread:2x2")
+# Each candidate that remaps is counted itself. One that merges too is offered only to kernels that loop or are turned.
+REMAPPED = ("remap",)
+REMAPPED_1D = (*REMAPPED, "thread:4,remap")
+REMAPPED_2D = (*REMAPPED_1D, "thread:1x4,remap", "thread:4x4,remap")
 
 Probed = dict[str, Counts]
-"""Of ORIGINAL and of each probe."""
+"""Of ORIGINAL, of each probe, and of the twins that remap, as far as the kernel has any."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,11 @@ class Sample:
     @property
     def hash(self) -> str:
         return kernel_hash(self.name, self.source)
+
+    @property
+    def has_lone_threads(self) -> bool:
+        """Whether it is written for blocks of one thread."""
+        return self.counted.counts.keys() == {1}
 
     def probed_width(self, width: int) -> int:
         """That of the widest block that is no wider, or else of the narrowest."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from random import Random
 
 from ir_features.static import FEATURE_NAMES
+from predictor.candidates import CANDIDATES
 from predictor.gpus import Gpu, gpu_for
 from predictor.metadata import Metadata
 from predictor.model import Model
@@ -79,7 +80,8 @@ def on_top_of(path: Path | None, recorded: Recorded, epochs: int, seed: int) -> 
     old = model.metadata
     origin = f"{old.origin}; fine-tuned on {recorded.description}"
     labels = old.labels if recorded.labels == "measured" else "estimated"
-    metadata = _measured_on(replace(old, labels=labels, origin=origin, format_version=_WITHOUT_EFFORT), replaced)
+    metadata = replace(old, labels=labels, origin=origin, format_version=_WITHOUT_EFFORT, candidates=CANDIDATES)
+    metadata = _measured_on(metadata, replaced)
     return Lesson(training, sides.calibration, metadata, epochs, seed, network_in(model, metadata), LEARNING_RATE / 4)
 
 

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from predictor.candidates import CANDIDATES
 from predictor.metadata import Metadata
+from predictor.model import UNSCORED
 from predictor.query import LAUNCH_WIDTH, SHAPE_WIDTH, feature_width
 from training.errors import TrainingError
 from training.model.architectures import ARCHITECTURES
@@ -56,6 +57,11 @@ class SpeedupNetwork(nn.Module):
         given, joining = len(weights["launch_scale.mean"]), weights["join_query.weight"]
         cut = {name: each[:kept] for name, each in weights.items() if name.startswith("launch_scale.")}
         cut["join_query.weight"] = torch.cat([joining[:, :kept], joining[:, given:]], dim=1)
+        # A model with fewer candidates starts out expecting a loss from the others.
+        for layer, bias in (("output", UNSCORED), ("spread.1", 0)):
+            missing = len(CANDIDATES) - len(weights[f"{layer}.bias"])
+            cut[f"{layer}.weight"] = nn.functional.pad(weights[f"{layer}.weight"], (0, 0, 0, missing))
+            cut[f"{layer}.bias"] = nn.functional.pad(weights[f"{layer}.bias"], (0, missing), value=bias)
         network = cls(metadata.feature_names, metadata.architecture, kept, widths)
         network.load_state_dict({**weights, **cut})
         return network

@@ -17,7 +17,7 @@ from training.store.opening import Corpus, open_corpus, printable, transaction
 from training.store.times import row_id
 
 GENERATED = "generated"
-_RECORD_FORMAT = 3
+_RECORD_FORMAT = 4
 _VERSION = f"{_RECORD_FORMAT}.{FEATURES_VERSION}"
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from clangpass.analysis.addresses.places import is_argument, is_shared, origin_of
 from clangpass.analysis.addresses.polynomial import Atom, Polynomial
 from clangpass.analysis.addresses.scope import Scope
+from clangpass.analysis.varying.index_reads import IndexReads
 from clangpass.analysis.workload.trips import AnyLoop, trips_of
 from clangpass.analysis.workload.values import Values
 from clangpass.frontend import tree
@@ -41,6 +42,7 @@ class Access:
     """None for a template's type."""
     is_store: bool
     nest: Nest
+    is_atomic: bool = False
 
 
 @dataclass
@@ -56,6 +58,12 @@ class Survey:
     _calls: int = 0
     _seen: set[tuple[Access, str]] = field(default_factory=set)
 
+    @classmethod
+    def of(cls, kernel: tree.Kernel, reads: IndexReads, scope: Scope, hidden: Sequence[range] = ()) -> "Survey":
+        survey = cls(Values(kernel, reads), hidden)
+        survey.add(scope)
+        return survey
+
     def add(self, scope: Scope, outer: Nest = ()) -> None:
         nodes, summary = list(scope.body.walk()), scope.effects.of(scope.body)
         loops = [Turning(each, trips_of(each, scope, self.values)) for each in nodes if isinstance(each, AnyLoop)]
@@ -69,7 +77,9 @@ class Survey:
                 continue
             if len(self._seen) < _MAX_ACCESSES and (space := self._space_of(place, scope)) is not None:
                 address, element = self.values.element(place, scope)
-                access = Access(address, element.bytes, is_store, nest_of(place))
+                access = Access(
+                    address, element.bytes, is_store, nest_of(place), is_store and isinstance(place, tree.Call)
+                )
                 key = access, place.name if isinstance(place, tree.Member) else ""
                 space += [] if key in self._seen else [access]  # the compiler loads a value once
                 self._seen.add(key)

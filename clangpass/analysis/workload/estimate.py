@@ -13,6 +13,7 @@ from operator import mul
 
 from clangpass.analysis.addresses.polynomial import Atom
 from clangpass.analysis.facts import Facts
+from clangpass.analysis.remapping import best_lane, tie_to_launch
 from clangpass.analysis.workload.accesses import (
     UNKNOWN_TRIPS,
     USUAL_BYTES,
@@ -42,8 +43,20 @@ class Workload:
     bytes: Formula
     """Of global memory that the launch touches."""
     traits: tuple[float, ...]
-    ignores_threads: bool = False
-    """It never reads `threadIdx`, so its blocks are likely to have one thread."""
+
+    @property
+    def may_remap(self) -> bool:
+        return self._has("may_remap")
+
+    @property
+    def is_turned(self) -> bool:
+        """Whether a twin that remaps has its lanes follow another index."""
+        return self.traits[TRAITS.index("sectors_left_turned")] < 1
+
+    @property
+    def ignores_threads(self) -> bool:
+        """It never reads `threadIdx`, so its blocks are likely to have one thread."""
+        return self._has("ignores_threads")
 
     @property
     def has_unknown_loops(self) -> bool:
@@ -68,8 +81,13 @@ class Workload:
 
 def workload_of(facts: Facts, generic_bytes: int = USUAL_BYTES, hidden: Sequence[range] = ()) -> Workload:
     """`generic_bytes` is the size of a template's elements. Accesses at `hidden` offsets are left out."""
-    survey = Survey(Values(facts.kernel, facts.reads), hidden)
-    survey.add(facts.scope)
+    survey = Survey.of(facts.kernel, facts.reads, facts.scope, hidden) if hidden else facts.survey
+    may_remap = not tie_to_launch(facts)
+    of_launch = {
+        "may_remap": may_remap,
+        "sectors_left_turned": best_lane(survey).sectors_left if may_remap else 1,
+        "ignores_threads": "threadIdx" not in facts.reads.of_function(facts.kernel.function),
+    }
     outer = {turning for nest in survey.nests for turning in nest[:-1]}
     innermost = [nest for nest in survey.nests if nest[-1] not in outer]
     by_array: dict[frozenset[Atom], list[Formula]] = {}
@@ -78,8 +96,7 @@ def workload_of(facts: Facts, generic_bytes: int = USUAL_BYTES, hidden: Sequence
     return Workload(
         _shortened(sum(map(_turns, innermost), Formula.of(not innermost))),
         _shortened(sum((max(each, key=_usual) for each in by_array.values()), Formula())),
-        traits_of(survey, max(sum(map(usual_turns, innermost)), 1)),
-        "threadIdx" not in facts.reads.of_function(facts.kernel.function),
+        traits_of(survey, max(sum(map(usual_turns, innermost)), 1), of_launch),
     )
 
 

@@ -1,7 +1,7 @@
 """Sums up how a kernel's accesses move from thread to thread, which its tokens show only to a careful reader."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from clangpass.analysis.addresses.polynomial import Atom, Polynomial
@@ -35,12 +35,12 @@ def array_of(access: Access) -> frozenset[Atom]:
     return frozenset(each for each in access.address.atoms if each.is_address)
 
 
-def traits_of(survey: Survey, turns: float) -> tuple[float, ...]:
+def traits_of(survey: Survey, turns: float, given: Mapping[str, float]) -> tuple[float, ...]:
     """In the order of TRAITS. `turns` are those that `usual_turns` gives the whole kernel."""
     values = survey.values
     everything = [_weighed(each, values, turns) for each in survey.accesses]
     loads, stores = ([each for each in everything if each.access.is_store == kind] for kind in (False, True))
-    found: dict[str, float] = defaultdict(float)
+    found: dict[str, float] = defaultdict(float, given)
     for name, group in (("load", loads), ("store", stores)):
         total = sum(each.weight for each in group)
         found[f"{name}s"] = total
@@ -59,6 +59,10 @@ def traits_of(survey: Survey, turns: float) -> tuple[float, ...]:
     shared_loads = [_weighed(each, values, turns) for each in survey.shared if not each.is_store]
     for name, index in (("x", _LANE), ("y", _ROW)):
         found[f"shared_left_{name}"], _ = _left_by_merging(shared_loads, index)
+    found["stepping_loads"] = sum(each.weight for each in loads if _walks(each.access))
+    atomics = [each for each in stores if each.access.is_atomic]
+    found["atomics"] = sum(each.weight for each in atomics)
+    found["uniform_atomics"] = sum(each.weight for each in atomics if not each.access.address.axes)
     found["generic"] = any(each.bytes is None for each in survey.accesses)
     found["unknown_loops"] = any(each[-1].trips is None for each in survey.nests)
     found["grid_stride"] = any(trips.operands & {0, 1} for each in survey.nests if (trips := each[-1].trips))

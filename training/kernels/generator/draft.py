@@ -25,6 +25,8 @@ class Draft:
     def __init__(self, seed: str, scale: int = 1) -> None:
         self.seed = seed
         self.is_wide = WIDE_MARK in seed
+        self.is_turned = False
+        """Neighbouring threads take neighbouring rows. The planes must then be square."""
         self.random = Random(seed)
         # Light kernels run on enough threads that the edges hardly count. Kernels with long loops run on fewer.
         self.length = 4096 * scale**2

@@ -1,5 +1,6 @@
 """Draws kernels from all families until there are enough that differ by more than their names."""
 
+import math
 from collections.abc import Callable, Iterator
 from itertools import count
 
@@ -11,6 +12,7 @@ from training.kernels.generator import (
     indexed,
     layouts,
     loops,
+    naive,
     pictures,
     products,
     reductions,
@@ -120,7 +122,7 @@ WIDE_FAMILIES: dict[Callable[[Draft], list[str]], int] = {
 WIDE_KERNELS = 2600
 """Up to this number they come from WIDE_FAMILIES."""
 
-# The last add weight where the choice between twins is hardest: 2D kernels and loops whose threads share loads.
+# The next add weight where the choice between twins is hardest: 2D kernels and loops whose threads share loads.
 SHARING_FAMILIES: dict[Callable[[Draft], list[str]], int] = {
     products.matrix_product: 60,
     products.sums_of_products: 50,
@@ -142,14 +144,38 @@ SHARING_FAMILIES: dict[Callable[[Draft], list[str]], int] = {
     tiles.tiled_stencil_2d: 15,
     reductions.tree_reduction: 10,
 }
-_SHARING_MARK = f"{WIDE_MARK}sharing/"
+SHARING_KERNELS = 3200
+
+# The last gain from a twin's forms and its own launch, more than from merging.
+NAIVE_FAMILIES: dict[Callable[[Draft], list[str]], int] = {
+    naive.rows_along_x: 100,
+    naive.one_thread_a_block: 60,
+    naive.sums_in_memory: 90,
+    naive.line_updates: 70,
+    naive.window: 70,
+    naive.members_in_place: 35,
+    naive.map_and_total: 25,
+    products.sums_of_products: 25,
+    products.matrix_product: 25,
+    arithmetic.iteration: 40,
+    arithmetic.hashing: 25,
+    layouts.flattened: 15,
+    tensors.per_channel: 20,
+}
+_STAGES = (
+    (FIRST_KERNELS, "/", FAMILIES),
+    (WIDE_KERNELS, WIDE_MARK, WIDE_FAMILIES),
+    (SHARING_KERNELS, f"{WIDE_MARK}sharing/", SHARING_FAMILIES),
+    (math.inf, f"{WIDE_MARK}naive/", NAIVE_FAMILIES),
+)
+"""Where each ends, the mark in its drafts' seeds, and its families."""
 
 
 def generate(seed: int) -> Iterator[GeneratedKernel]:
     """An endless stream of kernels, no two of which have the same tokens."""
     seen: set[tuple[str, ...]] = set()
     for attempt in count():
-        mark = "/" if len(seen) < FIRST_KERNELS else WIDE_MARK if len(seen) < WIDE_KERNELS else _SHARING_MARK
+        mark = next(mark for end, mark, _ in _STAGES if len(seen) < end)
         kernel = _write(f"kernel{len(seen):06d}", Draft(f"{seed}{mark}{attempt}"))
         tokens = tuple(tokenize(kernel.text))
         if tokens not in seen:
@@ -163,6 +189,5 @@ def enlarged(kernel: GeneratedKernel, scale: int) -> GeneratedKernel:
 
 
 def _write(name: str, draft: Draft) -> GeneratedKernel:
-    later = SHARING_FAMILIES if _SHARING_MARK in draft.seed else WIDE_FAMILIES
-    family = draft.weighted(later if draft.is_wide else FAMILIES)
+    family = draft.weighted(next(families for _, mark, families in reversed(_STAGES) if mark in draft.seed))
     return draft.finish(name, family.__name__, family(draft))

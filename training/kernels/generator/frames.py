@@ -52,10 +52,10 @@ def frame_1d(draft: Draft, length: int, body: list[str], margin: int = 0) -> lis
 def frame_2d(draft: Draft, plane: Shape, body: list[str], margin: int = 0) -> list[str]:
     """Runs `body` for each (x, y) that is at least `margin` from the edges."""
     draft.threads, draft.block = plane, BLOCK_2D
-    if draft.is_wide and not margin and draft.chance(0.45):
+    if draft.is_wide and not (margin or draft.is_turned) and draft.chance(0.45):
         return _wide_frame_2d(draft, plane, body)
     axes = {"x": "x", "y": "y"}
-    if plane[0] == plane[1] and draft.chance(0.07):
+    if plane[0] == plane[1] and (draft.is_turned or draft.chance(0.07)):
         # A common mistake: neighbouring threads take neighbouring rows.
         axes = {"x": "y", "y": "x"}
     kind = draft.weighted({"int": 88, "unsigned int": 12})

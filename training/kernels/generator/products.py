@@ -6,7 +6,7 @@ from training.kernels.generator.expressions import coefficient, literal, store, 
 from training.kernels.generator.frames import cell, frame_1d, frame_2d
 
 
-def _sum_into(draft: Draft, target: str, count: str, term: str, in_memory: float = 0.28) -> list[str]:
+def sum_into(draft: Draft, target: str, count: str, term: str, in_memory: float = 0.28) -> list[str]:
     """Sums `term` over k, in a variable or, as many do, straight in memory."""
     if draft.chance(in_memory):
         start = draft.pick([], [f"{target} = {zero(draft)};"], [f"{target} *= {literal(draft)};"])
@@ -29,7 +29,7 @@ def matrix_product(draft: Draft) -> list[str]:
     if draft.chance(0.15):
         term = f"{coefficient(draft)} * {term}"
     target = f"{draft.output(rows * columns)}[{cell(draft, draft.small_plane)}]"
-    return frame_2d(draft, draft.small_plane, _sum_into(draft, target, count, term))
+    return frame_2d(draft, draft.small_plane, sum_into(draft, target, count, term))
 
 
 def sums_of_products(draft: Draft) -> list[str]:
@@ -48,7 +48,7 @@ def sums_of_products(draft: Draft) -> list[str]:
         for _ in range(draft.pick(1, 1, 2))
     )
     term, target = " + ".join(terms), f"{draft.output(rows * columns)}[{cell(draft, draft.small_plane)}]"
-    return frame_2d(draft, draft.small_plane, _sum_into(draft, target, count, term, in_memory=0.6))
+    return frame_2d(draft, draft.small_plane, sum_into(draft, target, count, term, in_memory=0.6))
 
 
 def matrix_vector(draft: Draft) -> list[str]:
@@ -61,7 +61,7 @@ def matrix_vector(draft: Draft) -> list[str]:
     term = f"{draft.input(draft.short_length * depth)}[{position}]"
     if draft.chance(0.65):
         term += f" * {draft.input(depth)}[k]"
-    return frame_1d(draft, draft.short_length, _sum_into(draft, f"{draft.output(draft.short_length)}[i]", count, term))
+    return frame_1d(draft, draft.short_length, sum_into(draft, f"{draft.output(draft.short_length)}[i]", count, term))
 
 
 def all_pairs(draft: Draft) -> list[str]:

@@ -7,7 +7,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from clangpass.records import mapping
+from clangpass.records.mapping import Mapping
 from clangpass.records.variant import Variant
 from clangpass.tools.harness.harness import Launch
 from clangpass.tools.harness.layout import Signature
@@ -112,7 +112,8 @@ class PatchCounter:
     def _run(self, name: str, patch: _Patch, layers: int = 1) -> Rehearsal:
         """A twin is launched as the hook would launch it. `layers` are blocks along z."""
         launch, variant, entry = patch.launch, _variant(name), self._entries[name]
-        grid, block = mapping.Mapping.of(variant).launch(launch.grid, launch.block)
+        mapping = Mapping.of(variant)
+        grid, block = mapping.merged_launch(launch.grid, launch.block)
         across, down = _merged(_blocks(patch), variant.block)
         chosen = [x + grid[0] * (y + grid[1] * z) for z in range(layers) for y in range(down) for x in range(across)]
         shape = [] if name == ORIGINAL else [mapping.shape_argument(launch.grid, launch.block)]

@@ -16,7 +16,7 @@ LONGEST_MICROSECONDS = 20_000
 _FIRST_RUN_FACTOR = 25  # a first launch may wait for the driver
 _FEWEST_ROUNDS, _MOST_ROUNDS = 3, 9
 _SAMPLE_MICROSECONDS = 100
-_MOST_REPEATS = 8  # a round of 25 contenders must fit the GPU's queue of launches
+_MOST_REPEATS = 8  # a round of all contenders must fit the GPU's queue of launches
 
 
 class _Lost(Exception):
@@ -69,7 +69,7 @@ class Trial:
         tolerance = Distance.NEAR if launch.output == "float-atomics" else from_itself
         is_exact = launch.output == "exact" and not from_itself  # any difference is then the twin's doing
         names, rough = [ORIGINAL], {0: microseconds}
-        for twin, (grid, block) in shapes_at(self._kernel, launch).items():
+        for twin, (grid, block) in shapes_at(self._kernel, launch, self._timer.gpu.sm_count).items():
             self._timer.ask("enter", launch.shared_bytes, *grid, *block, twin.entry)
             names.append(twin.variant)
             self._culprit = twin.variant if is_exact or tolerance else None

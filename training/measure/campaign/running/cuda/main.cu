@@ -91,20 +91,25 @@ class CampaignTimer : public Timer {
   void enter(std::istream& line) {
     const size_t shared_bytes = next<size_t>(line);
     const dim3 grid = read_size(line), block = read_size(line);
-    const void* kernel = library_.value().kernel(next<std::string>(line));
+    const std::string entry = next<std::string>(line);
+    const void* kernel = library_.value().kernel(entry);
     // If this fails, so does the launch.
     if (shared_bytes + attributes_of(kernel).sharedSizeBytes > kDefaultSharedLimit &&
         cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes))
       cudaGetLastError();
     if (contenders_.empty()) prepare(grid, block);
-    void** arguments = &arguments_[contenders_.empty()];
-    contenders_.push_back([=] { return cudaLaunchKernel(kernel, grid, block, arguments, shared_bytes, nullptr); });
+    const bool remaps = entry.find("_remap", entry.rfind("_clangpass_")) != std::string::npos;
+    std::vector<void*> arguments(arguments_.begin() + contenders_.empty(), arguments_.end());
+    if (remaps) arguments[0] = shape_with_z_.data();
+    contenders_.push_back(
+        [=] { return cudaLaunchKernel(kernel, grid, block, const_cast<void**>(arguments.data()), shared_bytes, nullptr); });
   }
 
   // A twin's first parameter is the launch that the original would have had.
   void prepare(dim3 grid, dim3 block) {
     memory_.set_inputs();
     shape_ = {grid.x, grid.y, block.x, block.y};
+    shape_with_z_ = {grid.x, grid.y | grid.z << 16, block.x, block.y | block.z << 16};
     values_.clear();
     for (const Span& each : parameters_) values_.push_back(download(each.input, each.bytes));
     arguments_ = {shape_.data()};
@@ -123,7 +128,7 @@ class CampaignTimer : public Timer {
   char* start_ = nullptr;  // of the live memory, which the inputs and the expected outputs follow
   Word room_ = 0;
   std::vector<Span> parameters_;
-  std::vector<unsigned> shape_;
+  std::vector<unsigned> shape_, shape_with_z_;
   std::vector<std::vector<char>> values_;
   std::vector<void*> arguments_;
 };
