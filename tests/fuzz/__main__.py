@@ -39,7 +39,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--shrink-seconds", type=float, default=120, help="for each program's smallest failure (%(default)s)")
     add("--twins", type=_count, default=2, help="variants to try on each kernel (%(default)s)")
     add("--variant", help="try only this variant")
-    add("--arrays", action="store_true", help="make every seed an array kernel")
+    add("--only", choices=["arrays", "lines"], default="", help="make every seed a kernel of this kind")
     add("--fail-on", action="append", default=[], choices=CAUSES, metavar="CODE", help="treat a refusal as a failure")
     return parser
 
@@ -53,7 +53,7 @@ def _fuzz(options: argparse.Namespace) -> int:
         tuple(options.fail_on),
         options.shrink_seconds,
         time.time() + options.seconds,
-        options.arrays,
+        options.only,
     )
     summary = None
     for _ in campaign.run(options.seeds, options.jobs):

@@ -37,7 +37,7 @@ class Campaign:
     failing_refusals: tuple[str, ...] = ()
     shrink_seconds: float = 120
     deadline: float = float("inf")
-    only_arrays: bool = False
+    only: str = ""
 
     def run(self, seeds: range, jobs: int = 1) -> Iterator[list[Record]]:
         """The records of each program that was still to do, as soon as they are on disk."""
@@ -58,7 +58,7 @@ class Campaign:
     def _fuzz_seeds(self, seeds: Sequence[int]) -> list[Record]:
         if time.time() > self.deadline:
             return []
-        kernels = (cases_of(seed, self.twins, self.variant, only_arrays=self.only_arrays) for seed in seeds)
+        kernels = (cases_of(seed, self.twins, self.variant, only=self.only) for seed in seeds)
         return self.fuzz([case for cases in kernels for case in cases])
 
     def fuzz(self, cases: Sequence[Case]) -> list[Record]:
@@ -118,7 +118,7 @@ class Campaign:
             "architecture": self.trial.architecture,
             "twins_per_kernel": self.twins,
             "variant": self.variant and str(self.variant),
-            "only_arrays": self.only_arrays,
+            "only": self.only,
             "failing_refusals": sorted(self.failing_refusals),
         }
 

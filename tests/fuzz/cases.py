@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from clangpass.records.variant import Variant
+from tests.fuzz import lines
+from tests.fuzz.lines import Lines
 from tests.fuzz.arrays import kernels as arrays
 from tests.fuzz.arrays.body import ArrayWriter
 from tests.fuzz.arrays.views import Signature, Sizing, signature_of, sizing_of
@@ -16,6 +18,8 @@ from tests.fuzz.tree import CONSTANTS, Node
 SEEDS_PER_PROGRAM = 20
 ARRAY_SEEDS = (1, 4)
 """Modulo 5, the seeds of array kernels."""
+LINE_SEEDS = (7, 12, 17)
+"""Modulo 20, the seeds of line kernels."""
 MAX_BLOCK = 256
 MAX_THREADS = 4096
 
@@ -33,6 +37,9 @@ _HIDDEN_BARRIER += [["nested-barrier", place] for place in ("function", "lambda"
 _SHARES = {"float": 0.5, "moves-own": 0.4, "template": 0.25, "binding": 0.03}
 _SHARES |= dict.fromkeys(["namespace", "overload", "launch-bounds", "restrict", "launch-api"], 0.1)
 
+_TYING = frozenset(["barrier", "warp", "ragged-warp", "shared", "dynamic-shared"])
+_MAX_LINES = 512
+
 _WIDTHS = [1, 2, 3, 4, 5, 7, 8, 12, 16, 24, 31, 32, 33, 48, 64, 96, 100, 128, 192, 256]
 _HEIGHTS = [1, 2, 3, 4, 6, 8]
 
@@ -42,6 +49,7 @@ class Launch:
     grid: Shape
     block: Shape
     sizing: Sizing | None = None
+    placement: lines.Placement | None = None
 
     @property
     def threads(self) -> int:
@@ -57,6 +65,8 @@ class Case:
     launches: tuple[Launch, ...]
     signature: Signature | None = None
     """Only an array kernel has one, and its launches a sizing."""
+    lines: Lines | None = None
+    """Likewise for a line kernel, and a placement."""
 
     @property
     def size(self) -> tuple[int, ...]:
@@ -67,9 +77,35 @@ class Case:
         return _allows(self.features, block)
 
 
-def cases_of(seed: int, twins: int = 2, variant: Variant | None = None, *, only_arrays: bool = False) -> list[Case]:
-    if only_arrays or seed % 5 in ARRAY_SEEDS:
-        return _array_cases(seed, twins, variant)
+def cases_of(seed: int, twins: int = 2, variant: Variant | None = None, *, only: str = "") -> list[Case]:
+    """`only` is `arrays`, `lines` or empty."""
+    if only == lines.THEME or (not only and seed % 20 in LINE_SEEDS):
+        return _line_cases(seed, twins, variant)
+    cases = (_array_cases if only or seed % 5 in ARRAY_SEEDS else _general_cases)(seed, twins, variant)
+    chance = random.Random(f"{seed}/remap")
+    may_remap = not variant and _TYING.isdisjoint(cases[0].features)
+    return [replace(each, variant=_remapped(chance, each.variant)) if may_remap else each for each in cases]
+
+
+def _remapped(chance: random.Random, variant: Variant) -> Variant:
+    return chance.choices([variant, replace(variant, remaps=True), Variant(remaps=True)], [7, 2, 1])[0]
+
+
+def _line_cases(seed: int, twins: int, variant: Variant | None) -> list[Case]:
+    chance = random.Random(seed)
+    dimensions, own, features = chance.choice([1, 1, 1, 2, 3]), lines.lines_of(chance), (lines.THEME,)
+    body, cases = lines.LineWriter(chance, own, dimensions).write(), []
+    for _ in range(twins):
+        chosen, launches = variant or lines.variant_of(chance, dimensions), []
+        for oddness, is_odd in ((0, False), (1, False), (1, False), (2, True)):
+            while (launch := _launch(chance, features, dimensions, chosen, is_odd=is_odd)).threads > _MAX_LINES:
+                pass
+            launches.append(replace(launch, placement=lines.placement_of(chance, oddness)))
+        cases.append(Case(seed, features, body, chosen, tuple(launches), lines=own))
+    return cases
+
+
+def _general_cases(seed: int, twins: int, variant: Variant | None) -> list[Case]:
     chance = random.Random(seed)
     features = _features(chance, may_use_groups=seed // SEEDS_PER_PROGRAM % 4 == 1)
     dimensions = chance.choice([1, 1, 2, 2, 3])

@@ -42,6 +42,11 @@ def _kernel(case: Case, name: str) -> str:
     if case.signature:
         generic = case.signature.views[0].element if "template" in features else None
         parameters = [array_parameters(case.signature, restricts="restrict" in features, generic=generic)]
+    if case.lines:
+        inner = f"{case.lines.declarations()}\n__global__ void {name}({case.lines.parameters}) {body}"
+        return f"// Seed {case.seed}: lines\n" + _indented(
+            f"namespace space_{name} {{\n{inner}\n}}\n{_line_launcher(name)}"
+        )
     parts = [*helpers, f"{template}__global__ void {bounds}{name}({', '.join(parameters)}) {body}"]
     if "overload" in features:
         parts.insert(0, f'__global__ void {name}(float* out) {{ static_assert(true, "clangpass: off"); *out = 1; }}')
@@ -80,6 +85,13 @@ def _array_launcher(case: Case, name: str) -> str:
     return "\n".join([f"void launch_{name}(dim3 grid, dim3 block, Arguments& a) {{", *lines, "}"])
 
 
+def _line_launcher(name: str) -> str:
+    values = [*(f"(Element*)a.views[{number}]" for number in range(3)), "(Number*)a.views[3]"]
+    values += [*(f"a.sizes[{number}]" for number in range(5)), *_NUMBERS]
+    lines = [f"using namespace space_{name};", f"{name}<<<grid, block>>>({', '.join(values)});"]
+    return "\n".join([f"void launch_{name}(dim3 grid, dim3 block, Arguments& a) {{", *lines, "}"])
+
+
 def _shapes(case: Case, launch: Launch) -> str:
     fields = [f"dim3{launch.grid}", f"dim3{launch.block}"]
     if case.signature and launch.sizing:
@@ -87,6 +99,9 @@ def _shapes(case: Case, launch: Launch) -> str:
         layout = layout_of(case.signature, launch.sizing, (y, x) if "swapped-axes" in case.features else (x, y))
         fields += [_braced(layout.buffer_bytes), _braced(map(_braced, layout.addresses)), _braced(layout.sizes)]
         fields.append(_braced(layout.real_bytes))
+    if case.lines and launch.placement:
+        buffers, views, *rest = launch.placement.fields(case.lines, launch.threads)
+        fields += [_braced(buffers), _braced(map(_braced, views)), *map(_braced, rest)]
     return _braced(fields)
 
 

@@ -92,16 +92,16 @@ def test_kernels_obey_the_rules_and_use_every_feature_and_helper():
     assert [name for name, definition in library.DEFINITIONS.items() if definition not in text] == []
 
 
-@pytest.mark.parametrize("only_arrays", [False, True])
-def test_many_kernels_add_a_product_of_parameters(only_arrays):
+@pytest.mark.parametrize("only", ["", "arrays"])
+def test_many_kernels_add_a_product_of_parameters(only):
     product = re.compile(r"(gain|bias)\)? \* (\w+\()?(gain|bias)\)? [+-]|[+-] (gain|bias) \* (gain|bias)")
-    bodies = [cases_of(seed, 1, only_arrays=only_arrays)[0].body for seed in range(0, 500, 5)]
+    bodies = [cases_of(seed, 1, only=only)[0].body for seed in range(0, 500, 5)]
     assert sum(any(product.search(node.text) for node in body.walk()) for body in bodies) >= 5
 
 
 def test_array_arguments_are_aligned_at_first_and_then_not():
     for seed in range(100):
-        [case] = cases_of(seed, 1, only_arrays=True)
+        [case] = cases_of(seed, 1, only="arrays")
         views = case.signature.views
         aligned, _, shifted, _ = (layout_of(case.signature, each.sizing, (64, 4)).addresses for each in case.launches)
         assert all(offset % view.element.alignment == 0 for view, (_, offset) in zip(views, shifted, strict=True))

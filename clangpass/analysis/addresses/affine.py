@@ -85,6 +85,8 @@ class Affine:
                 return Polynomial.of(value)
             case tree.Member(base=tree.Builtin(name=name)):
                 return builtin(f"{name}.{node.name}")
+            case tree.Name() if _is_only_divided(node.variable, scope) and (found := scope.untouched_value(node)):
+                return self.of(*found)
             case tree.Name() if scope.is_in_sight(node.variable):
                 return self._changing(node.variable, scope)
             case tree.Cast() if types.of(node).kind is Kind.NUMBER and (types.of(node).bytes or 4) > 1:
@@ -122,7 +124,8 @@ class Affine:
             times = Polynomial.of(1 if step.axes else Atom(f"times@{assignment.start}"))
             value += step * times * Polynomial.of(-1 if assignment.operator[0] == "-" else 1)
         if not is_known:
-            value = Polynomial.of(Atom(name, value.axes | start.axes, is_address=is_address))
+            part: Part | None = "quotient" if _is_only_divided(variable, scope) else None
+            value = Polynomial.of(Atom(name, value.axes | start.axes, is_address=is_address, part=part))
         self._known[variable, scope] = value
         return value
 
@@ -151,6 +154,11 @@ class Affine:
                 is_row = not right.axes and right.constant % _SHORTEST_ROW == 0
                 return ("quotient" if node.operator == "/" else "remainder") if is_row else None
         return None
+
+
+def _is_only_divided(variable: Variable, scope: Scope) -> bool:
+    """As a flat index is, by `x = i % w;  i /= w;`."""
+    return {each.operator for each in scope.assignments.get(variable, ())} == {"/="}
 
 
 def _is_modest(value: Polynomial) -> bool:
