@@ -4,7 +4,8 @@ import random
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import count
+from itertools import count, islice, product
+from math import prod
 from typing import get_args
 
 from clangpass.check.inputs import Data, Inputs, Sample, Sizes
@@ -34,6 +35,7 @@ _MOST_THREADS = 1024
 _FAR_COLUMNS = ((0, 512, 4095), (0, 64, 299))
 """The second is for kernels whose sizes overflow in the first."""
 _LONG_LAUNCH_STEPS = 4_000
+_MOST_OVERLAPS = 8
 
 
 def _drawn(draws: random.Random) -> _Plan:
@@ -45,6 +47,11 @@ class Sampler:
         self._terms, self._specials = terms, original.specials
         self._doubled_axes = 2
         """The twin gets two threads or blocks along so many axes. It falls where launches take long."""
+
+    @property
+    def merges_none(self) -> bool:
+        """Such a twin takes its fast path even in a launch of one thread."""
+        return self._terms.variant.copies == 1
 
     def samples(self) -> Iterator[Sample]:
         for seed in count():
@@ -106,10 +113,21 @@ class Sampler:
         if len(firsts) < len(kinds):
             yield replace(sample, pointers=tuple((place, firsts[kind]) for place, kind in kinds.items()))
         by_array = {pointers[place] >> ARRAY_BITS: place for place in kinds}
-        store, load = trace.store_and_load or (0, 0)
-        written, read = by_array.get(store >> ARRAY_BITS), by_array.get(load >> ARRAY_BITS)
-        if written and read and written != read and kinds[written] == kinds[read]:
-            shifted = pointers[read] + store - load
-            apart, size = shifted - pointers[written], elements[parameter_at(read)][0]
-            if apart and apart % size == 0 and shifted % widths[load >> ARRAY_BITS] == 0:
-                yield replace(sample, pointers=((read, shifted),))
+        # A lone thread races with none, so every overlap shows something there.
+        is_lone = prod((*sample.grid, *sample.block)) == 1
+        shifts: dict[tuple[int, int], int] = {}
+        for store, load in _stores_and_loads(trace) if is_lone else filter(None, [trace.store_and_load]):
+            written, read = by_array.get(store >> ARRAY_BITS), by_array.get(load >> ARRAY_BITS)
+            if written and read and written != read and kinds[written] == kinds[read]:
+                shifted = pointers[read] + store - load
+                apart, size = shifted - pointers[written], elements[parameter_at(read)][0]
+                if apart and apart % size == 0 and shifted % widths[load >> ARRAY_BITS] == 0:
+                    shifts.setdefault((written, read), shifted)
+        for (_, read), shifted in islice(shifts.items(), _MOST_OVERLAPS):
+            yield replace(sample, pointers=((read, shifted),))
+
+
+def _stores_and_loads(trace: Trace) -> Iterator[tuple[int, int]]:
+    """The first store and each one's last, with each load's last address, the latest first."""
+    stores = [*(trace.store_and_load or ())[:1], *(place for op, place in trace.addresses.items() if op.opcode == "st")]
+    return product(stores, sorted((place for op, place in trace.addresses.items() if op.opcode == "ld"), reverse=True))

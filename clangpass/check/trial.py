@@ -117,7 +117,8 @@ class Trial:
             return "it runs on long after the original has ended"
         # Where racing threads all store the same, a reload gives it back on a GPU, but not here.
         reference.trace.is_undefined |= trace.missed_own_store and not reference.trace.has_clashing_stores
-        if rounds_otherwise(reference.trace, trace):
+        # Threads that race on overlapping arrays load other values, so equal terms may come from different sums.
+        if not (sample.pointers and reference.trace.is_undefined) and rounds_otherwise(reference.trace, trace):
             raise Failed(Verdict("rounds", _describe(sample)))
         if not (found := difference(reference.trace, trace, memory, reference.inputs)):
             self.agreed += 1

@@ -76,6 +76,10 @@ def _search(trial: Trial, sampler: Sampler, original: Compiled, twin: Compiled) 
             has_moved = True
             for moved in sampler.with_pointers_moved(sample, reference.trace, reference.inputs):
                 trial.compare(moved)
+            lone = replace(sample, grid=(1, 1, 1), block=(1, 1, 1), sizes="beyond")
+            if sampler.merges_none and (alone := trial.compare(lone)):
+                for moved in sampler.with_pointers_moved(lone, alone.trace, alone.inputs):
+                    trial.compare(moved)
             for far in sampler.far_out(sample):
                 if (outcome := trial.compare(far)) and not outcome.trace.is_undefined:
                     break

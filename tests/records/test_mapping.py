@@ -28,7 +28,7 @@ def test_the_modules_example():
 @pytest.mark.parametrize("seed", range(40))
 def test_every_logical_index_is_one_copys(seed):
     mapping, grid, block = drawn(seed)
-    twin_grid, twin_block = mapping.launch(grid, block)
+    twin_grid, twin_block = mapping.merged_launch(grid, block)
     assert (twin_grid[2], twin_block[2]) == (grid[2], block[2])
     for axis, size, physical in zip(mapping.axes, block[:2] + grid[:2], twin_block[:2] + twin_grid[:2], strict=True):
         indices = sorted(index for each in range(physical) for index in axis.logical(each, size))
@@ -41,7 +41,7 @@ def test_every_logical_index_is_one_copys(seed):
 def test_each_spelling_of_a_copys_index_agrees(seed):
     """By its number, by a loop's counter, and with runs that the launch decides."""
     mapping, grid, block = drawn(seed)
-    width, height, _ = mapping.launch(grid, block)[1]
+    width, height, _ = mapping.merged_launch(grid, block)[1]
     x, y = seed % width, seed % height
     runs = SimpleNamespace(x=mapping.runs[0], y=mapping.runs[1])
 

@@ -2,7 +2,8 @@
 
 F copies pay once for what they share, so along one axis a count per logical thread is `original - shared * (1 - 1/F)`.
 Probes with F = 4 give what blocks share and what threads share. What only threads share comes from their being
-neighbours, and ends where a vector is full.
+neighbours, and ends where a vector is full. What a twin's form saves at any factor, as a sum in a register does, is
+taken off the original first.
 """
 
 from collections.abc import Mapping
@@ -62,7 +63,8 @@ class _Axis(NamedTuple):
 
 
 def _count(probed: Mapping[str, float], factors: Factors, longest_run: int) -> float:
-    original = probed[ORIGINAL]
+    by_two, by_four = probed["block:2"], probed["block:4"]
+    original = min(probed[ORIGINAL], max(by_two + 2 * (by_two - by_four), by_two))
     saves = {name: original - count for name, count in probed.items()}
     x = _Axis(saves["block:4"], saves["thread:4"], saves.get("thread:2"), longest_run)
     saving = x.saving(factors.thread_x, factors.block_x)

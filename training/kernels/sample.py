@@ -8,7 +8,7 @@ from training.kernels.work import Counts, Reach
 
 ORIGINAL = "original"
 # The twins that are really built. A thread's copies are neighbours and a block's are not, so each axis needs both.
-PROBES_1D = ("block:4", "thread:4")
+PROBES_1D = ("block:2", "block:4", "thread:4")
 PROBES_2D = (*PROBES_1D, "block:1x4", "thread:1x4", "thread:2", "thread:2x2")
 # Each candidate that remaps is counted itself. One that merges too is offered only to kernels that loop or are turned.
 REMAPPED = ("remap",)

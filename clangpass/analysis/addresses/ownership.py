@@ -22,6 +22,8 @@ _ZERO, _ONE = Polynomial(), Polynomial.of(1)
 _MAX_PROOFS = 64
 _MAX_STRIDES = 3
 _MOST_THREADS = 1024
+_SHORTEST_ROW = 64
+"""For `a[i] = a[i + 2]`, the limit would be that there are at most two threads."""
 
 
 class Ownership:
@@ -65,7 +67,9 @@ class Ownership:
         differences = [each - _in_other_thread(each) for each in telling]
         if not differences:
             return None
-        return self._split([stored - _in_other_thread(loaded)], facts, differences, _MAX_STRIDES)
+        limits = self._split([stored - _in_other_thread(loaded)], facts, differences, _MAX_STRIDES)
+        # In shared memory a limit would only say that the block is too small for its warps to count on lockstep.
+        return None if is_shared and limits else limits
 
     def _split(
         self, zeros: list[Polynomial], facts: list[Polynomial], telling: list[Polynomial], depth: int
@@ -138,7 +142,9 @@ def _strides(zero: Polynomial) -> Iterator[tuple[Polynomial, Polynomial, Polynom
     found = {(tuple(atom for atom in monomial if not atom.axes), factor) for monomial, factor in moving}
     constants = {(monomial, abs(factor)) for monomial, factor in zero.terms if not any(atom.axes for atom in monomial)}
     for atoms, size in sorted(
-        (found - {((), 1)}) or constants - {((), 1)}, key=lambda each: (len(each[0]), each[1], each[0]), reverse=True
+        (found - {((), 1)}) or {(atoms, size) for atoms, size in constants if atoms or size >= _SHORTEST_ROW},
+        key=lambda each: (len(each[0]), each[1], each[0]),
+        reverse=True,
     )[:_MAX_STRIDES]:
         rows = rest = _ZERO
         for monomial, factor in zero.terms:

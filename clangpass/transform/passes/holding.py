@@ -36,7 +36,7 @@ _FEWEST_TURNS = 8
 """Of a loop of constant length, for its tests to pay."""
 _MAX_PAIRS = 48
 """Of accesses to test, in each copy."""
-_MAX_HELD = 96
+_MAX_HELD = 160
 """Of values, over all copies."""
 
 
