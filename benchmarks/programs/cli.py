@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.compiler import KERNELS
 from benchmarks.programs.estimates import kernel_reports, name_in_source
-from benchmarks.programs.own import build_programs
+from benchmarks.programs.own import build_experts, build_programs
 from benchmarks.programs.reports import ProgramReport, table
 from benchmarks.programs.running import run_sampled
 from predictor.gpus import GPUS
@@ -54,7 +54,19 @@ def _benchmark(options: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for source in [KERNELS / f"{name}.cu" for name in options.kernels] or sorted(KERNELS.glob("*.cu")):
             default, candidates = build_programs(source, _CARDS[options.gpu].sm, Path(scratch))
-            _report([str(default)], str(candidates), options.folder / f"{source.stem}.json", options)
+            experts = build_experts(source, _CARDS[options.gpu].sm, Path(scratch))
+            expert_ns = min((_expert_ns(each, options) for each in experts), default=0)
+            _report([str(default)], str(candidates), options.folder / f"{source.stem}.json", options, expert_ns)
+
+
+def _expert_ns(program: Path, options: argparse.Namespace) -> float:
+    run = run_sampled([str(program)], *_limits(options))
+    original = name_in_source(run.kinds[0]["kernel"])
+    return sum(each.original_ns for each in kernel_reports(run, None, _CARDS[options.gpu]) if each.name != original)
+
+
+def _limits(options: argparse.Namespace) -> tuple[int, float, int]:
+    return _CARDS[options.gpu].sm, options.seconds, int(options.memory * 2**30)
 
 
 def _table(options: argparse.Namespace) -> None:
@@ -66,14 +78,17 @@ def _table(options: argparse.Namespace) -> None:
     )
 
 
-def _report(command: Sequence[str], candidates: str | None, path: Path | None, options: argparse.Namespace) -> None:
-    gpu = _CARDS[options.gpu]
-    limits = gpu.sm, options.seconds, int(options.memory * 2**30)
+def _report(
+    command: Sequence[str], candidates: str | None, path: Path | None, options: argparse.Namespace, expert_ns: float = 0
+) -> None:
+    gpu, limits = _CARDS[options.gpu], _limits(options)
     run = run_sampled(command, *limits)
     other = run_sampled([candidates, *command[1:]], *limits) if candidates else None
     last = f" ({name_in_source(run.kinds[run.launches[-1][0]]['kernel'])})" if run.launches else ""
     ending = run.ending and f"after launch {len(run.launches):,}{last}: {run.ending}"
-    report = ProgramReport(Path(command[0]).name, gpu.name, kernel_reports(run, other, gpu), ending, run.idle_libraries)
+    report = ProgramReport(
+        Path(command[0]).name, gpu.name, kernel_reports(run, other, gpu), ending, run.idle_libraries, expert_ns
+    )
     print(report.text(), flush=True)
     if path:
         report.save(path)

@@ -21,6 +21,8 @@ class ProgramReport:
     kernels: list[KernelReport]
     ending: str
     idle_libraries: list[str]
+    expert_ns: float = 0
+    """For a kernel of the benchmark: the best expert's twin, if it has one."""
 
     def save(self, path: Path) -> None:
         fields = {"times": "estimated", "program": self}
@@ -36,6 +38,7 @@ class ProgramReport:
     def text(self) -> str:
         lines = [f"{self.name}, as on the {self.gpu}. {CAVEAT}"]
         lines += [line for each in self.kernels for line in _kernel_lines(each)]
+        lines += [f"  expert  {self.expert_ns / 1000:,.1f} us"] * bool(self.expert_ns)
         lines += [f"Calls of {' and '.join(self.idle_libraries)} did nothing."] * bool(self.idle_libraries)
         lines += [f"It stopped early {self.ending}"] * bool(self.ending)
         return "\n".join(lines)

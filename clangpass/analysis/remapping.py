@@ -14,7 +14,7 @@ _WORTH_TURNING = 0.7
 
 
 class Lane(NamedTuple):
-    index: str
+    follows: str
     sectors_left: float
     """Of those that the kernel's own warps touch."""
 

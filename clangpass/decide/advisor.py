@@ -97,7 +97,8 @@ class Advisor:
         self, question: Question, of_gpus: Mapping[Gpu, float], legal: Sequence[Strategy], expected: Conditions
     ) -> tuple[Variant, ...]:
         """The few variants that together save most time over likely launches, the most useful first."""
-        scores, candidates = self.scores(question, tuple(of_gpus)), self.candidates(question, legal, is_2d=True)
+        scores = self.scores(question, tuple(of_gpus))
+        candidates = self.candidates(legal, is_2d=True, may_remap=question.launches.workload.may_remap)
         narrow = replace(expected, has_wide_accesses=False)
         gains = self._gains(scores, {each: expected if each.thread[0] > 1 else narrow for each in candidates})
         savings = -np.expm1(-gains[1:].reshape(len(candidates), -1))
@@ -122,11 +123,12 @@ class Advisor:
         ranked = sorted(candidates, key=promise, reverse=True)
         firsts = {_kind(each): each for each in reversed([*chosen, *ranked])}
         best_of_kinds = [each for each in ranked if firsts[_kind(each)] == each]
-        return list(dict.fromkeys([*chosen, *best_of_kinds, *ranked]))[: max(TWINS_TO_TUNE, len(chosen))]
+        best = list(dict.fromkeys([*chosen, *best_of_kinds, *ranked]))[: max(TWINS_TO_TUNE, len(chosen))]
+        # What a new mapping gains depends on the real launch more than on anything that the build can see.
+        return best if any(each.remaps for each in best) else [*best, *[each for each in candidates if each.remaps][:1]]
 
-    def candidates(self, question: Question, legal: Sequence[Strategy], *, is_2d: bool) -> list[Variant]:
+    def candidates(self, legal: Sequence[Strategy], *, is_2d: bool, may_remap: bool) -> list[Variant]:
         usable = (each for each in _VARIANTS if is_2d or each.thread[1] == each.block[1] == 1)
-        may_remap = question.launches.workload.may_remap
         return [each for each in usable if set(each.needed) <= set(legal) and (may_remap or not each.remaps)]
 
     def pick(self, scores: Scores, twins: Mapping[Variant, Conditions]) -> dict[Gpu, Picks]:

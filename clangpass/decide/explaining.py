@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from clangpass.analysis.facts import Facts
+from clangpass.analysis.remapping import tie_to_launch
 from clangpass.analysis.varying.index_reads import IndexReads
 from clangpass.analysis.workload.estimate import workload_of
 from clangpass.decide.advisor import Advisor
@@ -28,11 +29,12 @@ def explain(advisor: Advisor, kernel: Kernel, decision: Decision, asked: Query, 
 
     Lines are judged without the features, as when twins are chosen, since those would still tell of the line.
     """
-    legal = advisor.candidates(decision.legal, is_2d=asked.block[1] > 1)
+    facts = Facts(kernel, IndexReads())
+    legal = advisor.candidates(decision.legal, is_2d=asked.block[1] > 1, may_remap=not tie_to_launch(facts))
     variant = decision.scored_variant or max(legal, key=lambda each: decision.scores[str(each)])
     sizes = [each for each in sizes if each.waves in SHOWN_WAVES]
     tokens, features = tokenize(text_of(kernel)), asked.features
-    query, facts = replace(asked, features=None), Facts(kernel, IndexReads())
+    query = replace(asked, features=None)
 
     def scores(seen: list[str], *queries: Query) -> list[float]:
         return list(advisor.model.estimate(seen, queries).speedups[:, CANDIDATES.index(str(variant))].tolist())

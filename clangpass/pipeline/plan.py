@@ -210,7 +210,7 @@ def _choose(job: Job, facts: Facts, plan: KernelPlan, targets: Targets) -> None:
 def _choose_for_tuning(job: Job, facts: Facts, plan: KernelPlan, targets: Targets) -> None:
     kernel, legal, advisor = facts.kernel, plan.decision.legal, job.advisor
     plan.decision.source, plan.digest = "tuning", kernel.digest()
-    plan.wanted = advisor.candidates(plan.question, legal, is_2d=reads_y(kernel))[:MAX_FORCED]
+    plan.wanted = advisor.candidates(legal, is_2d=reads_y(kernel), may_remap=plan.workload.may_remap)[:MAX_FORCED]
     if job.settings.tuning != "all":
         expected = _expected(facts, plan.workload)
         chosen = _chosen(job, plan, targets, expected)

@@ -109,5 +109,5 @@ class Mapping:
         return tiled(*merged, self.lane, sm_count) if self.variant.remaps else merged
 
     def shape_argument(self, grid: Size, block: Size) -> bytes:
-        """A twin's first argument: the launch that the program asked for. One that remaps is told the sizes along z too."""
+        """A twin's first argument: the launch that the program asked for. Only one that remaps is told of z."""
         return b"".join(struct.pack("<IHH", x, y, z * self.variant.remaps) for x, y, z in (grid, block))

@@ -69,7 +69,7 @@ class TwinWriter:
         mapping = Mapping.of(variant)
         if refusal := (tie_to_launch(facts) if variant.remaps else None) or shared_race(facts, mapping):
             raise Refused(refusal)
-        mapping = replace(mapping, lane=best_lane(facts.survey).index) if variant.remaps else mapping
+        mapping = replace(mapping, lane=best_lane(facts.survey).follows) if variant.remaps else mapping
         versions = versions_of(facts, mapping)
         plan, name = versions[0].plan, self._printer.twin_name(mapping)
         functions = FunctionPrinter(kernel, self._cloner)

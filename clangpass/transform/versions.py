@@ -103,7 +103,7 @@ class _Options:
         return Version(layout, plan and laid_out(plan, layout))
 
     def best(self, plain: Version) -> Version:
-        """Adjacent rows may let the compiler share more, so they win a tie. Copies adjacent along the lanes must gain."""
+        """Adjacent rows may let the compiler share more, so they win a tie. Along the lanes, adjacency must gain."""
         mapping = plain.layout.mapping
         across, down = mapping.variant.thread
         options = [plain]

@@ -20,8 +20,10 @@ __device__ void reduce(int* v, int t) {
   for (int d = 128; d; d /= 2) { if (t < d) v[t] += v[t + d]; __syncthreads(); }
 }
 __device__ int read_then_meet(int* v, int t) { int x = v[t ^ 1]; __syncthreads(); return x; }
+__device__ void swap(int* v, int a, int b) { int old = v[a]; v[a] = v[b]; v[b] = old; }
 template <class T> struct Dynamic { __device__ operator T*() { extern __shared__ int all[]; return (T*)all; } };
 """
+INDEX = "int i = blockIdx.x * blockDim.x + threadIdx.x;"
 FILL = "s[t] = p[t]; __syncthreads();"
 SEPARATED = [
     f"{FILL} p[t] = s[t ^ 1];",
@@ -38,7 +40,27 @@ SEPARATED = [
     "s[t] = 0; __syncthreads(); atomicAdd(&s[p[t]], 1); atomicAdd(&s[0], 1); __syncthreads(); p[t] = s[t];",
     "s[t] = 0; for (int j = 0; j < n; ++j) s[t] += p[j]; __syncthreads(); p[t] = s[t + 1];",
 ]
+SEPARATED += [
+    "if (t > 0) p[t] /= p[0];",
+    "for (int k = 1; k < n; ++k) p[t * n + k] += p[t * n + k - 1];",
+    "for (int k = 1; k < 8; ++k) s[t * 8 + k] += s[t * 8 + k - 1];",
+    f"{INDEX} if (i < n) for (int k = 1; k < 9; ++k) p[k * n + i] += p[(k - 1) * n + i];",
+    f"{INDEX} if (i >= n / 2) return; p[i] += p[i + n / 2];",
+    f"{INDEX} int* own = p + 4 * i; own[0] = own[3]; own[1] = own[2];",
+    f"{INDEX} for (int k = i + 1; k < n; ++k) p[k * n + i] = p[i * n + k];",
+    "int v[3] = {n, t, 1}; v[2] = q[t]; swap(v, 0, 1); swap(v, 1, 2); p[t] = v[1];",
+]
 EXCHANGING = [
+    f"{INDEX} p[i] = p[i + 2];",
+    "for (int k = 1; k <= n; ++k) p[t * n + k] += p[t * n + k - 1];",
+    "for (int k = 0; k < 8; ++k) s[t * 8 + k] += s[t * 8 + k - 1];",
+    f"{INDEX} for (int k = 1; k < 9; ++k) p[k * n + i] += p[(k - 1) * n + i];",
+    f"{INDEX} for (int k = 0; k < n; ++k) if (i < n) p[k * n + i] = p[i * n + k];",
+    f"{INDEX} int* own = p + 4 * i; own[0] = own[4];",
+    f"{INDEX} int j = i; if (j < n) {{ j += n; p[j] = p[i + 1 + n]; }}",
+    "p[t * 2 + 1] = p[t * 2] + threadIdx.y; p[t * 2] = p[t * 2 + 1];",
+    "unsigned u = threadIdx.x; if (u - 1 >= 4) p[u] = p[1]; else p[u] = 0;",
+    "int v[3] = {n, t, 1}; swap(v, 0, 1); swap(p, t, t ^ 1);",
     "s[t] = p[t]; p[t] = s[t ^ 1];",
     f"{FILL} if (t < 32) {{ s[t] += s[t + 32]; s[t] += s[t + 16]; }}",
     f"{FILL} for (int d = 16; d; d >>= 1) if (t < d) s[t] += s[t + d];",
@@ -66,7 +88,7 @@ EXCHANGING = [
 @pytest.fixture(scope="module")
 def refusals(tmp_path_factory):
     folder, bodies = tmp_path_factory.mktemp("exchange"), SEPARATED + EXCHANGING
-    start = "(int* p, int n) { __shared__ int s[256]; int t = threadIdx.x;"
+    start = "(int* p, const int* q, int n) { __shared__ int s[256]; int t = threadIdx.x;"
     kernels = [f"__global__ void k{number}{start} {body} }}" for number, body in enumerate(bodies)]
     (folder / "kernels.cu").write_text("\n".join([HELPERS, *kernels]))
     run(["nvcc", "-arch=sm_90", "-E", "kernels.cu", "-o", "kernels.ii"], cwd=folder)
@@ -75,7 +97,7 @@ def refusals(tmp_path_factory):
 
 
 @pytest.mark.parametrize("body", SEPARATED)
-def test_a_barrier_or_a_reductions_guard_keeps_accesses_apart(refusals, body):
+def test_a_barrier_a_guard_or_the_addresses_keep_accesses_apart(refusals, body):
     assert refusals[body] is None
 
 

@@ -73,6 +73,30 @@ def test_twins_are_kept_and_fused_alike(flags, tmp_path):
     assert tally["sums not fused as the rule expects"] == 0
 
 
+LOOPS = [
+    "c[at] *= s; for (int j = 0; j < n; ++j) c[at] += t * a[y * n + j] * b[j * n + x];",
+    "for (int j = 0; j < n; ++j) c[at] += s * a[y * n + j] * b[x * n + j] + s * b[y * n + j] * a[x * n + j];",
+    "c[at] = 0; for (int j = 0; j < n; ++j) c[at] += (a[j * n + x] - b[y]) * (a[j * n + x] - b[y]); c[at] /= s;",
+    "for (int j = 0; j < n; ++j) { c[at] += a[at * n + j] * b[j]; d[at] += b[at * n + j] * b[j]; } d[at] = s * c[at] + t * d[at];",
+    "for (int j = 0; j < n; ++j) c[at * n + j] -= a[j] * b[at];",
+    "float sum = 0; for (int j = 0; j < 3; ++j) for (int i = 0; i < 3; ++i) sum += b[3 * j + i] * a[at + j * n + i]; c[at] = sum;",
+    "p[at].u += s * q[at].u; p[at].v += s * q[at].v;",
+]
+
+
+@pytest.mark.parametrize("flags", ["-arch=sm_90", pytest.param("-arch=sm_120 --use_fast_math", marks=pytest.mark.full)])
+def test_held_sums_and_shared_windows_are_fused_alike(flags, tmp_path):
+    head = "(const float* a, const float* b, float* c, float* d, Pair* p, const Pair* q, int n, float s, float t) {"
+    head += " int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y, at = y * n + x;"
+    kernels = (f"__global__ void k{number}{head} if (x < n) {{ {body} }} }}" for number, body in enumerate(LOOPS))
+    (tmp_path / "k.cu").write_text("\n".join(["struct Pair { float u, v; };", *kernels]))
+    log = run([WRAPPER, *flags.split(), "--keep", "-c", "k.cu"], cwd=tmp_path, force="remap;thread:2x2", log=1).stderr
+    assert re.findall(r"kernel '\w+' (.*)", log) == ["coarsened as remap and thread:2x2: forced"] * len(LOOPS)
+    tally = Counter()
+    assert list(compare((tmp_path / "k.ptx").read_text(), tally)) == []
+    assert (tally["twins"], tally["sums not fused as the rule expects"]) == (2 * len(LOOPS), 0)
+
+
 @pytest.mark.parametrize("end", ["c[at] = alpha * sum + beta * c[at];", "c[at] += alpha * sum;"])
 def test_a_scaled_sum_keeps_its_twins(end, tmp_path):
     (tmp_path / "k.cu").write_text(

@@ -41,4 +41,4 @@ def test_the_real_launch_gets_what_it_wants_from_a_twin_that_is_right(source, tm
             assert ratio >= float(limit) if is_lowest else ratio <= float(limit), (variant, count, ratio)
     if variant:
         program = build(tmp_path, [source], *flags, sm_90=not flags, force=variant)
-    assert [variant_in(each["kernel"]) for each in emulate(program, gpu="sm_90").launches] == [variant]
+    assert {variant_in(each["kernel"]) for each in emulate(program, gpu="sm_90").launches} == {variant}

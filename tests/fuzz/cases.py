@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 
 from clangpass.records.variant import Variant
 from tests.fuzz import lines
-from tests.fuzz.lines import Lines
 from tests.fuzz.arrays import kernels as arrays
 from tests.fuzz.arrays.body import ArrayWriter
 from tests.fuzz.arrays.views import Signature, Sizing, signature_of, sizing_of
 from tests.fuzz.body import BodyWriter
+from tests.fuzz.lines import Lines
 from tests.fuzz.tree import CONSTANTS, Node
 
 SEEDS_PER_PROGRAM = 20

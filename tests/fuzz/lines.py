@@ -171,6 +171,7 @@ class LineWriter:
     def _dividing(self) -> Node:
         target = self._place(self._chance.choice("abc"), "0")
         if self._chance.random() < 0.3:
-            rest = f"{self._lines.index_type} rest = i;\nconst int column = rest % w;\nrest /= w;\nconst int row = rest % (h + 1);"
+            rest = f"{self._lines.index_type} rest = i;\nconst int column = rest % w;\nrest /= w;\n"
+            rest += "const int row = rest % (h + 1);"
             return Node(f"{{\n{rest}\n{target} = table[column] + Number(row);\n}}")
         return Node(f"{target} += {self._chance.choice(_DIVIDING)};")

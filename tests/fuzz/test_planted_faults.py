@@ -44,7 +44,7 @@ class Fault:
     def cases(self):
         for seed in itertools.count():
             [case] = cases_of(seed, 1, Variant.parse(self.variant))
-            is_plain = {"arrays", "barrier", "warp", "ragged-warp"}.isdisjoint(case.features)
+            is_plain = {"arrays", "lines", "barrier", "warp", "ragged-warp"}.isdisjoint(case.features)
             # Without the check, a twin of a formula may round otherwise, and would pass for the fault.
             is_apt = ({"group", "float", "formulas"} - {self.feature}).isdisjoint(case.features)
             if is_apt and (self.feature in case.features if self.feature else is_plain):
@@ -117,6 +117,12 @@ FAULTS = {
         "[each for own in group.by_offset.values() for each in own if each.access.node is not loaded.access.node]",
         "thread:4,adjacent",
         "stencil",
+    ),
+    "ranges are always apart": Fault(
+        "runtime_hook/ranges.cuh", "one.is_known & other.is_known & is_clear", "true", "remap", "lines"
+    ),
+    "threads past the launch run": Fault(
+        "runtime_hook/remapped.cuh", "return (at.x >= all", "return 0 & (at.x >= all", "remap"
     ),
     "copies share products": Fault(
         "clangpass/analysis/facts.py", "return CommonProducts(", "return Inputs()  # ", "thread:2", "formulas"

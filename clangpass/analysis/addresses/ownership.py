@@ -53,7 +53,7 @@ class Ownership:
         bounds: list[Polynomial] = []
         for axis in "xyz":
             thread, block, size = (index(f"{name}.{axis}") for name in ("threadIdx", "blockIdx", "blockDim"))
-            # Where the kernel uses only `blockIdx.x * blockDim.x + threadIdx.x`, `threadIdx.x` stands for all of that.
+            # Where the kernel uses only `blockIdx.x * blockDim.x + threadIdx.x`, `threadIdx.x` stands for it.
             joined = tuple(tuple(_with(each, thread, thread - block * size) for each in side) for side in sides)
             is_flat = all(block.atoms[0] not in each.atoms for side in joined for each in side)
             if is_flat and any(block.atoms[0] in each.atoms for side in sides for each in side):

@@ -32,6 +32,7 @@ REMEDIES = {
     "twin-unchecked": "Compare the results yourself, and pin a variant",
     "assertion": "Build with -DNDEBUG",
     "twin-unmatched": "Put the #if inside the body",
+    "tied-to-launch": "Pin a variant without remap",
     "no-gain": "Tune, or pin a variant that you measured",
     "unsure": "Tune",
     "lanes-may-exchange": "Write to another array, or add __syncthreads() or __syncwarp()",

@@ -1,10 +1,10 @@
 """Divides once for a run of adjacent copies, where the divisor is a multiple of the run's length.
 
     row_0 = i_0 / w;  row_1 = i_1 / w;        if (i_0 >= 0) {
-    col_0 = i_0 % w;  col_1 = i_1 % w;          auto i_quotient = i_0 / w;   row_0 = i_quotient;   row_1 = i_quotient;
-                                                auto i_remainder = i_0 % w;  col_0 = i_remainder;  col_1 = i_remainder + 1;
+    col_0 = i_0 % w;  col_1 = i_1 % w;          auto quotient = i_0 / w;   row_0 = quotient;   row_1 = quotient;
+                                                auto remainder = i_0 % w;  col_0 = remainder;  col_1 = remainder + 1;
 
-No run then straddles two rows. The compiler shares all that follows from the quotient, and the remainders are a run too.
+No run then straddles two rows. The compiler shares all that follows from the quotient, and the remainders are a run.
 """
 
 from collections.abc import Sequence

@@ -24,11 +24,11 @@ from clangpass.analysis.addresses.polynomial import Atom, Polynomial
 from clangpass.analysis.moving import changed_by, has_steady_address
 from clangpass.analysis.sweeps import Sweep, Sweeps
 from clangpass.frontend import tree
-from clangpass.frontend.tree import Expr, Kind, unparenthesized
+from clangpass.frontend.tree import Expr, Kind, Node, unparenthesized
 from clangpass.transform.passes.ranges import Ranges
 from clangpass.transform.passes.walk import Pass
 from clangpass.transform.plan.steps import Do, Guard, Held, HeldLoop, Label, Let, Plan, SharedLoop, Step, all_steps
-from clangpass.transform.plan.terms import Joined, Local, OfCopy, Passes, Support, Syntax, Term, Written
+from clangpass.transform.plan.terms import Each, Joined, Local, OfCopy, Passes, Support, Syntax, Term, Written
 
 TURNS = 4
 """So many are taken together."""
@@ -152,7 +152,7 @@ class _LoopHolder:
         # Several copies have enough loads in flight, and may merge them with each other's.
         has_stores = any(each not in standing for each in self._stores)
         loads_ahead = has_stores and len(self._copies) == 1 and not self._has_few_turns(_FEWEST_TURNS)
-        found = {}
+        found: dict[_Place, bool] = {}
         for place in (each for each in self._places if each.sweep and not each.sweep.stands and each.is_certain):
             if self._is_plain_element(place.node) and self._can_be_held(place) and not self._shares_array(place):
                 is_wide = self._multiples(place) is not None
@@ -271,19 +271,19 @@ class _LoopHolder:
         return sorted({self._owner(place, copy) for copy in self._copies})
 
     def _throughout(self, places: list[_Place]) -> Held:
-        loads, stores, stand_ins = list[Step](), list[Step](), {}
+        loads, stores, stand_ins = list[Step](), list[Step](), dict[Node, Each]()
         for place in places:
             kept = Local("kept", place.node)
             for copy in self._owners(place):
                 written = self._ranges.written(place.node, copy)
                 loads.append(Let(OfCopy(kept, copy), written, self._auto(place), at=place.node))
                 stores += [Do(Joined("=", (written, OfCopy(kept, copy))), at=place.node)] * place.is_stored
-            own: tuple[Term, ...] = tuple(OfCopy(kept, self._owner(place, copy)) for copy in self._copies)
+            own: Each = tuple(OfCopy(kept, self._owner(place, copy)) for copy in self._copies)
             stand_ins |= dict.fromkeys(place.nodes, own)
-        return Held(loads, dict(stand_ins.items()), stores)
+        return Held(loads, stand_ins, stores)
 
     def _by_turns(self, places: dict[_Place, bool], turn: Local) -> Held:
-        loads, stores, stand_ins = list[Step](), list[Step](), {}
+        loads, stores, stand_ins = list[Step](), list[Step](), dict[Node, Each]()
         for place, is_wide in places.items():
             run = Local("turns", place.node)
             for copy in self._owners(place):
@@ -297,9 +297,9 @@ class _LoopHolder:
                 scattered = Support("store_run_if", (Syntax("false"), OfCopy(run, copy), *behind))
                 stores += [Do(store if is_wide else scattered, at=place.node)] * place.is_stored
             owners = (OfCopy(run, self._owner(place, copy)) for copy in self._copies)
-            own: tuple[Term, ...] = tuple(Syntax("{}.at[{}]", (each, turn)) for each in owners)
+            own: Each = tuple(Syntax("{}.at[{}]", (each, turn)) for each in owners)
             stand_ins |= dict.fromkeys(place.nodes, own)
-        return Held(loads, dict(stand_ins.items()), stores)
+        return Held(loads, stand_ins, stores)
 
     def _auto(self, place: _Place) -> str:
         """Overload resolution must see what it saw before."""
@@ -311,7 +311,7 @@ def _all(tests: Iterator[Term] | Sequence[Term]) -> Term:
     return Joined("&", parts) if (parts := tuple(dict.fromkeys(tests))) else Syntax("true")
 
 
-def _is_own_array(node: tree.Node) -> bool:
+def _is_own_array(node: Node) -> bool:
     """It stays in registers only in a loop that is unrolled whole."""
     return (
         isinstance(node, tree.Name)

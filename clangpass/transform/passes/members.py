@@ -19,6 +19,7 @@ from clangpass.transform.passes.walk import Pass
 from clangpass.transform.plan.steps import Let, Load, Loads, Plan, StandIn, Step, Together, WriteBack
 from clangpass.transform.plan.terms import (
     Access,
+    Each,
     Joined,
     Loaded,
     Local,
@@ -95,7 +96,7 @@ class Members(Pass):
         )
         if not (is_worthwhile and self._assume_apart(places, stored)):
             return list(row)
-        loads, starts, stand_ins, stores = list[Step](), list[Step](), {}, dict[Access, Term]()
+        loads, starts, stand_ins, stores = list[Step](), list[Step](), dict[Node, Each](), dict[Access, Term]()
         for identity, nodes in alike.items():
             first, kept = nodes[0], Local("kept", nodes[0])
             kind = "const auto" if self._types.of(first).is_const else "auto"
@@ -110,7 +111,7 @@ class Members(Pass):
             stand_ins |= dict.fromkeys(nodes, kept.each(self._count))
             self._held |= {each: each is first for each in nodes}
         back = WriteBack(tuple(Written(*each) for each in stores), stores, tuple(stand_ins))
-        return [Loads(loads, (), may_merge=True), *starts, StandIn(dict(stand_ins.items())), *row, back]
+        return [Loads(loads, (), may_merge=True), *starts, StandIn(stand_ins), *row, back]
 
     def _has_neighbours(self, places: list[Expr]) -> bool:
         fields = [(field, self._types.of(each)) for each in places if (field := field_of(each, self._types))]

@@ -1,4 +1,4 @@
-"""Spells what `Sweeps` found as terms that one copy can work out before the loop. runtime_hook/ranges.cuh has the functions."""
+"""Spells what `Sweeps` found as calls of runtime_hook/ranges.cuh, which one copy can make before the loop."""
 
 from collections.abc import Mapping
 

@@ -10,7 +10,7 @@ _ROLLED, _UNROLLED = Syntax("#pragma unroll 1"), Syntax("#pragma unroll")
 
 
 def versions_of(held: HeldLoop, own_pragma: Node | None) -> Step:
-    loop, pragma = held.loop, own_pragma and Written(own_pragma)
+    loop, pragma = held.loop, Written(own_pragma) if own_pragma else None
     assert loop.condition and loop.step
     step = Written(loop.step)
 

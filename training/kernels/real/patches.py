@@ -7,7 +7,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from clangpass.records.mapping import Mapping
+from clangpass.records import mapping
 from clangpass.records.variant import Variant
 from clangpass.tools.harness.harness import Launch
 from clangpass.tools.harness.layout import Signature
@@ -112,11 +112,11 @@ class PatchCounter:
     def _run(self, name: str, patch: _Patch, layers: int = 1) -> Rehearsal:
         """A twin is launched as the hook would launch it. `layers` are blocks along z."""
         launch, variant, entry = patch.launch, _variant(name), self._entries[name]
-        mapping = Mapping.of(variant)
-        grid, block = mapping.merged_launch(launch.grid, launch.block)
+        own = mapping.Mapping.of(variant)
+        grid, block = own.merged_launch(launch.grid, launch.block)
         across, down = _merged(_blocks(patch), variant.block)
         chosen = [x + grid[0] * (y + grid[1] * z) for z in range(layers) for y in range(down) for x in range(across)]
-        shape = [] if name == ORIGINAL else [mapping.shape_argument(launch.grid, launch.block)]
+        shape = [] if name == ORIGINAL else [own.shape_argument(launch.grid, launch.block)]
         arguments = [*shape, *self._inputs.arguments(launch)]
         steps = 2 * variant.copies * STEPS_PER_THREAD
         limits = len(chosen) * math.prod(block) * steps, steps

@@ -16,6 +16,7 @@ from clangpass.pipeline.plan import DevicePass, Job, KernelPlan, plan_twins
 from clangpass.pipeline.remembering import Memo
 from clangpass.pipeline.results import with_insertions
 from clangpass.pipeline.settle import settle
+from clangpass.records.refusals import Refusal
 from clangpass.records.targets import Targets
 from clangpass.records.variant import Variant
 from clangpass.settings.environment import Settings
@@ -159,6 +160,8 @@ def _narrow(plan: KernelPlan, kernel: Kernel, kernels: Mapping[str, Wanted]) -> 
     # Only a user who forces it gets a twin of such a kernel, so its times would teach the model nothing.
     if own and plan.facts and (exchange := plan.facts.lane_exchange):
         plan.decision.obstacle, own = exchange, []
+    if own and plan.facts and plan.facts.limits:  # only the hook tests them
+        plan.decision.obstacle, own = Refusal("lanes-may-exchange", "at some sizes"), []
     plan.wanted = [each for each in plan.wanted if any(str(each) in wanted.variants for wanted in own)]
     if plan.addition:
         twins = [twin for twin in plan.addition.twins if twin.variant in plan.wanted]
