@@ -58,7 +58,7 @@ EXCHANGING = [
     f"{INDEX} for (int k = 0; k < n; ++k) if (i < n) p[k * n + i] = p[i * n + k];",
     f"{INDEX} int* own = p + 4 * i; own[0] = own[4];",
     f"{INDEX} int j = i; if (j < n) {{ j += n; p[j] = p[i + 1 + n]; }}",
-    "p[t * 2 + 1] = p[t * 2] + threadIdx.y; p[t * 2] = p[t * 2 + 1];",
+    "p[t * 2 + 1] = p[t * 2] + threadIdx.y; p[2 * t] = p[1 + t * 2];",
     "unsigned u = threadIdx.x; if (u - 1 >= 4) p[u] = p[1]; else p[u] = 0;",
     "int v[3] = {n, t, 1}; swap(v, 0, 1); swap(p, t, t ^ 1);",
     "s[t] = p[t]; p[t] = s[t ^ 1];",

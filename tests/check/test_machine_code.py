@@ -77,9 +77,11 @@ LOOPS = [
     "c[at] *= s; for (int j = 0; j < n; ++j) c[at] += t * a[y * n + j] * b[j * n + x];",
     "for (int j = 0; j < n; ++j) c[at] += s * a[y * n + j] * b[x * n + j] + s * b[y * n + j] * a[x * n + j];",
     "c[at] = 0; for (int j = 0; j < n; ++j) c[at] += (a[j * n + x] - b[y]) * (a[j * n + x] - b[y]); c[at] /= s;",
-    "for (int j = 0; j < n; ++j) { c[at] += a[at * n + j] * b[j]; d[at] += b[at * n + j] * b[j]; } d[at] = s * c[at] + t * d[at];",
+    "for (int j = 0; j < n; ++j) { c[at] += a[at * n + j] * b[j]; d[at] += b[at * n + j] * b[j]; }"
+    " d[at] = s * c[at] + t * d[at];",
     "for (int j = 0; j < n; ++j) c[at * n + j] -= a[j] * b[at];",
-    "float sum = 0; for (int j = 0; j < 3; ++j) for (int i = 0; i < 3; ++i) sum += b[3 * j + i] * a[at + j * n + i]; c[at] = sum;",
+    "float sum = 0; for (int j = 0; j < 3; ++j) for (int i = 0; i < 3; ++i)"
+    " sum += b[3 * j + i] * a[at + j * n + i]; c[at] = sum;",
     "p[at].u += s * q[at].u; p[at].v += s * q[at].v;",
 ]
 

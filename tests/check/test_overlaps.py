@@ -10,7 +10,7 @@ BODIES = [
     "for (int k = 0; k < n; ++k) c[i] += a[i * n + k];",
     "for (int k = 0; k < n; ++k) c[i] += a[k * n + i] * b[k];",
     "for (int k = 0; k < n; ++k) { c[i] += a[k]; b[i] -= a[k]; }",
-    "for (int k = 0; k < n; ++k) c[i * n + k] = a[i * n + k] + 1;",
+    "for (int k = 0; k < n; ++k) c[k * n + i] = a[k * n + i] + 1;",
     "p[i].u += q[i].v; p[i].v += q[i].u;",
 ]
 

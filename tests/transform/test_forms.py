@@ -35,7 +35,7 @@ def ratios(request, program):
 
 
 @pytest.mark.parametrize(
-    "name", ["one_sum", "two_sums", "sum_of_a_nest", "sum_under_a_guard", "pointers_in_a_struct", "bound_in_memory"]
+    "name", ["one_sum", "two_sums", "sum_of_a_nest", "sum_under_a_guard", "pointers_in_a_struct"]
 )
 def test_a_sum_is_stored_once_unless_the_loop_may_load_it(ratios, name):
     stores = [each for _, each in ratios[name]]
@@ -45,6 +45,11 @@ def test_a_sum_is_stored_once_unless_the_loop_may_load_it(ratios, name):
 
 def test_a_sum_that_lands_on_another_or_on_the_loops_bound_is_not_kept(ratios):
     assert ratios["two_sums"][ON_THE_OTHER_SUM][1] == ratios["bound_in_memory"][ON_THE_BOUND][1] == 1
+
+
+@pytest.mark.parametrize("ratios", ["remap"], indirect=True)
+def test_a_twin_that_merges_no_threads_keeps_a_sum_whose_length_is_the_threads_own(ratios):
+    assert ratios["bound_in_memory"][APART][1] < 0.2 < ratios["bound_in_memory"][INSIDE_THE_ROW][1]
 
 
 def test_an_index_from_data_keeps_every_store(ratios):
@@ -82,7 +87,8 @@ int main() {
   Array<float> in(66 * 18), weights(9), out(66 * 16);
   filter<<<dim3(2, 2), dim3(32, 8)>>>(in.dev, weights.dev, out.dev, 66);
   for (int i = 0; i < 66 * 16; ++i)
-    for (int tap = 0; tap < 9 && i % 66 < 64; ++tap) out[i] = (tap ? out[i] : 0) + weights[tap] * in[i + tap / 3 * 66 + tap % 3];
+    for (int tap = 0; tap < 9 && i % 66 < 64; ++tap)
+      out[i] = (tap ? out[i] : 0) + weights[tap] * in[i + tap / 3 * 66 + tap % 3];
   VERIFY(out);
   return finish();
 }

@@ -119,13 +119,11 @@ TIED = {
     "p[i / 32] += 1;": "tied-to-launch",
     "p[blockIdx.x]++; q[i] = 1;": "tied-to-launch",
     "p[i] = p[i ^ 1];": "lanes-may-exchange",
-    "p[i] = __mysmid();": "special-register",
+    'asm("mov.u32 %0, %%smid;" : "=r"(p[i]));': "tied-to-launch",
 }
 FREE = ["atomicAdd(p + i / 32, q[i]);", "if (threadIdx.x == 0) p[blockIdx.x] += 1;", "p[i / 8 * 16 + i % 8] += 1;"]
 HELPERS = """
 struct Fence { __device__ ~Fence() { __threadfence_block(); } };
-extern "C" __device__ unsigned __nvvm_read_ptx_sreg_smid();
-__device__ unsigned __mysmid() { return __nvvm_read_ptx_sreg_smid(); }
 """
 
 
@@ -133,7 +131,7 @@ def test_what_could_notice_another_block_or_lane_forbids_it_even_if_forced(tmp_p
     bodies, start = [*TIED, *FREE], "(int* p, int* q) { int i = blockIdx.x * blockDim.x + threadIdx.x;"
     kernels = (f"__global__ void k{number}{start} {body} }}" for number, body in enumerate(bodies))
     (tmp_path / "k.cu").write_text("\n".join([HELPERS, *kernels]))
-    log = run([WRAPPER, "-arch=sm_90", "-c", "k.cu"], cwd=tmp_path, force="remap", log=1).stderr
+    log = run([WRAPPER, "-arch=sm_90", "-w", "-c", "k.cu"], cwd=tmp_path, force="remap", log=1).stderr
     outcomes = re.findall(r"kernel 'k\d+' (?:left alone: .*\[(.*)\]|coarsened as remap: forced)$", log, re.MULTILINE)
     assert dict(zip(bodies, outcomes, strict=True)) == TIED | dict.fromkeys(FREE, "")
 
@@ -143,6 +141,6 @@ def test_a_pin_can_name_it_and_thread_1_is_still_the_original(tmp_path):
         f'__global__ void k{number}(int* p) {{ static_assert(true, "clangpass: {pin}"); p[blockIdx.x] = 1; }}'
         for number, pin in enumerate(["remap", "thread:1", "block:2,strided,remap"])
     )
-    main = "int main() { Array<int> p(99); k0<<<99, 1>>>(p.dev); k1<<<99, 1>>>(p.dev); k2<<<99, 1>>>(p.dev); return finish(); }"
+    main = "int main() { Array<int> p(99); for (auto k : {k0, k1, k2}) k<<<99, 1>>>(p.dev); return finish(); }"
     done = emulate(build(tmp_path, "\n".join(['#include "check.h"', *kernels, main])))
     assert [variant_in(each["kernel"]) for each in done.launches] == ["remap", None, "block:2,strided,remap"]

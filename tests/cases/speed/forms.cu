@@ -30,7 +30,7 @@ LINES(sum_under_a_guard, c[i * w] = 1; for (int k = n - 1; k >= 0; --k) if (a[i 
 LINES(row_mapped, for (size_t k = 0; k < n; ++k) c[i * w + k] = a[i * w + k] + b[i * w];)
 LINES(bound_in_memory, for (unsigned k = 0; k < 16 + b[i * w] % 8; ++k) c[i * w] += a[i * w + k];)
 LINES(index_from_data, for (int k = 0; k < n; ++k) c[i * w] += a[i * w + b[i * w + k] % 8];)
-LINES(loop_that_does_not_run, unsigned* nowhere = n > 99 ? c : nullptr; for (int k = 99; k < n; ++k) nowhere[i] += a[k]; c[i * w] += 1;)
+LINES(loop_that_does_not_run, unsigned* nowhere = n > 99 ? b : nullptr; for (int k = 99; k < n; ++k) nowhere[i] += a[k]; c[i * w] += 1;)
 KERNEL(pointers_in_a_struct, (const Arrays* of, int w), for (int k = 0; k < of->turns; ++k) of->out[i * w] += of->in[i * w + k];)
 KERNEL(members, (Point* p, const Point* v), p[i].x += v[i].y; p[i].y += v[i].x; p[i].z += v[i].w; p[i].w += v[i].z;)
 KERNEL(array_in_a_struct, (const Table* table, unsigned* out), out[i] = table->values[i] + 1;)
