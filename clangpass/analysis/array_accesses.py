@@ -14,6 +14,7 @@ Array = Variable | str
 
 _DYNAMIC_SHARED = "extern __shared__"
 _ADDRESSES = (Kind.POINTER, Kind.ARRAY, Kind.REFERENCE)
+_HINTED = re.compile(r"__(ld|st)(g|ca|cg|cs|cv|lu|wb|wt)")
 _ASSIGNMENT = re.compile(r"operator([-+*/%&|^]|<<|>>)?=")
 
 
@@ -64,6 +65,8 @@ class ArrayAccesses:
             if not is_intrinsic:
                 writes = has_effects and not each.type.innermost.is_const
                 yield Access(call, _element(each), self.arrays(each), True, writes, is_argument=True)
+            elif hinted := _HINTED.fullmatch(name):
+                yield self._access(call, _without_address_of(each), reads=hinted[1] == "ld", writes=hinted[1] == "st")
             elif name.startswith("atomic"):
                 shared = frozenset(filter(is_local_shared, self.arrays(each)))
                 yield Access(call, _element(_without_address_of(each)), shared, True, True, is_atomic=True)
@@ -106,8 +109,7 @@ class ArrayAccesses:
 
 def is_array_of_numbers(declared: Type) -> bool:
     element = declared.element if declared.kind is Kind.ARRAY else None
-    is_number = element and element.kind in (Kind.NUMBER, Kind.ENUM, Kind.GENERIC) and not element.is_deduced
-    return bool(element and (is_number or is_array_of_numbers(element)))
+    return bool(element and (element.kind in (Kind.NUMBER, Kind.ENUM) or is_array_of_numbers(element)))
 
 
 def is_local_shared(array: Array) -> bool:

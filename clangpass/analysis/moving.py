@@ -23,6 +23,17 @@ def declares_types(statements: Sequence[Stmt]) -> bool:
     return any(isinstance(node, tree.Declaration) and not node.variables for each in statements for node in each.walk())
 
 
+def mentions_escaped(facts: Facts, root: Node) -> bool:
+    """A pointer may lead to such a variable, which is then an access that no list of loads or stores has."""
+    return any(isinstance(each, tree.Name) and each.variable in facts.scope.escaped for each in root.walk())
+
+
+def bound_to_references(root: Node) -> set[Expr]:
+    """These count as loads where a copy might be bound. A variable cannot stand for them."""
+    references = (each for each in root.walk() if isinstance(each, Variable) and each.type.kind is Kind.REFERENCE)
+    return {value for each in references if each.value for value in (each.value, unparenthesized(each.value))}
+
+
 def is_steady(facts: Facts, node: Expr, changing: set[Variable]) -> bool:
     """Whether it can be evaluated before `changing` are, to the same value and with no risk."""
     summary = facts.effects.of(node)

@@ -7,7 +7,8 @@ from clangpass.analysis.array_accesses import is_array_of_numbers
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Function, Kernel, Kind, Node, Variable, unparenthesized
 
-_NUMBERS = (Kind.NUMBER, Kind.ENUM, Kind.GENERIC)
+_NUMBERS = (Kind.NUMBER, Kind.ENUM)
+_MAY_BE_POINTERS = (Kind.POINTER, Kind.GENERIC, Kind.OPAQUE)
 
 
 def gets_only_own_arrays(kernel: Kernel, helper: Function, callers: tuple[Function, ...] = ()) -> bool:
@@ -47,8 +48,12 @@ def _may_lead_elsewhere(node: Node) -> bool:
             return node.is_shared or node.is_static or node.is_extern
         case tree.Global():
             return not node.type.innermost.is_const or node.type.kind is Kind.POINTER
-        case tree.Call() | tree.Cast():
-            return bool(node.type.element) or any(each.result.element for each in getattr(node, "callees", ()))
+        case tree.Member(base=None):
+            return True
+        case tree.Call() if any(each.result.element for each in node.callees):
+            return True
+        case tree.Call() | tree.Cast() | tree.Member() | tree.Subscript() | tree.Unary(operator="*"):
+            return node.type.kind in _MAY_BE_POINTERS
     return isinstance(node, tree.OtherExpr | tree.NestedScope)
 
 

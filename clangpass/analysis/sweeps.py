@@ -12,7 +12,14 @@ from clangpass.analysis import flow
 from clangpass.analysis.addresses.places import is_argument, is_shared, origin_of
 from clangpass.analysis.counted_loops import Counted, counted, is_integer
 from clangpass.analysis.facts import Facts
-from clangpass.analysis.moving import always_evaluated, changed_by, declares_types, is_harmless
+from clangpass.analysis.moving import (
+    always_evaluated,
+    bound_to_references,
+    changed_by,
+    declares_types,
+    is_harmless,
+    mentions_escaped,
+)
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Kind, Node, Stmt, Variable, unparenthesized
 
@@ -63,6 +70,9 @@ class Sweeps:
         self._changing = changed_by(facts, [loop.loop.body]) | {loop.counter.variable}
         self._loaded, self._steps = set(self.loads), 0
         self.inner = {each: counted(each, self._scope) for each in loop.loop.body.walk() if isinstance(each, tree.Loop)}
+        self._bound = bound_to_references(loop.loop)
+        self._discardable = [each for each in loop.loop.body.walk() if isinstance(each, tree.If) and each.is_constexpr]
+        """What stands there may not even compile for this instantiation."""
         self._certain: set[Node] = set()
         self.must_run: list[Counted] = []
         """Inner loops, the outer ones first. What is certain in them is so only if these have a turn."""
@@ -79,11 +89,10 @@ class Sweeps:
         if not found or len(nodes) > _MAX_NODES or flow.returns(loop) or declares_types([loop]):
             return None
         for summary in map(facts.effects.of, _repeated(loop)):
-            # A pointer may lead to a variable that has escaped.
-            if not facts.scope.escaped.isdisjoint(summary.assigned.values()):
-                return None
             if len(summary.effects) != len(summary.stores) + len(summary.assigned):
                 return None
+        if mentions_escaped(facts, loop):
+            return None
         sweeps = cls(facts, found)
         return sweeps if sweeps._has_steady_ends(found) else None
 
@@ -97,6 +106,8 @@ class Sweeps:
 
     def of_place(self, place: Expr) -> Sweep | None:
         """It covers the whole element where the place is a member of one that moves."""
+        if any(each.start <= place.start < each.end for each in self._discardable) or place in self._bound:
+            return None
         origin = origin_of(place, self._scope)
         # Once its address is compared, an array of the thread's own could no longer be kept in registers.
         if not (is_argument(origin) or is_shared(origin) or isinstance(origin, tree.Global)):

@@ -60,6 +60,11 @@ class Sampler:
             grid, block = self._shape(self._terms.variant, seed, draws, is_ragged=is_ragged)
             yield Sample(grid, block, sizes, data, seed, turns if self._doubled_axes == 2 else min(turns, 2))
 
+    def one_block(self) -> Sample:
+        """With sizes and indices that give no two threads the same element by chance."""
+        x, y, z = (size if f"%tid.{axis}" in self._specials else 1 for axis, size in zip("xyz", (4, 3, 2), strict=True))
+        return Sample((1, 1, 1), (x, y, z), "beyond", "rising", 0)
+
     def adapt_to(self, steps: int) -> None:
         """After a launch in which the original took so many."""
         change = (steps < _LONG_LAUNCH_STEPS // 4) - (steps > _LONG_LAUNCH_STEPS) - (steps > 5 * _LONG_LAUNCH_STEPS)

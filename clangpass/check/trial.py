@@ -76,6 +76,16 @@ class Trial:
             self.doubt = "its threads race or read unset memory in the launches that were tried"
         return None
 
+    def races_in_block(self, sample: Sample) -> bool:
+        """Of the original alone. Its instructions do not count against the twin's."""
+        steps = self.steps
+        try:
+            return self._run_original(sample).trace.races_in_block
+        except (Fault, OutOfSteps):
+            return False
+        finally:
+            self.steps = steps
+
     def _has_overlong_rows(self, sample: Sample, reference: Reference) -> bool:
         """In `a[y * 1024 + x]`, threads of a large grid meet those of another row. No program launches it so."""
         row = replace(sample, grid=(sample.grid[0], 1, 1), block=(sample.block[0], 1, 1))

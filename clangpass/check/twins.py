@@ -50,8 +50,11 @@ class Original:
     def check_compiled(self, twin: Compiled, terms: Terms) -> Verdict:
         """Raises `Unsupported`."""
         trial = Trial(self.compiled, self._uses, twin, Mapping.of(terms.variant, twin.name))
+        sampler = Sampler(self.compiled, terms)
+        if terms.variant.remaps and trial.races_in_block(sampler.one_block()):
+            return Verdict("ties", "one thread loads what another stores")
         try:
-            _search(trial, Sampler(self.compiled, terms), self.compiled, twin)
+            _search(trial, sampler, self.compiled, twin)
         except Failed as failed:
             return failed.verdict
         unreached = twin.fusing.keys() - trial.reached

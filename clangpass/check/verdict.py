@@ -5,8 +5,10 @@ from typing import Literal
 
 from clangpass.records.variant import Variant
 
-Finding = Literal["same", "differs", "races", "rounds", "unknown"]
-"""With "races", it differs in a launch in which the original's threads store different values to one place."""
+Finding = Literal["same", "differs", "races", "ties", "rounds", "unknown"]
+"""With "races", it differs in a launch in which the original's threads store different values to one place.
+With "ties", the twin remaps, and the original's threads may count on running in step.
+"""
 
 
 @dataclass(frozen=True)

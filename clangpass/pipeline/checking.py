@@ -20,7 +20,13 @@ from ir_features.errors import UnsupportedPtx
 from ir_features.ptx import Function, parse_module
 from ir_features.symbols import demangle
 
-_CODES = {"differs": "twin-differs", "races": "shared-race", "rounds": "twin-rounds", "unknown": "twin-unchecked"}
+_CODES = {
+    "differs": "twin-differs",
+    "races": "shared-race",
+    "ties": "tied-to-launch",
+    "rounds": "twin-rounds",
+    "unknown": "twin-unchecked",
+}
 
 
 class Checker:

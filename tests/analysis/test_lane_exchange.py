@@ -21,6 +21,16 @@ __device__ void reduce(int* v, int t) {
 }
 __device__ int read_then_meet(int* v, int t) { int x = v[t ^ 1]; __syncthreads(); return x; }
 __device__ void swap(int* v, int a, int b) { int old = v[a]; v[a] = v[b]; v[b] = old; }
+__device__ int everyones[256];
+struct View {
+  int* p;
+  __device__ void shift(int t) const { p[t] = p[t ^ 1]; }
+  __device__ void twice(int t) const { shift(t); shift(t); }
+};
+__device__ const View constant_view = {everyones};
+__device__ View view() { return View{everyones}; }
+__device__ void through_a_view(int* v) { View all = view(); all.p[v[0]] = all.p[v[0] ^ 1]; }
+__device__ void through_a_constant(int* v) { constant_view.p[v[0]] = constant_view.p[v[0] ^ 1]; }
 template <class T> struct Dynamic { __device__ operator T*() { extern __shared__ int all[]; return (T*)all; } };
 """
 INDEX = "int i = blockIdx.x * blockDim.x + threadIdx.x;"
@@ -42,6 +52,7 @@ SEPARATED = [
 ]
 SEPARATED += [
     "if (t > 0) p[t] /= p[0];",
+    "p[t] = __ldcs(p + t) + __ldcg(&p[t]);",
     "for (int k = 1; k < n; ++k) p[t * n + k] += p[t * n + k - 1];",
     "for (int k = 1; k < 8; ++k) s[t * 8 + k] += s[t * 8 + k - 1];",
     f"{INDEX} if (i < n) for (int k = 1; k < 9; ++k) p[k * n + i] += p[(k - 1) * n + i];",
@@ -60,13 +71,19 @@ EXCHANGING = [
     f"{INDEX} int j = i; if (j < n) {{ j += n; p[j] = p[i + 1 + n]; }}",
     "p[t * 2 + 1] = p[t * 2] + threadIdx.y; p[2 * t] = p[1 + t * 2];",
     "unsigned u = threadIdx.x; if (u - 1 >= 4) p[u] = p[1]; else p[u] = 0;",
+    f"{INDEX} p[i] = p[i + 0xffffffffu];",
+    f"{INDEX} unsigned u = i; if (u < n) p[i + 1] = p[i + n + 1];",
+    "p[t] = __ldcg(p + (t ^ 1));",
+    "int v[1] = {t}; through_a_view(v);",
+    "int v[1] = {t}; through_a_constant(v);",
+    "View{p}.twice(t);",
     "int v[3] = {n, t, 1}; swap(v, 0, 1); swap(p, t, t ^ 1);",
     "s[t] = p[t]; p[t] = s[t ^ 1];",
     f"{FILL} if (t < 32) {{ s[t] += s[t + 32]; s[t] += s[t + 16]; }}",
     f"{FILL} for (int d = 16; d; d >>= 1) if (t < d) s[t] += s[t + d];",
     f"{FILL} if (t < 16) s[t] += s[t + 16]; if (t < 8) s[t] += s[t + 8];",
     f"{FILL} int d = 16; if (t < d) {{ d /= 2; s[t] += s[t + d]; }}",
-    f"{FILL} int d = 32 - t; if (t < d) s[t] += s[t + d];",
+    f"{FILL} int d = t % 2 ? 32 : 1; if (t < d) s[t] += s[t + d];",
     f"{FILL} if (t <= n) s[t] += s[t + n];",
     f"{FILL} for (int d = 1; d < n; d *= 2) {{ if (t >= d) s[t] += s[t - d]; __syncthreads(); }}",
     f"{FILL} if (t < 32) in_step_by_luck(s, t);",

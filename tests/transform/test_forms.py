@@ -34,9 +34,7 @@ def ratios(request, program):
     return found
 
 
-@pytest.mark.parametrize(
-    "name", ["one_sum", "two_sums", "sum_of_a_nest", "sum_under_a_guard", "pointers_in_a_struct"]
-)
+@pytest.mark.parametrize("name", ["one_sum", "two_sums", "sum_of_a_nest", "sum_under_a_guard", "pointers_in_a_struct"])
 def test_a_sum_is_stored_once_unless_the_loop_may_load_it(ratios, name):
     stores = [each for _, each in ratios[name]]
     assert max(stores[APART], stores[MISALIGNED]) < 0.2

@@ -82,11 +82,13 @@ def test_lanes_follow_the_contiguous_index_and_every_thread_runs_once(program, v
 def test_the_emulator_samples_a_twin_at_the_launch_that_the_hook_gives_it(program, tmp_path):
     def launches_of_twins(pick):
         records = []
-        with emulation(
-            [str(program)], gpu="sm_90", sampling=Sampling.WITH_TWINS, env=environment(pick=pick)
-        ) as prepared:
-            with (tmp_path / "output").open("w") as output:
-                prepared.follow(records.append, 120, output, 1 << 32)
+        with (
+            emulation(
+                [str(program)], gpu="sm_90", sampling=Sampling.WITH_TWINS, env=environment(pick=pick)
+            ) as prepared,
+            (tmp_path / "output").open("w") as output,
+        ):
+            prepared.follow(records.append, 120, output, 1 << 32)
         versions = ((record, each) for record in records for each in record.get("versions", ()))
         return [(each["grid"], each["block"]) for _, each in versions if variant_in(each["kernel"]) == "remap"]
 
@@ -118,11 +120,16 @@ TIED = {
     'asm("add.u32 %0, %0, 1;" : "+r"(p[i]));': "tied-to-launch",
     "p[i / 32] += 1;": "tied-to-launch",
     "p[blockIdx.x]++; q[i] = 1;": "tied-to-launch",
+    "bump(p, blockIdx.x); q[i] = 1;": "tied-to-launch",
+    "int& mine = p[blockIdx.x]; mine += 1; q[i] = 1;": "tied-to-launch",
+    "p[i - i % 24] += 1;": "tied-to-launch",
+    "atomicAdd_block(p + blockIdx.x, q[i]);": "tied-to-launch",
     "p[i] = p[i ^ 1];": "lanes-may-exchange",
     'asm("mov.u32 %0, %%smid;" : "=r"(p[i]));': "tied-to-launch",
 }
 FREE = ["atomicAdd(p + i / 32, q[i]);", "if (threadIdx.x == 0) p[blockIdx.x] += 1;", "p[i / 8 * 16 + i % 8] += 1;"]
 HELPERS = """
+__device__ void bump(int* p, int at) { p[at] += 1; }
 struct Fence { __device__ ~Fence() { __threadfence_block(); } };
 """
 

@@ -20,7 +20,9 @@ _OPERATIONS = {"+": add, "-": sub, "*": mul}
 _OPPOSITES = {"<": ">=", ">": "<=", "<=": ">", ">=": "<", "!=": "==", "==": "!="}
 _ONE = Polynomial.of(1)
 _MAX_ATOMS = 32
-_MAX_SHIFT = 31
+_MAX_SHIFT = 30
+_LARGEST_CONSTANT = 2**30
+"""A larger one may be meant to wrap around."""
 
 
 def index(name: str) -> Polynomial:
@@ -45,6 +47,8 @@ class Exact:
                 return self._of(place.base, self._scope) + self._of(place.index, self._scope)
             case tree.Unary(operator="*", operand=pointer) | tree.Member(base=Expr() as pointer, is_arrow=True):
                 return self._of(pointer, self._scope)
+            case tree.Binary() if place.type.element:  # as in `__ldcs(a + i)`
+                return self._of(place, self._scope)
         return None
 
     def conditions(self, node: Node) -> Iterator[Polynomial]:
@@ -78,7 +82,7 @@ class Exact:
             sides = [self._of(each, self._scope) for each in (test.left, test.right)]
             is_unsigned = any(each.type.number.startswith("U") for each in (test.left, test.right))
             # Programs count on `i - 1 < n` to fail for an unsigned zero.
-            may_wrap = is_unsigned and any(factor < 0 for each in sides for _, factor in each.terms)
+            may_wrap = is_unsigned and any(map(_may_be_negative, sides))
             if may_wrap or not (test.left.type.is_wide_integer and test.right.type.is_wide_integer):
                 continue
             operator, gap = test.operator if outcome else _OPPOSITES[test.operator], sides[1] - sides[0]
@@ -117,7 +121,7 @@ class Exact:
             )
         match node:
             case tree.Literal(integer=int(value)) | tree.Global(integer=int(value)):
-                return Polynomial.of(value)
+                return Polynomial.of(value) if abs(value) < _LARGEST_CONSTANT else None
             case tree.Name(variable=tree.Variable(is_shared=True)) | tree.Global() if declared.kind is Kind.ARRAY:
                 name = f"{node.variable.name}@{node.variable.name_offset}" if isinstance(node, tree.Name) else node.name
                 return Polynomial.of(Atom(name, is_address=True))
@@ -153,6 +157,11 @@ def _operate(node: tree.Binary, left: Polynomial, right: Polynomial) -> Polynomi
     return (
         Polynomial.of(Atom(f"({left.terms} {node.operator} {right.terms} {node.type.number})")) if is_constant else None
     )
+
+
+def _may_be_negative(value: Polynomial) -> bool:
+    is_signed = (not each.input.type.number.startswith("U") if each.input else each[0] in "?(" for each in value.atoms)
+    return any(is_signed) or any(factor < 0 for _, factor in value.terms)
 
 
 def _leaves(statement: tree.Stmt) -> bool:

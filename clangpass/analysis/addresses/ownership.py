@@ -74,7 +74,7 @@ class Ownership:
     def _split(
         self, zeros: list[Polynomial], facts: list[Polynomial], telling: list[Polynomial], depth: int
     ) -> Limits | None:
-        """`zeros` are zero where the two addresses are equal. `telling` are all zero only in one and the same thread."""
+        """`zeros` are zero where the two addresses are equal. `telling` are all zero only within one thread."""
         known = [*facts, *zeros, *(_ZERO - each for each in zeros)]
         if not any(can_hold([*known, side - _ONE]) for each in telling for side in (each, _ZERO - each)):
             return frozenset()

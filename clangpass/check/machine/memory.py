@@ -49,6 +49,8 @@ class Trace:
     reads_contested: bool = False
     is_undefined: bool = False
     """What it does on a GPU depends on the order of threads, or on memory that is unset or out of bounds."""
+    races_in_block: bool = False
+    """One thread loads what another of its block stores, with no barrier between."""
     missed_own_store: bool = False
     has_clashing_stores: bool = False
     """Threads store different values to one cell."""
@@ -121,6 +123,7 @@ class Memory:
                 trace.contested.anywhere.add(cell)
                 trace.reads_contested |= is_raced or cell in self.updated
                 trace.is_undefined |= is_raced
+                trace.races_in_block |= is_raced
         self.updated.clear()
 
     def _gather_stores(self, threads: Sequence["View"], stored: Stored) -> None:

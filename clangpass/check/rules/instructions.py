@@ -25,7 +25,7 @@ _KNOWN_EXTERNALS = ("vprintf", "__assertfail")
 _LAUNCH_DIRECTIVES = (".reqntid", ".reqnctapercluster", ".explicitcluster", ".maxclusterrank", ".blocksareclusters")
 _LANE_REGISTERS = ("%laneid", "%lanemask")
 _UNCHANGED_REGISTERS = (*_LANE_REGISTERS, "%dynamic_smem_size")
-_ORDERING = frozenset(("volatile", "acquire", "release", "acq_rel", "cv"))
+_ORDERING = frozenset(("volatile", "acquire", "release", "acq_rel", "cv", "cta"))
 _INDEX = re.compile(r"%n?(tid|ctaid)(?:\.([xyz]))?")
 
 

@@ -48,6 +48,7 @@ class _Place:
     sweep: Sweep | None
     is_stored: bool
     is_certain: bool
+    """Every turn stores to it, or else loads it. Writing back what no turn stored could undo another's store."""
 
     @property
     def node(self) -> Expr:
@@ -82,10 +83,9 @@ class _LoopHolder:
         self._names = {each: Local("range", each.node) for each in self._places}
 
     def held(self, step: SharedLoop) -> HeldLoop | None:
-        is_testable = all(each.sweep for each in self._stores) and not any(each.is_stored for each in self._read_early)
-        if not is_testable or any(
-            each in self._held and each in self._sweeps.stores for each in self._sweeps.read_early
-        ):
+        identity = self._facts.identities.of
+        changes_own_range = not {*map(identity, self._sweeps.read_early)}.isdisjoint(map(identity, self._sweeps.stores))
+        if changes_own_range or not all(each.sweep for each in self._stores):
             return None
         standing = self._standing()
         moving = self._moving(standing)
@@ -128,12 +128,11 @@ class _LoopHolder:
                 () if sweep and sweep.stands else (each for each in sweeps.inner if each.start < node.start < each.end)
             )
             alike.setdefault((self._facts.identities.of(node), sweep is None, *homes), []).append(node)
-        return [
-            _Place(
-                nodes, found[nodes[0]], any(each in sweeps.stores for each in nodes), any(map(sweeps.is_certain, nodes))
-            )
-            for nodes in alike.values()
-        ]
+        places = []
+        for nodes in alike.values():
+            stores = [each for each in nodes if each in sweeps.stores]
+            places.append(_Place(nodes, found[nodes[0]], bool(stores), any(map(sweeps.is_certain, stores or nodes))))
+        return places
 
     def _standing(self) -> list[_Place]:
         """Where no store is left, the compiler itself moves loads out of the loop."""
@@ -163,6 +162,7 @@ class _LoopHolder:
     def _can_be_held(self, place: _Place) -> bool:
         node = place.node
         is_scalar = self._types.of(node).kind in (Kind.NUMBER, Kind.POINTER) and not isinstance(node, tree.Call)
+        is_scalar = is_scalar and not (isinstance(node, tree.Member) and node.is_bitfield)
         origin = origin_of(node, self._facts.scope)
         is_global = is_argument(origin) or (
             isinstance(origin, tree.Global) and place.is_stored and not origin.is_shared

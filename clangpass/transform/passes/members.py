@@ -12,7 +12,13 @@ from dataclasses import replace
 from itertools import combinations, product
 
 from clangpass.analysis.addresses.places import field_of, is_argument, is_packed, origin_of
-from clangpass.analysis.moving import always_evaluated, changed_by, has_steady_address
+from clangpass.analysis.moving import (
+    always_evaluated,
+    bound_to_references,
+    changed_by,
+    has_steady_address,
+    mentions_escaped,
+)
 from clangpass.frontend import tree
 from clangpass.frontend.tree import Expr, Kind, Node, unparenthesized
 from clangpass.transform.passes.walk import Pass
@@ -63,7 +69,8 @@ class Members(Pass):
         """Whether all its accesses could be made before the row."""
         summary, scope = self._effects.of(step.node), self._facts.scope
         is_plain = len(summary.effects) == len(summary.stores) + len(summary.assigned) and len(summary.stores) <= 1
-        if not (step.may_merge and step.from_here and is_plain and scope.escaped.isdisjoint(summary.assigned.values())):
+        is_plain = is_plain and not (mentions_escaped(self._facts, step.node) or bound_to_references(step.node))
+        if not (step.may_merge and step.from_here and is_plain):
             return False
         changing, certain = (
             changed_by(self._facts, [each.from_here[0] for each in (*row, step)]),
