@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import hashlib
 import re
 
 _OF_ONE_COMPILE = re.compile(r"_INTERNAL_\w+::")
@@ -27,6 +28,16 @@ def demangle(symbol: str) -> str:
 def lasting_name(symbol: str) -> str:
     """What is internal to a file has another symbol in each compile."""
     return _OF_ONE_COMPILE.sub("", demangle(symbol))
+
+
+def instance_number(signature: str) -> int:
+    """It stands in the name of a twin whose own signature does not tell its original's. It has sixteen digits."""
+    digest = hashlib.sha256(_OF_ONE_COMPILE.sub("", signature).encode("latin-1")).digest()
+    return 10**15 + int.from_bytes(digest) % (9 * 10**15)
+
+
+def without_lambda_numbers(signature: str) -> str:
+    return re.sub(r"#[0-9]+\}", "}", signature)
 
 
 @functools.cache

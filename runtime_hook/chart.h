@@ -35,17 +35,18 @@ CLANGPASS_INLINE int wave_level(const Launch& launch, const Device& device) {
   return level;
 }
 
+CLANGPASS_INLINE long long value_of(const Operand& operand, const Launch& launch, void* const* given) {
+  const Size& size = operand.place < 3 ? launch.grid : launch.block;
+  if (!operand.bytes) return operand.place % 3 == 0 ? size.x : operand.place % 3 == 1 ? size.y : size.z;
+  const char* const address = static_cast<const char*>(given[operand.place]) + operand.offset;
+  long long value;
+  if (operand.bytes == sizeof value) __builtin_memcpy(&value, address, sizeof value);
+  else value = int_at(address);
+  return value;
+}
+
 // Negative arguments count as 0, whatever their type, and huge ones as kMost.
 const unsigned long long kMost = 1ull << 60;
-
-CLANGPASS_INLINE unsigned long long value_of(const Factor& factor, const Launch& launch, void* const* given) {
-  const Size& size = factor.place < 3 ? launch.grid : launch.block;
-  if (!factor.bytes) return factor.place % 3 == 0 ? size.x : factor.place % 3 == 1 ? size.y : size.z;
-  long long value;
-  if (factor.bytes == sizeof value) __builtin_memcpy(&value, given[factor.place], sizeof value);
-  else value = int_at(given[factor.place]);
-  return value < 0 ? 0 : value;
-}
 
 CLANGPASS_INLINE unsigned long long times(unsigned long long one, unsigned long long other) {
   unsigned long long product;
@@ -58,7 +59,8 @@ CLANGPASS_FAST long long evaluate(const Formula& formula, const Launch& launch, 
     unsigned long long above = term->above, below = term->below;
     for (const Factor* factor = term->factors; factor != term->factors + term->factor_count; ++factor) {
       unsigned long long& side = factor->divides ? below : above;
-      side = times(side, value_of(*factor, launch, given));
+      const long long value = value_of(factor->operand, launch, given);
+      side = times(side, value < 0 ? 0 : value);
     }
     const long long value = below > 1 ? above / below : above;
     sum += term->is_negative ? -value : value;

@@ -21,10 +21,7 @@ CLANGPASS_INLINE bool repeats_updates(const Kernel& kernel, const Launch& launch
 CLANGPASS_INLINE bool holds(const Limit& limit, const Launch& launch, void* const* given) {
   long long sum = limit.constant;
   for (const Summand* each = limit.summands; each != limit.summands + limit.summand_count; ++each) {
-    long long value;
-    if (!each->bytes) value = value_of(Factor{each->place, 0, false}, launch, given);
-    else if (each->bytes == sizeof value) __builtin_memcpy(&value, given[each->place], sizeof value);
-    else value = int_at(given[each->place]);
+    const long long value = value_of(each->operand, launch, given);
     if (value != static_cast<int>(value) || (value < 0 && !each->is_signed)) return false;
     sum += value * each->coefficient;
   }
@@ -67,7 +64,7 @@ CLANGPASS_INLINE int check_shape(const Launch& launch, const Twin& twin) {
 // A misaligned twin takes its scalar path, which touches more sectors than the original.
 CLANGPASS_INLINE bool is_aligned(const Twin& twin, void* const* given) {
   for (const Multiple* each = twin.multiples; each != twin.multiples + twin.multiple_count; ++each) {
-    const unsigned char lowest_byte = *static_cast<const unsigned char*>(given[each->parameter]);
+    const unsigned char lowest_byte = static_cast<const unsigned char*>(given[each->parameter])[each->offset];
     if (lowest_byte & (each->of - 1)) return false;
   }
   return true;

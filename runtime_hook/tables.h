@@ -47,7 +47,7 @@ const ::size_t kLegacyStream = 1;  // cudaStreamLegacy
 
 // An argument that a twin's wide accesses want to be a multiple of a power of two, at most 16.
 struct Multiple {
-  unsigned parameter, of;
+  unsigned short parameter, offset, of;
 };
 
 struct Twin {
@@ -70,10 +70,14 @@ struct TwinState {
   } limits[kMaxDevices];
 };
 
-// A dimension of the launch, from the grid's x to the block's z; or, with `bytes`, an integer argument.
-struct Factor {
-  unsigned short place;
+// A dimension of the launch, from the grid's x to the block's z; or, with `bytes`, an integer at `offset` in an argument.
+struct Operand {
+  unsigned short place, offset;
   unsigned char bytes;
+};
+
+struct Factor {
+  Operand operand;
   bool divides;
 };
 
@@ -90,10 +94,9 @@ struct Formula {
   int term_count;
 };
 
-// A launch's dimension or integer argument, as for a Factor, in a test of which the results depend.
+// In a test of which the results depend.
 struct Summand {
-  unsigned short place;
-  unsigned char bytes;
+  Operand operand;
   bool is_signed;
   int coefficient;
 };

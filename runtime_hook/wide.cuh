@@ -89,17 +89,20 @@ __device__ __forceinline__ T& without_fields(T& member) {
 template <class T, class... Rest>
 __device__ __forceinline__ Run<T, 1 + sizeof...(Rest)> run_of(const T& first, const Rest&... rest) { return {{first, rest...}}; }
 
-template <unsigned N, class T>
+template <unsigned N, class Hint = Unhinted, class T>
 __device__ __forceinline__ Run<T, N> load_run(const T& first) {
-  if (!Words<T, N>::are_needed) return *(const Run<T, N>*)__builtin_addressof(first);
-  const Words<T, N> words = *Words<T, N>::of(first);
+  if (!Hint::is_given && !Words<T, N>::are_needed) return *(const Run<T, N>*)__builtin_addressof(first);
+  Words<T, N> words;
+  if (!Hint::is_given) words = *Words<T, N>::of(first);
+#pragma unroll
+  for (unsigned k = 0; k < words.count * Hint::is_given; ++k) words.at[k] = Hint::load(Words<T, N>::of(first)->at + k);
   return *(const Run<T, N>*)&words;
 }
 
-template <class T, class... Rest>
+template <class Hint = Unhinted, class T, class... Rest>
 __device__ __forceinline__ Run<T, 1 + sizeof...(Rest)> load_run_if(bool is_run, const T& first, const Rest&... rest) {
-  if (is_run) return ::clangpass::load_run<1 + sizeof...(Rest)>(first);
-  return Run<T, 1 + sizeof...(Rest)>{{first, rest...}};
+  if (is_run) return ::clangpass::load_run<1 + sizeof...(Rest), Hint>(first);
+  return Run<T, 1 + sizeof...(Rest)>{{Hint::load(__builtin_addressof(first)), Hint::load(__builtin_addressof(rest))...}};
 }
 
 template <unsigned N, class T>
@@ -108,18 +111,21 @@ __device__ __forceinline__ Run<T, N> blank_run(const T&) {
   return *(const Run<T, N>*)&words;
 }
 
-template <class T, unsigned N>
+template <class Hint = Unhinted, class T, unsigned N>
 __device__ __forceinline__ void store_run(const Run<T, N>& run, T& first) {
-  if (!Words<T, N>::are_needed) *(Run<T, N>*)__builtin_addressof(first) = run;
-  else *Words<T, N>::of(first) = *(const Words<T, N>*)&run;
+  const Words<T, N>& words = *(const Words<T, N>*)&run;
+  if (!Hint::is_given && !words.are_needed) *(Run<T, N>*)__builtin_addressof(first) = run;
+  else if (!Hint::is_given) *Words<T, N>::of(first) = words;
+#pragma unroll
+  for (unsigned k = 0; k < words.count * Hint::is_given; ++k) Hint::store(Words<T, N>::of(first)->at + k, words.at[k]);
 }
 
-template <class T, unsigned N, class... Rest>
+template <class Hint = Unhinted, class T, unsigned N, class... Rest>
 __device__ __forceinline__ void store_run_if(bool is_run, const Run<T, N>& run, T& first, Rest&... rest) {
-  if (is_run) return ::clangpass::store_run(run, first);
+  if (is_run) return ::clangpass::store_run<Hint>(run, first);
   T* const places[] = {__builtin_addressof(first), __builtin_addressof(rest)...};
 #pragma unroll
-  for (unsigned k = 0; k < N; ++k) *places[k] = run.at[k];
+  for (unsigned k = 0; k < N; ++k) Hint::store(places[k], run.at[k]);
 }
 
 // A template's runs are half as long where its numbers are twice as wide.

@@ -13,7 +13,7 @@ from training.errors import run_command
 from training.measure.campaign.running.options import add_run_options
 
 # With these, `rebuild` makes the shipped model.
-KERNELS = 3800
+KERNELS = 4200
 EPOCHS = 120
 SEED = 1
 

@@ -9,12 +9,11 @@ from enum import Enum
 from clangpass.analysis.completeness import is_complete
 from clangpass.analysis.template_types import Types, is_settled
 from clangpass.frontend import tree
-from clangpass.frontend.cuda_calls import is_warp_operation
+from clangpass.frontend.cuda_calls import hint_of, is_warp_operation
 from clangpass.frontend.source import Source
 from clangpass.frontend.tree import Expr, Function, Kind, Node, Type, Variable, unparenthesized
 
 _VALUES = (Kind.NUMBER, Kind.ENUM, Kind.POINTER, Kind.PLAIN_RECORD)
-_READ_ONLY_LOAD = "__ldg"
 _IMAGE_READS = ("tex", "surf")
 
 
@@ -269,7 +268,7 @@ class _Walker:
             self._value(call.receiver, certain)
         elif call.receiver:
             self._escape(call.receiver, False)
-        if is_intrinsic and call.callees[0].name == _READ_ONLY_LOAD:
+        if is_intrinsic and hint_of(call):
             self._load(call, certain)
         elif is_library and callees and all(_is_pure_signature(each, call) for each in callees):
             if callees[0].name.startswith(_IMAGE_READS):

@@ -16,7 +16,7 @@ from clangpass.analysis.varying.sources import Sources
 from clangpass.analysis.varying.threads import Uniformity
 from clangpass.analysis.workload.accesses import Survey
 from clangpass.frontend import tree
-from clangpass.frontend.cuda_calls import is_warp_operation
+from clangpass.frontend.cuda_calls import VOLATILE_LOAD, is_warp_operation
 from clangpass.frontend.tree import Function, Kernel, Node, Variable
 from clangpass.records.limits import Limits
 from clangpass.records.refusals import Refusal
@@ -151,7 +151,10 @@ class Facts:
 
     def _concerns_warp(self, node: Node) -> bool:
         if isinstance(node, tree.Call) and not node.type.group:
-            return any(is_warp_operation(each) or self._is_in_warp_library(each) for each in node.callees)
+            is_volatile = any(each.name == VOLATILE_LOAD for each in node.callees)
+            return is_volatile or any(
+                is_warp_operation(each) or self._is_in_warp_library(each) for each in node.callees
+            )
         return (isinstance(node, tree.Expr) and node.type.is_volatile) or self._is_assembly(node, _WARP_ASSEMBLY)
 
     def _is_in_warp_library(self, function: Function) -> bool:

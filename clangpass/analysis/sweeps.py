@@ -70,7 +70,8 @@ class Sweeps:
         self._changing = changed_by(facts, [loop.loop.body]) | {loop.counter.variable}
         self._loaded, self._steps = set(self.loads), 0
         self.inner = {each: counted(each, self._scope) for each in loop.loop.body.walk() if isinstance(each, tree.Loop)}
-        self._bound = bound_to_references(loop.loop)
+        hinted = (each.target for summary in summaries for each in summary.stores if each.hint)
+        self._bound = bound_to_references(loop.loop).union(hinted)
         self._discardable = [each for each in loop.loop.body.walk() if isinstance(each, tree.If) and each.is_constexpr]
         """What stands there may not even compile for this instantiation."""
         self._certain: set[Node] = set()

@@ -14,7 +14,7 @@ from clangpass.check.machine.accesses import element_bytes, lanes_of
 from clangpass.check.machine.launch import Size
 from clangpass.check.machine.meetings import WARP_SIZE
 from clangpass.check.machine.memory import Trace
-from clangpass.check.machine.places import ARRAY_BITS, parameter_at
+from clangpass.check.machine.places import ARRAY_BITS, parameter_address, parameter_at
 from clangpass.check.verdict import Terms
 from clangpass.records.variant import Variant
 
@@ -97,6 +97,11 @@ class Sampler:
             grid = (columns[-1] + 1) * self._terms.variant.block[0], *sample.grid[1:]
             yield replace(sample, grid=grid, columns=columns, sizes="beyond", turns=1)
 
+    def _index(self, place: int) -> int:
+        """Of a pointer, among the terms' alias classes and elements."""
+        members = [parameter_address(each.parameter) + each.offset for each in self._terms.members]
+        return (members.index(place) if place in members else -1) if members else parameter_at(place)
+
     def with_pointers_moved(self, sample: Sample, trace: Trace, inputs: Inputs) -> Iterator[Sample]:
         """Misaligned by an element; all of a type alike; and so that a thread loads what it has just stored."""
         widths: dict[int, int] = defaultdict(int)
@@ -107,13 +112,13 @@ class Sampler:
             return
         elements = defaultdict(lambda: (1, 1), enumerate(self._terms.elements))
         for place, value in pointers.items():
-            widths[value >> ARRAY_BITS] = max(widths[value >> ARRAY_BITS], elements[parameter_at(place)][1])
+            widths[value >> ARRAY_BITS] = max(widths[value >> ARRAY_BITS], elements[self._index(place)][1])
         moved = {place: value + widths[value >> ARRAY_BITS] for place, value in pointers.items()}
         yield replace(sample, pointers=tuple(moved.items()))
         classes = dict(enumerate(self._terms.alias_classes))
         read_only = {address >> ARRAY_BITS for op, address in trace.addresses.items() if "nc" in op.modifiers}
         free = (place for place, value in pointers.items() if value >> ARRAY_BITS not in read_only)
-        kinds = {place: kind for place in free if (kind := classes.get(parameter_at(place)))}
+        kinds = {place: kind for place in free if (kind := classes.get(self._index(place)))}
         firsts = {kind: pointers[place] for place, kind in kinds.items()}
         if len(firsts) < len(kinds):
             yield replace(sample, pointers=tuple((place, firsts[kind]) for place, kind in kinds.items()))
@@ -125,7 +130,7 @@ class Sampler:
             written, read = by_array.get(store >> ARRAY_BITS), by_array.get(load >> ARRAY_BITS)
             if written and read and written != read and kinds[written] == kinds[read]:
                 shifted = pointers[read] + store - load
-                apart, size = shifted - pointers[written], elements[parameter_at(read)][0]
+                apart, size = shifted - pointers[written], elements[self._index(read)][0]
                 if apart and apart % size == 0 and shifted % widths[load >> ARRAY_BITS] == 0:
                     shifts.setdefault((written, read), shifted)
         for (_, read), shifted in islice(shifts.items(), _MOST_OVERLAPS):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from clangpass.records.arguments import Argument
 from clangpass.records.variant import Variant
 
 Finding = Literal["same", "differs", "races", "ties", "rounds", "unknown"]
@@ -22,6 +23,8 @@ class Terms:
     """For each parameter. Pointers of one class may overlap. None is for one that may overlap no other."""
     elements: tuple[tuple[int, int], ...] = ()
     """For each parameter, the size and alignment of what it points to. The original's accesses need not show them."""
+    members: tuple[Argument, ...] = ()
+    """If there are any, those two are for these parts of the arguments instead."""
 
 
 @dataclass(frozen=True)

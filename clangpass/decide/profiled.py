@@ -11,6 +11,7 @@ from clangpass.records.profile import ORIGINAL, Entry, Profile
 from clangpass.records.subject import KernelId
 from clangpass.records.variant import Variant
 from clangpass.settings.environment import MAX_FORCED
+from ir_features.symbols import lasting_name
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,12 @@ class Guide:
                 by_name[entry.subject.kernel.name].append(entry)
         return cls(path, dict(by_name))
 
-    def twins_for(self, name: str, written_digest: str | None) -> list[Variant]:
-        """Before the instantiations are known. With no digest, those of every kernel of that name."""
+    def twins_for(self, name: str, written_digest: str | None, signature: str) -> list[Variant]:
+        """With no signature, those of every instantiation. With no digest, those of every kernel of that name."""
         entries = (each for each in self.by_name[name] if written_digest in (None, each.subject.kernel.written_digest))
+        entries = (
+            each for each in entries if not signature or lasting_name(each.subject.kernel.signature) == signature
+        )
         return list(dict.fromkeys(each.twin for each in entries if each.twin))[:MAX_FORCED]
 
     def entries_for(self, kernel: KernelId) -> list[Entry]:

@@ -52,7 +52,7 @@ def _report(command: Command, result: Build, *, is_quiet: bool) -> int:
     sys.stdout.flush()
     sys.stderr.flush()
     for decision in attempt.outcome.remarks:
-        _remark(command, decision.file, decision.line, f"kernel '{decision.name}' {decision.verdict()}")
+        _remark(command, decision.file, decision.line, f"kernel '{decision.title}' {decision.verdict()}")
     for decision in attempt.outcome.decisions:
         log(decision.remark())
         if decision.warning and not is_quiet:

@@ -8,11 +8,21 @@ from clangpass.frontend.tree import GROUP_QUERIES, Expr, Function, unparenthesiz
 
 _BARRIER = re.compile(r"__syncthreads(?:_(count|and|or))?")
 _INT, _VOID = tree.Type(tree.Kind.NUMBER, number="INT"), tree.Type(tree.Kind.VOID)
+HINTED_LOADS = ("__ldg", "__ldca", "__ldcg", "__ldcs", "__ldlu")
+HINTED_STORES = ("__stcg", "__stcs", "__stwb", "__stwt")
+VOLATILE_LOAD = "__ldcv"
 _WARP = re.compile(r"__(shfl|ballot|match|reduce)\w*|__(all|any|uni)(_sync)?|__syncwarp|__activemask")
 
 
 def is_warp_operation(function: Function) -> bool:
     return function.body is None and bool(_WARP.fullmatch(function.name))
+
+
+def hint_of(access: tree.Node) -> str:
+    """Of a load or store that has a cache hint: `ldcs` for `__ldcs`."""
+    if isinstance(access, tree.Call) and access.callees and all(each.is_intrinsic for each in access.callees):
+        return access.callees[0].name.strip("_") if access.callees[0].name in HINTED_LOADS else ""
+    return access.hint if isinstance(access, tree.Assign) else ""
 
 
 def is_clangs_barrier(source: Source, function: Function) -> bool:
@@ -27,6 +37,10 @@ def with_cuda_meaning(source: Source, call: Expr) -> Expr:
     if (barrier := _BARRIER.fullmatch(name)) and len(arguments) == bool(barrier[1]):
         vote, predicate = barrier[1] or "", next(iter(arguments), None)
         return tree.Barrier(call.start, call.end, call.children, _INT if vote else _VOID, vote, predicate)
+    address = unparenthesized(arguments[0]) if name in HINTED_STORES and len(arguments) == 2 else None
+    if isinstance(address, tree.Unary) and address.operator == "&":
+        target, value = unparenthesized(address.operand), arguments[1]
+        return tree.Assign(call.start, call.end, [target, value], target.type, "=", target, value, name.strip("_"))
     handles = [*([call.receiver] if call.receiver else []), *arguments]
     if len(handles) != 1 or not _is_plain_handle(source, handles[0]):
         return call

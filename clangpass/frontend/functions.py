@@ -7,7 +7,7 @@ from clang import cindex
 from clangpass.frontend import libclang, tree
 from clangpass.frontend.cuda_calls import is_clangs_barrier
 from clangpass.frontend.expressions import ExpressionConverter, is_written_expression
-from clangpass.frontend.lexer import closing_index, tokenize
+from clangpass.frontend.lexer import header_of, tokenize
 from clangpass.frontend.libclang import Cursor, Unit, is_expression, is_statement, kind_of, span
 from clangpass.frontend.name_readers import find_name_readers
 from clangpass.frontend.origins import Origins
@@ -55,6 +55,7 @@ class Program:
         function.name_readers = self._name_readers
         function.find_origin = partial(self._origins.of, cursor)
         if kind in _FUNCTIONS:
+            function.is_member = True
             function.is_lambda = cursor.semantic_parent.spelling.startswith("(lambda")
             owner = convert_type(self.unit, cursor.semantic_parent.type)
             is_special = function.is_constructor or cursor.spelling == "operator="
@@ -201,19 +202,6 @@ class _BodyConverter(ExpressionConverter):
             return tree.Declaration(*span(cursor), children, variables)
         return tree.OtherStmt(*span(cursor), children, "declaration")
 
-    def _header(self, cursor: Cursor) -> tuple[list[int], int]:
-        """The offsets of the semicolons directly inside a statement's parentheses, and where those end."""
-        tokens = self.source.tokens(*span(cursor))
-        index = next(index for index, token in enumerate(tokens) if token.text == "(")
-        closing = closing_index(tokens, index)
-        semicolons = []
-        while (index := index + 1) < closing:
-            if tokens[index].text in ("(", "{"):
-                index = closing_index(tokens, index)
-            elif tokens[index].text == ";":
-                semicolons.append(tokens[index].start)
-        return semicolons, tokens[closing].end
-
     def _parts(self, cursor: Cursor, header_end: int) -> tuple[list[Node], list[Stmt]]:
         """What stands inside a statement's parentheses, and the statements after them."""
         header: list[Node] = []
@@ -229,7 +217,7 @@ class _BodyConverter(ExpressionConverter):
 
     def _if(self, cursor: Cursor) -> Stmt:
         start, end = span(cursor)
-        semicolons, header_end = self._header(cursor)
+        semicolons, header_end = header_of(self.source.tokens(start, end))
         header, bodies = self._parts(cursor, header_end)
         end = max([end, *(body.end for body in bodies)])
         if semicolons or len(header) != 1 or not isinstance(header[0], Expr) or not bodies:
@@ -240,7 +228,7 @@ class _BodyConverter(ExpressionConverter):
 
     def _loop(self, cursor: Cursor) -> Stmt:
         start, end = span(cursor)
-        semicolons, header_end = self._header(cursor)
+        semicolons, header_end = header_of(self.source.tokens(start, end))
         header, bodies = self._parts(cursor, header_end)
         end = max([end, *(body.end for body in bodies)])
         if len(bodies) != 1 or any(isinstance(part, Variable) for part in header):

@@ -5,8 +5,8 @@ import itertools
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 from clangpass.frontend import libclang
 from clangpass.frontend.clang_doubts import doubt_about
@@ -14,10 +14,12 @@ from clangpass.frontend.fingerprint import Fingerprint
 from clangpass.frontend.functions import Program
 from clangpass.frontend.lexer import attributes
 from clangpass.frontend.libclang import Cursor, Unit, kind_of, span
+from clangpass.frontend.modern import may_be_modern
 from clangpass.frontend.source import Source
 from clangpass.frontend.templates import is_pack, template_parameters
 from clangpass.frontend.tree import Block, Kernel
 from clangpass.records.position import Position
+from ir_features.symbols import instance_number
 
 MAX_FILE_BYTES = 64 * 2**20
 MAX_KERNELS = 5000
@@ -39,7 +41,10 @@ class UnreadKernel:
     detail: str = ""
 
 
-def find_kernels(source: Source, standard: str) -> list[Kernel | UnreadKernel]:
+def find_kernels(
+    source: Source, standard: str, wants_respelling: Callable[[Kernel], bool] = lambda _: False
+) -> list[Kernel | UnreadKernel]:
+    """Each written kernel is followed by the plain kernels that stand for its instantiations."""
     if not (marks := source.kernel_marks):
         return []
     if len(source.text) > MAX_FILE_BYTES:
@@ -55,12 +60,36 @@ def find_kernels(source: Source, standard: str) -> list[Kernel | UnreadKernel]:
     found: list[Kernel | UnreadKernel] = []
     seen: Counter[str] = Counter()
     friends = _friend_names(source, marks)
+    modern = {}
     for cursor in _definitions(program.unit.root, source, marks):
         kernel = _read(program, cursor, friends)
         if isinstance(kernel, Kernel):
             kernel.ordinal = seen[kernel.name]
+            modern |= (
+                {kernel: cursor} if may_be_modern(program.unit, kernel, cursor) and wants_respelling(kernel) else {}
+            )
         seen[kernel.name] += 1
         found.append(kernel)
+    plain = _plain_kernels(program.unit, modern, standard) if modern else []
+    return [each for kernel in found for each in (kernel, *(own for own in plain if own.written is kernel))]
+
+
+def _plain_kernels(unit: Unit, modern: dict[Kernel, Cursor], standard: str) -> list[Kernel]:
+    from clangpass.frontend.respelling.instances import instances_of, respell  # most files have none
+
+    instances = [each for kernel, cursor in modern.items() for each in instances_of(unit, kernel, cursor)]
+    extended, respelt = respell(unit, instances, standard)
+    program, found = Program(extended) if respelt else None, []
+    for each in respelt:
+        assert program
+        cursor, written = list(each.namespace.get_children())[-1], each.respelling.written
+        if isinstance(kernel := _read(program, cursor, set()), Kernel):
+            own = {"digest": written.digest, "digest_of_arguments": written.digest_of_arguments}
+            kernel.ordinal = instance_number(each.respelling.signature) - 1
+            found.append(replace(kernel, respelling=each.respelling, namespaces_to_open=kernel.namespaces, **own))
+            written.respelt.append(each.respelling)
+    for kernel in modern:
+        kernel.has_own_instances = not 0 < len(kernel.respelt) == sum(each.written is kernel for each in instances)
     return found
 
 

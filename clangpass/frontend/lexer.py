@@ -48,6 +48,19 @@ def closing_index(tokens: list[Token], opening: int) -> int:
     raise ValueError(f"unbalanced {opener!r}")
 
 
+def header_of(tokens: list[Token]) -> tuple[list[int], int]:
+    """The offsets of the semicolons directly inside a statement's parentheses, and where those end."""
+    index = next(index for index, token in enumerate(tokens) if token.text == "(")
+    closing = closing_index(tokens, index)
+    semicolons = []
+    while (index := index + 1) < closing:
+        if tokens[index].text in ("(", "{"):
+            index = closing_index(tokens, index)
+        elif tokens[index].text == ";":
+            semicolons.append(tokens[index].start)
+    return semicolons, tokens[closing].end
+
+
 def attributes(tokens: list[Token]) -> list[tuple[str, list[Token]]]:
     """Each `__attribute__((name ...))` among the tokens: its name and all its tokens."""
     return [

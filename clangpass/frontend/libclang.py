@@ -4,6 +4,8 @@ import bisect
 import ctypes
 import os
 import re
+from collections import defaultdict
+from functools import cached_property
 from typing import Any
 
 from clang import cindex
@@ -16,8 +18,8 @@ Cursor = Any
 ClangType = Any
 
 # Plain C++ is closer to nvcc than clang's CUDA mode, which overloads on __host__ and __device__ and checks calls
-# across them. Launches do not parse, but only kernels matter. The target supplies PTX's asm constraints.
-_AS_NVCC = ["-x", "c++", "--target=nvptx64-nvidia-cuda"]
+# across them. The target supplies PTX's asm constraints. For SYCL, clang numbers all lambdas, as nvcc does.
+_AS_NVCC = ["-x", "c++", "--target=nvptx64-nvidia-cuda", "-Xclang", "-fsycl-is-host"]
 # What clang compiles may count on those overloads.
 _AS_CLANG = ["-x", "cuda", "--cuda-device-only", "--cuda-gpu-arch=sm_90", "-nocudainc", "-nocudalib"]
 _ARGUMENTS = ["-undef", "-nostdinc", "-w", "-ferror-limit=0", "-include", gcc_dialect.HEADER]
@@ -25,6 +27,8 @@ _LENIENCE = ["-fno-spell-checking", "-fexceptions", "-fcxx-exceptions", "-Wno-ev
 _KEYWORDS = ["-D__noinline__=", "-D__inline_hint__=", "-D__nv_pure__="]
 _CUDA_HEADER = re.compile(r"(crt/\w+|cuda_(fp|bf)[0-9]+|(vector|sm|device|math|texture|surface)_\w+|cuComplex)\.h(pp)?")
 _LATE_ALIGNAS = re.compile(r"__attribute__\(\(shared\)\)\s+(alignas)\s*(?=\()")
+_LAUNCH = re.compile(r"<<<(?:(?!<<<)[^;])*?>>>(?=\s*\()")
+_LAMBDA_SPACES = re.compile(r"(?<=\])(?:\s*(?:\n# .*\n\s*)*__attribute__\(\((?:host|device)\)\))+(?=\s*[(<{#])")
 _CLANG_BUILTIN = re.compile(r"__cuda_builtin_(\w+)_t \1;")
 _C_HEADER = re.compile(r"/((math|mathcalls|std_abs|stdlib|stdio|assert)\.h|cmath)$")
 MAX_BRACKETS = 256  # clang's own limit
@@ -41,9 +45,9 @@ class _Root:
 
     def get_children(self) -> list[Cursor]:
         children = self._cursor.get_children()
-        return [each for each in children if not self._is_instantiation(each) and not _is_of_dialect(each)]
+        return [each for each in children if not self.is_instantiation(each) and not _is_of_dialect(each)]
 
-    def _is_instantiation(self, cursor: Cursor) -> bool:
+    def is_instantiation(self, cursor: Cursor) -> bool:
         if kind_of(cursor) not in _INSTANTIATED or template_of(cursor) is None:
             return False
         return not self._source.spelling(span(cursor)[0], cursor.location.offset).startswith("template<>")
@@ -55,13 +59,14 @@ class Unit:
         dialect = _AS_CLANG if source.clang_headers else _AS_NVCC
         arguments = [*dialect, *_ARGUMENTS, *_LENIENCE, *_KEYWORDS, f"-std={standard.replace('c++', 'gnu++')}"]
         text = (_with_plain_builtins if source.clang_headers else _without_late_alignas)(source)
+        text, launches = _with_launches_as_calls(source, text)
         content = gcc_dialect.without_integer_packs(text).encode("latin-1")
         # In CUDA mode and C++20, Thrust after a precompiled header crashes libclang, and not silently.
         may_crash = source.clang_headers and "++2" in standard
         prefix_length = 0 if may_crash else source.runtime_header_end or 0
         self._unit, errors = precompiled.parse(content, prefix_length, arguments)
         self.root: Cursor = _Root(self._unit.cursor, source)
-        self._errors = sorted(errors, key=lambda pair: pair[0])
+        self._errors = sorted([*errors, *((each, "") for each in launches)], key=lambda pair: pair[0])
 
     @property
     def is_too_deep(self) -> bool:
@@ -75,6 +80,17 @@ class Unit:
             is_launch = "<<<" in self.source.text[max(offset - 2, 0) : offset + 3]
             return "it launches a kernel from the device" if is_launch else message
         return None
+
+    def instantiations(self, template: Cursor) -> list[Cursor]:
+        return self._instantiations.get(template.canonical.location.offset, [])
+
+    @cached_property
+    def _instantiations(self) -> dict[int, list[Cursor]]:
+        found = defaultdict(list)
+        for each in self._unit.cursor.get_children():
+            if kind_of(each) == "FUNCTION_DECL" and self.root.is_instantiation(each) and each.is_definition():
+                found[template_of(each).canonical.location.offset].append(each)
+        return found
 
     def is_intrinsic(self, declaration: Cursor) -> bool:
         offset = declaration.location.offset
@@ -100,6 +116,20 @@ def _with_plain_builtins(source: Source) -> str:
         source.text,
         count=4,
     )
+
+
+def _with_launches_as_calls(source: Source, text: str) -> tuple[str, list[int]]:
+    """So that clang instantiates their kernels. It also gives where the user's launches are. Offsets stay as they are."""
+    launches = []
+
+    def blank(match: re.Match[str]) -> str:
+        if source.in_library(match.start()):
+            return match[0]
+        launches.extend([match.start()] * (match.re is _LAUNCH))
+        return re.sub(r"[^\n]", " ", match[0])
+
+    text = _LAUNCH.sub(blank, text)
+    return text if source.clang_headers else _LAMBDA_SPACES.sub(blank, text), launches
 
 
 def _without_late_alignas(source: Source) -> str:

@@ -14,6 +14,7 @@ _MARKER = re.compile(r'\n# ([0-9]+) "(.*)"([ 0-9]*)\r?(?=\n)')
 _HEAD = re.compile(r'(?:\n|# [0-9]+ ".*\n)*?(?=# 1 ".*/(?:cuda_runtime|__clang_cuda_runtime_wrapper)\.h" 1)')
 _GLOBAL = re.compile(r"__attribute__\(\(global\)\)")
 _CCCL = re.compile(r"(.*/)(?:thrust/version\.h|cub/version\.cuh|cuda/std/__cccl/version\.h|cuda/std/detail/__config)")
+_OPEN_LIBRARY = re.compile("/(cuda/std|thrust)/")
 _CLANGS_FIRST = "runtime_wrapper.h"
 _NEWLINE = re.compile("\n")
 _FREE_OPERATOR = re.compile(r"operator\b(?!\s*(\[|\(|=[^=]|->))")
@@ -94,6 +95,10 @@ class Source:
 
     def in_toolkit(self, offset: int) -> bool:
         return self.toolkit is not None and self._file(offset).startswith((self.toolkit, *self._more_toolkit))
+
+    def in_open_library(self, offset: int) -> bool:
+        """libcu++ and Thrust, whose views and function objects are read as the user's own are."""
+        return self.in_toolkit(offset) and bool(_OPEN_LIBRARY.search(self._file(offset)))
 
     def in_library(self, offset: int) -> bool:
         return self.in_toolkit(offset) or self._file(offset) in self._system_files

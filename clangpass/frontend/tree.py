@@ -11,6 +11,7 @@ from functools import cached_property
 
 from clangpass.frontend.lexer import Token
 from clangpass.frontend.source import Source
+from clangpass.records.arguments import Argument
 from clangpass.records.position import Position
 
 BUILTINS = ("threadIdx", "blockIdx", "blockDim", "gridDim")
@@ -177,6 +178,7 @@ class Function:
     """Part of CUDA's or C's built-in library, and known by name and signature alone."""
     is_trivial: bool = False
     """The implicit constructor or assignment of a plain record."""
+    is_member: bool = False
     is_constructor: bool = False
     is_const_method: bool = False
     is_virtual: bool = False
@@ -266,6 +268,8 @@ class Assign(Expr):
     operator: str
     target: Expr
     value: Expr | None
+    hint: str = ""
+    """`stcs` for `__stcs(&target, value)`, and so on."""
 
 
 @dataclass(eq=False, repr=False)
@@ -405,6 +409,32 @@ class TemplateParameter:
     is_pack: bool
 
 
+@dataclass(frozen=True)
+class Respelling:
+    """How a plain kernel stands for one instantiation of a written one."""
+
+    written: "Kernel"
+    signature: str
+    """The original's, demangled."""
+    namesakes: frozenset[str]
+    """Those that differ from it only in their lambdas' numbers, itself included."""
+    label: str
+    """The template's arguments, as in `<lambda at scale.cu:12>`."""
+    position: Position
+    """Its lambda's, if it has one."""
+    last_line: int
+    structs: list[str]
+    packed: list[str]
+    """A twin's parameters, which are laid out as the original's."""
+    unpacking: list[str]
+    """The statements that declare the plain kernel's parameters from those."""
+    arguments: tuple[Argument, ...]
+    """For each of the plain kernel's parameters."""
+    sizes: tuple[int, ...]
+    """Of the original's parameters."""
+    has_restrict: bool
+
+
 @dataclass(eq=False, repr=False)
 class Kernel:
     source: Source
@@ -425,11 +455,22 @@ class Kernel:
     parameter_layouts: tuple[tuple[int, int], ...] = ()
     """Each one's size and alignment. Empty for a template."""
     ordinal: int = 0
-    """How many earlier kernels have the same name."""
+    """Tells it from other kernels of the same name."""
     digest: Callable[[], str] = str
     """Of its source, and of the user's code that it refers to."""
     digest_of_arguments: Callable[[str], str] = str
     """From an instantiation's signature; empty if its template arguments name nothing of the user's."""
+    respelling: Respelling | None = None
+    respelt: list[Respelling] = field(default_factory=list)
+    """The instantiations for which plain kernels stand."""
+    not_respelt: dict[str, str] = field(default_factory=dict)
+    """The others' signatures, and why."""
+    has_own_instances: bool = True
+    """Unless all that clang has seen are respelt."""
+
+    @property
+    def written(self) -> "Kernel":
+        return self.respelling.written if self.respelling else self
 
     @cached_property
     def tokens(self) -> list[Token]:
@@ -440,8 +481,21 @@ class Kernel:
         return self.source.position(self.name_offset)
 
     @property
+    def place(self) -> Position:
+        """The one that messages give."""
+        return self.respelling.position if self.respelling else self.position
+
+    @property
+    def last_line(self) -> int:
+        return self.respelling.last_line if self.respelling else self.source.position(self.body.end).line
+
+    @property
+    def label(self) -> str:
+        return self.respelling.label if self.respelling else ""
+
+    @property
     def qualified_name(self) -> str:
-        return "::".join([*(name or "(anonymous namespace)" for name in self.namespaces), self.name])
+        return "::".join([*(name or "(anonymous namespace)" for name in self.written.namespaces), self.name])
 
 
 def unparenthesized(expression: Expr) -> Expr:

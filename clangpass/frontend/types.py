@@ -42,6 +42,14 @@ def convert_type(unit: Unit, clang_type: ClangType) -> Type:
     return base
 
 
+def is_underaligned(written: ClangType) -> bool:
+    """It, or what it points to."""
+    canonical = written.get_canonical()
+    if type_kind_of(canonical) in ("POINTER", "LVALUEREFERENCE", "RVALUEREFERENCE"):
+        return is_underaligned(_as_written(written, canonical).get_pointee())
+    return _is_underaligned(written, canonical)
+
+
 def _is_underaligned(written: ClangType, canonical: ClangType) -> bool:
     """By a typedef's attribute, which our templates would lose."""
     kind = type_kind_of(canonical)

@@ -7,7 +7,7 @@ from clangpass.decide.advice import Compiled, advise
 from clangpass.decide.advisor import Question
 from clangpass.decide.launches import WAVES, Cell, Conditions
 from clangpass.frontend.tree import Kernel
-from clangpass.pipeline.images import Code, Image
+from clangpass.pipeline.images import Code, Image, arguments_of
 from clangpass.pipeline.plan import Job
 from clangpass.records.chart import Chart
 from clangpass.records.decision import Decision
@@ -49,13 +49,13 @@ def chart_for(
 
         queries = [launches.query(gpu, cell._replace(waves=each), features) for each in range(len(WAVES))]
         decision.explanation = explain(job.advisor, kernel, decision, queries[cell.waves], queries)
-    sizes = tuple(each.size for each in next(iter(twins)).module.functions[entry].parameters)
+    given = arguments_of(kernel, next(iter(twins)).module.functions[entry])
     turns, size = (
         each if each.parameters else Formula() for each in (launches.workload.turns, launches.workload.bytes)
     )
-    if not all(each < len(sizes) and sizes[each] in _SIZE_BYTES for each in turns.parameters | size.parameters):
+    if not all(each < len(given) and given[each].size in _SIZE_BYTES for each in turns.parameters | size.parameters):
         return Chart()  # the hook must read no more of an argument than there is
-    return Chart(advice.picks, turns, size, sizes, len(launches.blocks), len(WAVES))
+    return Chart(advice.picks, turns, size, len(launches.blocks), len(WAVES))
 
 
 def _by_image(images: Iterable[Image], gpus: tuple[Gpu, ...]) -> dict[Image, tuple[Gpu, ...]]:

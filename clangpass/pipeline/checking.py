@@ -42,9 +42,9 @@ class Checker:
     def refusal(self, entry: str, twin: Function, variant: Variant, needs: Needs, *, is_forced: bool) -> Refusal | None:
         if not is_forced and has_assertion(self._image.module, twin):
             return Refusal("assertion")
-        terms = Terms(
-            variant, needs.even_split, needs.whole_warps, _alias_classes(self._kernel), _elements(self._kernel)
-        )
+        kernel = self._kernel
+        members = kernel.respelling.arguments if kernel.respelling else ()
+        terms = Terms(variant, needs.even_split, needs.whole_warps, _alias_classes(kernel), _elements(kernel), members)
         verdict = self._memo.call(_check, self._image.code(entry), self._image.code(twin.name), terms)
         return None if verdict.finding == "same" else Refusal(_CODES[verdict.finding], verdict.detail)
 
@@ -88,8 +88,10 @@ def _alias_classes(kernel: Kernel) -> tuple[str | None, ...]:
     """The compiler takes it that arrays of different types do not overlap, nor restricted ones."""
     parameters = kernel.function.parameters
     nodes = (node for each in kernel.function.reachable if not each.is_intrinsic for node in each.nodes)
-    if kernel.pack_parameters or any(
-        isinstance(each, Variable) and each.type.is_restrict for each in {*nodes} - {*parameters}
+    if (
+        kernel.pack_parameters
+        or (kernel.respelling and kernel.respelling.has_restrict)
+        or any(isinstance(each, Variable) and each.type.is_restrict for each in {*nodes} - {*parameters})
     ):
         return ()
     spellings = [kernel.source.text[each.start : each.name_offset] for each in parameters]

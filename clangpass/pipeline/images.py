@@ -8,15 +8,16 @@ from collections.abc import Sequence
 from functools import cache, cached_property, partial
 from pathlib import Path
 
-from clangpass.frontend.tree import Kernel
+from clangpass.frontend.tree import Kernel, Respelling
 from clangpass.pipeline.files import cubins_of, ptx_of
+from clangpass.records.arguments import Argument
 from clangpass.records.variant import NAME_MARK
 from clangpass.support.cache.keys import key_of
 from clangpass.transform.twin import Twin
 from ir_features.cubin import Resources, kernel_resources
 from ir_features.ptx import Function, Module, parse_module
 from ir_features.ptx.operands import is_in
-from ir_features.symbols import demangle
+from ir_features.symbols import demangle, lasting_name, without_lambda_numbers
 
 _SHAPE = re.compile(r"\(clangpass::Shape(, )?")
 _TARGET = re.compile(r"^\.target (\w+)", re.MULTILINE)
@@ -70,6 +71,21 @@ class Image:
 
     def originals(self, kernel: Kernel) -> list[Function]:
         """The kernel's entries. A template's overloads cannot be told apart here; `pairs` can."""
+        if kernel.respelling:
+            return [each for each in self._entries(kernel.written) if self._is_of(kernel.respelling, each)]
+        return [each for each in self._entries(kernel) if not any(self._is_of(own, each) for own in kernel.respelt)]
+
+    def _is_of(self, respelling: Respelling, entry: Function) -> bool:
+        """Both compilers number lambdas in the order of the text, so if they have the same numbers, they agree."""
+        if lasting_name(entry.name) != respelling.signature:
+            return False
+        signatures = (lasting_name(each.name) for each in self._entries(respelling.written))
+        alike = {
+            each for each in signatures if without_lambda_numbers(each) == without_lambda_numbers(respelling.signature)
+        }
+        return alike == respelling.namesakes and tuple(each.size for each in entry.parameters) == respelling.sizes
+
+    def _entries(self, kernel: Kernel) -> list[Function]:
         named = self._by_name[kernel.name]
         if kernel.symbol:
             return [entry for entry, signature in named if signature == demangle(kernel.symbol)]
@@ -101,6 +117,12 @@ def _without_number(body: str) -> bytes:
     """Labels have their function's number in the file, which a kernel or twin before it changes."""
     label = _LABEL.search(body)
     return (body.replace(label[0], "\0") if label else body).encode("latin-1")
+
+
+def arguments_of(kernel: Kernel, entry: Function) -> tuple[Argument, ...]:
+    """For each of the kernel's parameters."""
+    own = (Argument(index, 0, each.size) for index, each in enumerate(entry.parameters))
+    return kernel.respelling.arguments if kernel.respelling else tuple(own)
 
 
 def loads_globally(function: Function) -> bool:

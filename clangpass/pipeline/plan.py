@@ -106,23 +106,28 @@ class DevicePass:
 
 
 def plan_twins(job: Job, source: Source, preprocessed: Path, targets: Targets) -> DevicePass:
-    kernels = [each for each in find_kernels(source, job.standard) if NAME_MARK not in each.name]
-    cloner = Cloner(source, [each for each in kernels if isinstance(each, Kernel)])
+    kernels = [each for each in find_kernels(source, job.standard, _may_be_respelt) if NAME_MARK not in each.name]
+    read = [each for each in kernels if isinstance(each, Kernel)]
+    cloners = {own: Cloner(own, [each for each in read if each.source is own]) for own in {e.source for e in read}}
     plans = []
     for number, kernel in enumerate(kernels, 1):
         job.progress(f"rewriting kernel {number} of {len(kernels)}, {kernel.name}")
         try:
-            plans.append(_plan(job, kernel, cloner, targets))
+            plans.append(_plan(job, kernel, cloners, targets))
         except RecursionError:
             unread = UnreadKernel(kernel.name, kernel.position, "too-large", "too long a chain of variables or calls")
-            plans.append(_plan(job, unread, cloner, targets))
+            plans.append(_plan(job, unread, cloners, targets))
     job.progress("compiling")
     return DevicePass(preprocessed, targets, plans)
 
 
-def _plan(job: Job, kernel: Kernel | UnreadKernel, cloner: Cloner, targets: Targets) -> KernelPlan:
+def _may_be_respelt(kernel: Kernel) -> bool:
+    return NAME_MARK not in kernel.name and not source_refusals(kernel) and directive_of(kernel) != "off"
+
+
+def _plan(job: Job, kernel: Kernel | UnreadKernel, cloners: dict[Source, Cloner], targets: Targets) -> KernelPlan:
     name = kernel.qualified_name if isinstance(kernel, Kernel) else kernel.name
-    position = kernel.position
+    position = kernel.place if isinstance(kernel, Kernel) else kernel.position
     decision = Decision(
         name, os.path.normpath(position.file), position.line, "forced" if job.settings.forced else "model"
     )
@@ -130,20 +135,27 @@ def _plan(job: Job, kernel: Kernel | UnreadKernel, cloner: Cloner, targets: Targ
         decision.obstacle = Refusal(kernel.code, kernel.detail)
         decision.refusals = refuse_all(decision.obstacle)
         return KernelPlan(decision)
+    if not kernel.has_own_instances:
+        decision.refusals = refuse_all(Refusal("twin-unmatched"))
+        return KernelPlan(decision, kernel)
+    if kernel.respelling:
+        decision.label, decision.signature = kernel.label, kernel.respelling.signature
     if job.settings.probes:
-        decision.text, decision.last_line = text_of(kernel), kernel.source.position(kernel.body.end).line
+        decision.text, decision.last_line = text_of(kernel), kernel.last_line
     decision.refusals = source_refusals(kernel)
     if decision.key in job.failed:
         decision.refusals = refuse_all(Refusal("twin-failed")) | decision.refusals
-    writer = TwinWriter(kernel, cloner)
+    writer = TwinWriter(kernel, cloners[kernel.source])
     decision.refusals = writer.stranded_reads() | decision.refusals
     selection = job.settings.selection
-    directive = directive_of(kernel) or selection.pin_of(name)
+    directive = directive_of(kernel) or selection.pin_of(name, kernel.label)
     forced = (directive,) if isinstance(directive, Variant) else job.settings.forced
     plan = KernelPlan(decision, kernel, facts=writer.facts)
     if directive == "off":
         decision.source, decision.obstacle = "forced", Refusal("excluded")
-    elif key := selection.leaving_out(name, (decision.file, job.source)):
+    elif key := selection.leaving_out(
+        name, (decision.file, os.path.normpath(kernel.position.file), job.source), kernel.label
+    ):
         decision.source, decision.obstacle = "forced", Refusal("not-selected", f"by {key}")
     elif forced:
         decision.source, plan.wanted = "forced", _legal(forced, decision)
@@ -203,7 +215,8 @@ def _choose(job: Job, facts: Facts, plan: KernelPlan, targets: Targets) -> None:
     if job.guide and decision.name in job.guide.by_name:
         plan.digest = decision.digest = kernel.digest()
         # Each architecture may see another text, and a twin has to be in all of them.
-        plan.wanted = _legal(job.guide.twins_for(decision.name, plan.digest if targets.named == 1 else None), decision)
+        digest = plan.digest if targets.named == 1 else None
+        plan.wanted = _legal(job.guide.twins_for(decision.name, digest, decision.signature), decision)
     plan.wanted = list(dict.fromkeys([*plan.wanted, *plan.modelled]))[:MAX_FORCED]
 
 

@@ -12,7 +12,7 @@ from clangpass.check.rules.arithmetic_loops import arithmetic_loop
 from clangpass.check.rules.instructions import lack_of_room, unread_indices
 from clangpass.frontend.tree import Kernel
 from clangpass.pipeline.checking import Checker, check_originals
-from clangpass.pipeline.images import Image, loads_globally, narrowest_access
+from clangpass.pipeline.images import Image, arguments_of, loads_globally, narrowest_access
 from clangpass.pipeline.plan import DevicePass, Job, KernelPlan
 from clangpass.pipeline.remembering import Memo
 from clangpass.pipeline.resources import harmless_local_bytes, resource_refusal
@@ -25,7 +25,7 @@ from clangpass.records.subject import KernelId
 from clangpass.records.variant import Variant
 from clangpass.stubs.tables import Dispatch
 from clangpass.transform.twin import Twin
-from ir_features.symbols import demangle
+from ir_features.symbols import demangle, lasting_name
 from predictor.gpus import Gpu
 
 if TYPE_CHECKING:
@@ -86,7 +86,9 @@ def settle(
             # Overloaded templates all claim each other's entries, but only one has twins for them.
             if dispatch.twins or entry not in dispatches:
                 dispatches[entry] = dispatch
-        decisions.append(settler.decision)
+        kernel = group[0].plan.kernel
+        is_stood_for = kernel and (kernel.respelling or kernel.respelt)
+        decisions += [settler.decision] if settler.decision.is_instantiated or not is_stood_for else []
     return decisions, dispatches
 
 
@@ -160,7 +162,7 @@ class _Settler:
             used = {*chart.twins, *(each.twin for each in profiled)}
             twins = {variant: twin for variant, twin in twins.items() if variant in used}
         return Dispatch(
-            decision.name,
+            decision.title,
             twins,
             self._needs[entry],
             chart,
@@ -172,16 +174,20 @@ class _Settler:
             profiled,
             self._identity(entry) if decision.source == "tuning" and twins else None,
             frozenset().union(*(each.plan.facts.limits for each in self._builds if each.plan.facts and twins)),
-            [each.size for each in self._builds[0].image.module.functions[entry].parameters],
+            arguments_of(kernel, self._builds[0].image.module.functions[entry]),
         )
 
     def _identity(self, entry: str) -> KernelId:
         """As the newest architecture sees the kernel, unless the profile knows it as another does."""
+        assert self._plan.kernel
         signature, found = demangle(entry).encode("latin-1").decode(errors="replace"), []
+        file = os.path.basename(self._plan.kernel.position.file)
         for plan in (each.plan for each in sorted(self._builds, key=lambda each: -each.image.module.target)):
-            arguments = plan.kernel.digest_of_arguments(signature) if plan.kernel and plan.kernel.template else ""
+            arguments = (
+                plan.kernel.digest_of_arguments(signature) if plan.kernel and plan.kernel.written.template else ""
+            )
             digest = "-".join(filter(None, (plan.digest, arguments)))
-            found.append(KernelId(self.decision.name, os.path.basename(self.decision.file), signature, digest))
+            found.append(KernelId(self.decision.name, file, signature, digest))
         guide = self._job.guide if self.decision.source != "tuning" else None
         return next((each for each in found if guide and guide.entries_for(each)), found[0])
 
@@ -255,7 +261,7 @@ class _Settler:
             has_phases = twin and twin.form.separates_blocks
             is_merged = variant.copies > 1
             if is_merged and not (overlaps or has_phases) and loads_globally(image.module.functions[entry]):
-                return Refusal("sequential-only")
+                return Refusal("sequential-only", twin.kernel.not_respelt.get(lasting_name(entry), "") if twin else "")
             may_last = is_merged and self._plan.workload.has_unknown_loops
             if may_last and (refusal := arithmetic_loop(image.module.functions[entry])):
                 return refusal

@@ -41,6 +41,8 @@ def _edited(key: KernelKey, addition: Addition) -> Iterator[Edited]:
     """The lines under which the kernel's twins and its clones are compiled."""
     kernel, names = addition.kernel, tuple(twin.name for twin in addition.twins)
     spans = [[kernel.source.position(offset) for offset in (kernel.start, kernel.body.end)]]
+    if kernel.respelling:
+        spans = [[each] for each in {kernel.source.position(node.start) for node in (kernel.body, *kernel.body.walk())}]
     spans += ([line.position for line in clone.lines if line.position] for clone in addition.all_clones)
     for positions in spans:
         lines = [each.line for each in positions]

@@ -37,7 +37,6 @@ class Chart:
     turns: Formula = field(default_factory=Formula)
     bytes: Formula = field(default_factory=Formula)
     """These two are empty where the picks have no levels for them."""
-    parameter_bytes: tuple[int, ...] = ()
     block_classes: int = 0
     wave_levels: int = 0
 

@@ -31,7 +31,7 @@ class Explanation:
 
 @dataclass
 class Decision:
-    """For a kernel as written. For a template, it sums up the instantiations' decisions."""
+    """For a kernel as written, or for one instantiation that is respelt. For a template, it sums up the others'."""
 
     name: str
     file: str
@@ -78,6 +78,11 @@ class Decision:
     instances: "dict[str, Decision]" = field(default_factory=dict)
     """By their PTX entries, where there are several. Only a build with probes keeps them."""
 
+    label: str = ""
+    """A respelt instantiation's template arguments."""
+    signature: str = ""
+    """And its demangled name."""
+
     def absorb(self, instance: "Decision") -> None:
         """The scores are those of the first instantiation that gains, or else of the first."""
         self.refusals |= instance.refusals
@@ -96,7 +101,11 @@ class Decision:
 
     @property
     def key(self) -> KernelKey:
-        return self.file, self.line, self.name
+        return self.file, self.line, self.title
+
+    @property
+    def title(self) -> str:
+        return self.name + self.label
 
     @property
     def legal(self) -> list[Strategy]:
@@ -114,7 +123,7 @@ class Decision:
 
     @property
     def subject(self) -> str:
-        return f"{self.file}:{self.line}: kernel '{self.name}'"
+        return f"{self.file}:{self.line}: kernel '{self.title}'"
 
     @property
     def cause(self) -> str:

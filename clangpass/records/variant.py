@@ -12,6 +12,8 @@ FACTORS = (1, 2, 4, 8, 16)
 LAYOUTS = ("strided", "adjacent", "loop")
 REMAP = "remap"
 NAME_MARK = "_clangpass_"
+PLAIN_MARK = f"plain{NAME_MARK}"
+"""It starts the name of the namespace that has a respelt kernel's twins and types."""
 """Stands between a kernel's name and the variant, in the name of its twin."""
 GENERATOR_VERSION = 1
 """Every timing records it. Raise it when a variant's code changes enough to change its speed."""

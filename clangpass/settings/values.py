@@ -26,19 +26,19 @@ class Selection:
     def excludes_path(self, path: str) -> bool:
         return self._has_path(self.exclude, path)
 
-    def leaving_out(self, name: str, paths: tuple[str, ...]) -> str | None:
+    def leaving_out(self, name: str, paths: tuple[str, ...], label: str = "") -> str | None:
         """The key that leaves a kernel alone. `paths` are its own file and the source that is compiled."""
         verdicts = {
             "exclude": any(map(self.excludes_path, paths)),
-            "exclude-kernels": any(_is_named(name, each) for each in self.exclude_kernels),
+            "exclude-kernels": any(_is_named(name, label, each) for each in self.exclude_kernels),
             "include": self.include is not None and not any(self._has_path(self.include, each) for each in paths),
             "include-kernels": self.include_kernels is not None
-            and not any(_is_named(name, each) for each in self.include_kernels),
+            and not any(_is_named(name, label, each) for each in self.include_kernels),
         }
         return next((key for key, is_out in verdicts.items() if is_out), None)
 
-    def pin_of(self, name: str) -> Variant | None:
-        return next((variant for pattern, variant in self.pins if _is_named(name, pattern)), None)
+    def pin_of(self, name: str, label: str = "") -> Variant | None:
+        return next((variant for pattern, variant in self.pins if _is_named(name, label, pattern)), None)
 
     def _has_path(self, patterns: tuple[str, ...], path: str) -> bool:
         """As it is spelled, or with links resolved."""
@@ -59,8 +59,9 @@ class Config:
     verbosity: Verbosity = "warnings"
 
 
-def _is_named(name: str, pattern: str) -> bool:
-    """A pattern may leave out the outer namespaces, unless it starts with `::`."""
+def _is_named(name: str, label: str, pattern: str) -> bool:
+    """A pattern may leave out the outer namespaces, unless it starts with `::`. With `<`, it names instantiations."""
+    name += label if "<" in pattern else ""
     qualified = f"::{name.replace(_ANONYMOUS, '')}"
     return fnmatchcase(qualified, pattern if pattern.startswith("::") else f"*::{pattern}")
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from itertools import groupby
 
+from clangpass.records.arguments import Argument
 from clangpass.records.chart import Chart
 from clangpass.records.formula import DIMENSIONS, Formula
 from clangpass.records.variant import Variant
@@ -16,14 +17,16 @@ DefineArray = Callable[[str, str, list[str]], str]
 _FIRST_TWIN, _NO_GAIN, _TOO_SMALL = "A", "-", "<"
 
 
-def chart_fields(chart: Chart, variants: Sequence[Variant], name: str, array: DefineArray) -> str:
+def chart_fields(
+    chart: Chart, variants: Sequence[Variant], arguments: Sequence[Argument], name: str, array: DefineArray
+) -> str:
     targets = []
     for sm, picks in sorted(chart.by_architecture.items()) if variants else ():
         is_usual = any(each.sm == sm for each in COMMON)
         letters = (f'"{_letters(each, variants, chart.wave_levels)}"' for each in (picks.first, picks.second))
         targets.append(c_row(sm, is_usual, *letters))
     formulas = (
-        c_row(array("Term", f"{kind}_{name}", _terms(formula, chart.parameter_bytes) if targets else []))
+        c_row(array("Term", f"{kind}_{name}", _terms(formula, arguments) if targets else []))
         for kind, formula in (("turns", chart.turns), ("bytes", chart.bytes))
     )
     return c_row(array("Target", f"targets_{name}", targets), chart.block_classes, *formulas)
@@ -42,10 +45,14 @@ def _letters(picks: Sequence[Variant | None], variants: Sequence[Variant], wave_
     return written.replace("\\", "\\\\")
 
 
-def _terms(formula: Formula, parameter_bytes: Sequence[int]) -> list[str]:
+def operand_fields(operand: int, arguments: Sequence[Argument]) -> str:
+    """The hook's `Operand`."""
+    return c_row(*(arguments[operand - len(DIMENSIONS)] if operand >= len(DIMENSIONS) else (operand, 0, 0)))
+
+
+def _terms(formula: Formula, arguments: Sequence[Argument]) -> list[str]:
     def factor(operand: int, power: int) -> str:
-        place = operand - len(DIMENSIONS)
-        return c_row(*((operand, 0) if place < 0 else (place, parameter_bytes[place])), power < 0)
+        return c_row(operand_fields(operand, arguments), power < 0)
 
     terms = []
     for powers, coefficient in formula.terms:

@@ -15,7 +15,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from clangpass.frontend.lexer import Token, closing_index, tokenize
-from clangpass.records.variant import NAME_MARK
+from clangpass.records.variant import NAME_MARK, PLAIN_MARK
 from clangpass.stubs import by_address
 from clangpass.stubs.hooked import Hooked, hook_code, hook_macros, table_name, twin_handle
 from clangpass.stubs.prebuilt import prebuilt_hook
@@ -109,7 +109,7 @@ def _finder(twin_names: Collection[str]) -> Callable[[str], bool]:
     def names_twin(text: str) -> bool:
         marks = (each.start() for each in re.finditer(NAME_MARK, text))
         pieces = (text[mark - before : mark - before + length] for mark in marks for before, length in shapes)
-        return "clangpass::Shape" in text or any(each in twin_names for each in pieces)
+        return "clangpass::Shape" in text or PLAIN_MARK in text or any(each in twin_names for each in pieces)
 
     return names_twin
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
+from clangpass.records.arguments import Argument
 from clangpass.records.chart import Chart
 from clangpass.records.form import Needs
-from clangpass.records.formula import DIMENSIONS
 from clangpass.records.limits import Limits
 from clangpass.records.mapping import Mapping
 from clangpass.records.variant import GENERATOR_VERSION, Variant
-from clangpass.stubs.chart import chart_fields
+from clangpass.stubs.chart import chart_fields, operand_fields
 from clangpass.stubs.hooked import Hooked, c_row, c_string
 from predictor.tiling import LANES
 
@@ -38,7 +38,8 @@ class Dispatch:
     """The first that matches a launch decides it."""
     tuned_as: "KernelId | None" = None
     limits: Limits = frozenset()
-    parameter_bytes: Sequence[int] = ()
+    arguments: Sequence[Argument] = ()
+    """What the formulas, limits and multiples number."""
 
 
 def hooked(number: int, entry: str, dispatch: Dispatch) -> Hooked:
@@ -60,7 +61,8 @@ def tables(number: int, dispatch: Dispatch) -> str:
     twins = []
     for index, variant in enumerate(variants):
         needs = dispatch.needs[variant]
-        multiples = array("Multiple", f"multiples_{number}_{index}", [c_row(*each) for each in sorted(needs.multiples)])
+        wanted = [c_row(*dispatch.arguments[place][:2], of) for place, of in sorted(needs.multiples)]
+        multiples = array("Multiple", f"multiples_{number}_{index}", wanted)
         mapping = Mapping.of(variant, dispatch.twins[variant])
         factors = (*(each.factor for each in mapping.axes), LANES.index(mapping.lane) if variant.remaps else -1)
         conditions = needs.even_split, needs.whole_warps, dispatch.harmless_local_bytes[variant]
@@ -75,7 +77,7 @@ def tables(number: int, dispatch: Dispatch) -> str:
         array("Limit", f"limits_{number}", _limits(dispatch)),
         f"states_{number}" if variants else "nullptr",
         array("Twin", f"twins_{number}", twins),
-        chart_fields(dispatch.chart, variants, str(number), array),
+        chart_fields(dispatch.chart, variants, dispatch.arguments, str(number), array),
         array("Measured", f"measured_{number}", [_measured(each, variants) for each in dispatch.profiled if variants]),
         _tuned_as(dispatch.tuned_as, variants) if dispatch.tuned_as else "nullptr",
     )
@@ -87,12 +89,7 @@ def _limits(dispatch: Dispatch) -> list[str]:
     rows = []
     for group in sorted(map(sorted, dispatch.limits)):
         for limit in group:
-            summands = []
-            for operand, *rest in limit.summands:
-                place = operand - len(DIMENSIONS)
-                summands.append(
-                    c_row(*((operand, 0) if place < 0 else (place, dispatch.parameter_bytes[place])), *rest)
-                )
+            summands = [c_row(operand_fields(operand, dispatch.arguments), *rest) for operand, *rest in limit.summands]
             rows.append(c_row(limit.constant, limit is group[-1], len(summands), c_row(*summands)))
     return rows
 

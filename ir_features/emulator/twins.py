@@ -3,9 +3,10 @@
 import re
 
 from ir_features.lift.program import LinkedFunction, Program
-from ir_features.symbols import demangle
+from ir_features.symbols import demangle, instance_number
 
 _MARK = re.compile(r"_clangpass_(?:[0-9]+_)?((?:(?:thread|block)[0-9]|remap)\w*)")
+_INSTANCE = re.compile(r"_clangpass_([0-9]{16})_")
 _LANE = re.compile(r"_[tb][xyz]$")
 _SHAPE = re.compile(r"\(clangpass::Shape(, )?")
 _FIRST_LINE = re.compile(r"\.loc\s+(\d+ \d+)")
@@ -25,6 +26,12 @@ def signatures_of_original(twin: str) -> tuple[str, str]:
     return _SHAPE.sub("(", _MARK.sub("", signature, count=1), count=1), bare[1] if bare else ""
 
 
+def is_numbered_after(twin: str, original: str) -> bool:
+    """The twin of a respelt kernel has other parameters than its original, and that one's number in its name."""
+    match = _INSTANCE.search(demangle(twin))
+    return match is not None and int(match[1]) == instance_number(demangle(original))
+
+
 def originals_of_twins(program: Program) -> dict[str, str]:
     """A twin whose original is in doubt is left out."""
     entries = [linked for linked in program.functions if linked.function.is_entry]
@@ -32,7 +39,10 @@ def originals_of_twins(program: Program) -> dict[str, str]:
     originals, unmatched = {}, []
     for linked in entries:
         signature = demangle(linked.function.name)
-        if _MARK.search(signature) and (bare := _BARE_NAME.search(signature)):
+        if _INSTANCE.search(signature):
+            own = (each.function.name for each in entries if each.module is linked.module)
+            originals |= {linked.function.name: each for each in own if is_numbered_after(linked.function.name, each)}
+        elif _MARK.search(signature) and (bare := _BARE_NAME.search(signature)):
             wanted = signatures_of_original(linked.function.name)[0]
             # An extern "C" kernel has neither namespace nor parameters in its name.
             if original := by_signature.get((linked.module, wanted)) or by_signature.get((linked.module, bare[1])):

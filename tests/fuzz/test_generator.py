@@ -82,7 +82,7 @@ def test_a_seed_gives_one_program():
 
 
 def test_kernels_obey_the_rules_and_use_every_feature_and_helper():
-    cases = [case for seed in range(600) for case in cases_of(seed, 1)]
+    cases = [case for seed in range(900) for case in cases_of(seed, 1)]
     assert [case.seed for case in cases if problem(case.body)] == []
     tables = (forms.VALUES, forms.COLLECTIVES, forms.BARRIERS, forms.STATEMENTS, forms.LOCALS, forms.SHARED)
     features = {feature for table in (*tables, forms.COMPOUNDS) for feature in table} - {forms.ALWAYS}
@@ -120,7 +120,9 @@ def test_shrinking_keeps_the_rules_and_ends_at_what_matters():
         return map(reads_a_neighbour, candidates)
 
     cases = (case for seed in range(100) for case in cases_of(seed, 1))
-    large = next(case for case in cases if reads_a_neighbour(case) and "shared" in case.features)
+    large = next(
+        case for case in cases if reads_a_neighbour(case) and {"shared", "warp"} & {*case.features} == {"shared"}
+    )
     *_, small = shrink(large, fail)
     assert reads_a_neighbour(small)
     assert small.body.size <= 12 < large.body.size

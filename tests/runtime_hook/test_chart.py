@@ -8,6 +8,7 @@ from random import Random
 import pytest
 
 from clangpass.decide.launches import BLOCKS_1D, BLOCKS_2D, FILLS, TURNS, WAVES
+from clangpass.records.arguments import Argument
 from clangpass.records.chart import Chart, Picks
 from clangpass.records.form import Needs
 from clangpass.records.formula import Formula
@@ -50,9 +51,10 @@ def look_up(tmp_path_factory):
     folder, twin = tmp_path_factory.mktemp("chart"), Variant.parse("block:2")
     in_l2 = [twin if cell // len(WAVES) % 2 == 0 else None for cell in range(math.prod(SHAPE))]
     turns = DEPTH * Formula((((), Fraction(1, 2)),)) + Formula.of(-1)
-    chart = Chart({}, turns, Formula.of(4) * SIZE * SIZE * GRID.inverse(), (4, 8), len(BLOCKS), len(WAVES))
+    chart = Chart({}, turns, Formula.of(4) * SIZE * SIZE * GRID.inverse(), len(BLOCKS), len(WAVES))
     chart = replace(chart, by_architecture={each.sm: Picks(in_l2, in_l2) for each in REPRESENTATIVES})
     dispatch = Dispatch("k", {twin: ""}, {twin: Needs()}, chart, False, {twin: 0}, 0, "", 2)
+    dispatch = replace(dispatch, arguments=[Argument(0, 0, 4), Argument(1, 0, 8)])
     (folder / "a.cpp").write_text(PRELUDE + launch_code(is_tuning=False) + tables(0, dispatch) + MAIN)
     sanitiser = "-Xcompiler=-fsanitize=undefined,-fno-sanitize-recover=all"
     run(["nvcc", "-cudart=none", "--no-device-link", sanitiser, "a.cpp", build_runtime(folder)], cwd=folder)
@@ -85,10 +87,10 @@ def test_each_launch_that_was_asked_about_finds_its_own_answer(look_up):
 
 def test_arguments_of_any_value_stay_in_the_chart(look_up):
     most = 2**31 - 1
-    launches = [(most, 256, 1, most, 2**63 - 1, 90), (most, 256, 1, -most, -(2**63), 90), (100, 256, 1, 0, 0, 90)]
-    flat = BLOCKS.index((256, 1))
+    launches = [(most, 256, 1, most, 2**63 - 1, 90), (most, 256, 1, -most, -(2**63), 90), (1, 256, 1, 0, 0, 90)]
+    flat, last = BLOCKS.index((256, 1)), len(WAVES) - 1
     # A product that is too large is cut before its division.
-    assert [each for each, _ in look_up(launches)] == [cell(flat, 4, 1, 14), cell(flat, 0, 0, 14), TOO_SMALL]
+    assert [each for each, _ in look_up(launches)] == [cell(flat, 4, 1, last), cell(flat, 0, 0, last), TOO_SMALL]
 
 
 def test_a_card_that_the_table_lacks_goes_by_its_nearest_relative(look_up):

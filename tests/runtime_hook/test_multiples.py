@@ -5,6 +5,7 @@ import re
 import pytest
 
 from clangpass.decide.launches import BLOCKS_1D, WAVES
+from clangpass.records.arguments import Argument
 from clangpass.records.chart import Chart, Picks
 from clangpass.records.form import Needs
 from clangpass.records.variant import Variant
@@ -57,7 +58,19 @@ def program(runtime):
     cells = len(BLOCKS_1D) * len(WAVES)
     chart = Chart({90: Picks([variant] * cells, [None] * cells)}, block_classes=len(BLOCKS_1D), wave_levels=len(WAVES))
     chosen, forced = (
-        Dispatch("k", {variant: ""}, needs, chart, each, {variant: 0}, 0, "", 3) for each in (False, True)
+        Dispatch(
+            "k",
+            {variant: ""},
+            needs,
+            chart,
+            each,
+            {variant: 0},
+            0,
+            "",
+            3,
+            arguments=[Argument(n, 0, 8) for n in range(3)],
+        )
+        for each in (False, True)
     )
     (folder / "a.cpp").write_text(PRELUDE + launch_code(is_tuning=False) + tables(0, chosen) + tables(1, forced) + MAIN)
     run(["nvcc", "-cudart=none", "--no-device-link", "a.cpp", runtime], cwd=folder)

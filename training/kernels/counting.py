@@ -9,6 +9,7 @@ from typing import Any
 from clangpass.analysis.facts import Facts
 from clangpass.analysis.varying.index_reads import IndexReads
 from clangpass.analysis.workload.estimate import Workload, workload_of
+from clangpass.decide.kernel_text import text_of
 from clangpass.frontend.kernels import find_kernels
 from clangpass.frontend.source import Source
 from clangpass.frontend.tree import Kernel
@@ -40,14 +41,22 @@ def at_counting_size(kernel: GeneratedKernel) -> GeneratedKernel:
 
 
 def workloads_of(kernels: Sequence[GeneratedKernel]) -> list[Workload]:
+    return [workload_of(Facts(each, IndexReads())) for each in _read(kernels)]
+
+
+def texts_of(kernels: Sequence[GeneratedKernel]) -> list[str]:
+    """What a build shows the model."""
+    return [text_of(read) if read.respelling else each.text for each, read in zip(kernels, _read(kernels), strict=True)]
+
+
+def _read(kernels: Sequence[GeneratedKernel]) -> list[Kernel]:
     with tempfile.TemporaryDirectory(prefix="clangpass-train-") as folder:
         source, preprocessed = Path(folder, "kernels.cu"), Path(folder, "kernels.ii")
         source.write_text(program_source(kernels))
         compile_file(source, preprocessed, [*_FLAGS, "-E"], {"CLANGPASS_DISABLE": "1"})
-        found = {
-            each.name: each for each in find_kernels(Source.read(preprocessed), "c++17") if isinstance(each, Kernel)
-        }
-        return [workload_of(Facts(found[each.name], IndexReads())) for each in kernels]
+        read = find_kernels(Source.read(preprocessed), "c++17", lambda _: True)
+        found = {each.name: each for each in read if isinstance(each, Kernel)}
+        return [found[each.name] for each in kernels]
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from clangpass.records.formula import Formula
 from ir_features.static import kernel_features
 from predictor.candidates import remaps
 from predictor.query import REGISTERS
-from training.kernels.counting import KernelFailed, Program, at_counting_size, workloads_of
+from training.kernels.counting import KernelFailed, Program, at_counting_size, texts_of, workloads_of
 from training.kernels.generator.elements import SIZES
 from training.kernels.generator.kernel import GeneratedKernel, Shape
 from training.kernels.generator.program import Launch
@@ -59,14 +59,14 @@ def _samples(
 ) -> Iterator[Sample]:
     counted = _count(program, workloads, dict.fromkeys(range(len(workloads)), frozenset()))
     shorter = _count_shorter(program, workloads, counted)
-    module, entries = program.originals()
+    (module, entries), texts = program.originals(), texts_of(as_written)
     for position, full in counted.items():
         kernel = as_written[position]
         registers = full.counts[kernel.block[0]][ORIGINAL].registers
         yield Sample(
             name=kernel.name,
             family=kernel.family,
-            source=kernel.text,
+            source=texts[position],
             is_2d=kernel.is_2d,
             features={**kernel_features(module, entries[position]), REGISTERS: registers},
             traits=workloads[position].traits,

@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 
 from clangpass.analysis.effects import is_place
 from clangpass.frontend import tree
+from clangpass.frontend.cuda_calls import hint_of
 from clangpass.frontend.tree import Expr, Kind, Node, Variable
 
 _Mark = TypeVar("_Mark")
@@ -104,7 +105,7 @@ def variable_in(place: Node) -> Variable | None:
 def is_in_memory(node: Node) -> bool:
     """Apart from constants."""
     if isinstance(node, tree.Call):
-        return any(each.name == "__ldg" for each in node.callees)
+        return bool(hint_of(node))
     if not isinstance(node, Expr) or node.type.kind is Kind.ARRAY or not is_place(node) or variable_in(node):
         return False
     root = root_of(node)

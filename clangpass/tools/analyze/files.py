@@ -63,6 +63,7 @@ def _rehearse(settings: Settings, titled: tuple[str, Compile]) -> Outcome:
 def _as_json(decision: Decision) -> dict[str, object]:
     return {
         "name": decision.name,
+        "instantiation": decision.label or None,
         "file": decision.file,
         "line": decision.line,
         "legal": decision.legal,

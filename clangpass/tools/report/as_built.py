@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from clangpass.records.variant import Variant
 from clangpass.tools.report.dynamic import Tally, counts_of
-from ir_features.emulator.twins import signatures_of_original, variant_in
+from ir_features.emulator.twins import is_numbered_after, signatures_of_original, variant_in
 from ir_features.symbols import lasting_name
 from ir_features.traces.records import TraceReader
 
@@ -65,6 +65,7 @@ class AsBuilt:
         """None if in doubt. A twin has its original's lines, and a specialisation's has no template arguments."""
         names = set(map(lasting_name, signatures_of_original(lasting_name(twin["kernel"]))))
         found = [each for each in self._places if {each.name, _TEMPLATE_ARGUMENTS.sub(r"\1", each.name)} & names]
+        found += (each for each in self._places if is_numbered_after(twin["kernel"], each.name))
         if len(found) > 1:
             own = set(self._reader.blank(twin).places)
             shared = {each: len(self._places[each] & own) for each in found}

@@ -7,6 +7,7 @@ from clangpass.tools.harness.side_file import Override, is_called
 from clangpass.tools.harness.signatures import ANONYMOUS, Declarations, bare_name, split_name
 from clangpass.tools.verify.building import Library
 from ir_features.emulator.device_code import DeviceCode
+from ir_features.symbols import lasting_name
 
 
 class Kernels:
@@ -19,7 +20,8 @@ class Kernels:
             name, cursor = split_name(entry)[0].partition("<")[0], declarations.declaration(entry)
             line = cursor is not None and declarations.source.position(cursor.location.offset).line
             named = [pair for pair in self.by_decision if is_called(pair[0].name.replace(ANONYMOUS, ""), name)]
-            if named:
+            respelt = [pair for pair in named if pair[0].signature == lasting_name(entry)]
+            if named := respelt or [pair for pair in named if not pair[0].signature]:
                 _, signatures = min(named, key=lambda pair: (pair[0].line != line, len(pair[0].name)))
                 signatures.append(declarations.signature(code.program, entry))
 

@@ -115,4 +115,4 @@ class _Kernels(Kernels):
 
 
 def _place(decision: Decision) -> tuple[str, int, str]:
-    return os.path.abspath(decision.file), decision.line, decision.name
+    return os.path.abspath(decision.file), decision.line, decision.title

@@ -51,7 +51,7 @@ class Accumulators(Pass):
         if not ([each for each in summary.effects if each not in summary.assigned] == own.effects == own.stores):
             return False
         target, identity = unparenthesized(store.target), facts.identities.of
-        if target in self._plan.held:
+        if target in self._plan.held or store.hint:
             return False
         reads = store.operator != "=" or identity(target) in map(identity, own.movable_loads)
         is_number = isinstance(target, tree.Subscript) and self._effects.types.of(target).kind is Kind.NUMBER

@@ -69,6 +69,7 @@ class Members(Pass):
         """Whether all its accesses could be made before the row."""
         summary, scope = self._effects.of(step.node), self._facts.scope
         is_plain = len(summary.effects) == len(summary.stores) + len(summary.assigned) and len(summary.stores) <= 1
+        is_plain = is_plain and not any(each.hint for each in summary.stores)
         is_plain = is_plain and not (mentions_escaped(self._facts, step.node) or bound_to_references(step.node))
         if not (step.may_merge and step.from_here and is_plain):
             return False

@@ -18,6 +18,7 @@ from dataclasses import dataclass, replace
 from clangpass.analysis.addresses.places import field_of, is_argument, is_packed, origin_of
 from clangpass.analysis.addresses.polynomial import Polynomial
 from clangpass.frontend import tree
+from clangpass.frontend.cuda_calls import hint_of
 from clangpass.frontend.tree import Expr, Kind, Type
 from clangpass.records.mapping import Axis
 from clangpass.transform.layout import WIDEST_ACCESS, longest_run
@@ -91,8 +92,9 @@ class Merging(Pass):
             case Load() if step.access in self._served or step.access in self._made:
                 return []
             case Store(may_merge=True) | WriteBack():
+                hint = hint_of(step.at) if isinstance(step, Store) and step.at else ""
                 found = (slots for group in self._groups(step.places, set()) for slots in self._runs_in(group))
-                return [replace(step, runs=tuple(map(self._run, found)))]
+                return [replace(step, runs=tuple(self._run(each, hint) for each in found))]
             case Call():
                 return [self._in_helper(step)]
         return super()._step(step)
@@ -104,7 +106,7 @@ class Merging(Pass):
         own = {node for node in {each.node for each in places} if self._count == 1 or not self._sharing.is_shared(node)}
         for group in self._groups([each for each in places if each.node in own], {*self._served, *self._made}):
             for slots in self._runs_in(group):
-                yield (run := self._run(slots))
+                yield (run := self._run(slots, hint_of(slots[0].access.node)))
                 for place, slot in enumerate(slots):
                     element = Syntax(f"{{}}.at[{place}]", (run.variable,))
                     self._served |= {each.access: element for each in (slot, *self._take_equals(slot, group))}
@@ -116,7 +118,7 @@ class Merging(Pass):
                     self._served |= {each.access: Loaded(first.access) for each in equals}
 
     def _groups(self, places: Sequence[Written], done: set[Access]) -> Iterator[_Group]:
-        groups: dict[tuple[Polynomial, Type], list[_Slot]] = defaultdict(list)
+        groups: dict[tuple[Polynomial, Type, str], list[_Slot]] = defaultdict(list)
         for place in places[:_MAX_SLOTS]:
             node = place.node
             assert isinstance(node, Expr)
@@ -125,7 +127,7 @@ class Merging(Pass):
             if (found := self._addresses[node]) and (access := Access(node, place.copy)) not in done:
                 base, index, addresses = found
                 slot = _Slot(access, place, addresses[place.copy], base, index)
-                groups[slot.address.variable_part, self._types.of(node)].append(slot)
+                groups[slot.address.variable_part, self._types.of(node), hint_of(node)].append(slot)
         return (_Group(group) for group in groups.values() if len(group) > 1)
 
     def _address(self, node: Expr) -> tuple[Expr, Expr | None, list[Polynomial]] | None:
@@ -183,13 +185,13 @@ class Merging(Pass):
                 return None
         return found
 
-    def _run(self, slots: list[_Slot]) -> Run:
+    def _run(self, slots: list[_Slot], hint: str) -> Run:
         node, accesses = slots[0].access.node, tuple(each.access for each in slots)
         tests = () if self._prove(slots) else self._tests_left(slots)
         places = [each.place for each in slots]
         if any(each.is_field for each in slots):
             places[0] = Support("without_fields", (places[0],))
-        return Run(Local("run", node), accesses, tuple(places), tests, at=node)
+        return Run(Local("run", node), accesses, tuple(places), tests, hint, at=node)
 
     def _prove(self, slots: list[_Slot]) -> bool:
         (node, copy), length = slots[0].access, len(slots)

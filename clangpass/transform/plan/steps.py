@@ -172,6 +172,7 @@ class Run(Step):
     places: Each
     tests: Each
     """Where they fail, the elements move one by one."""
+    hint: str = ""
 
 
 @dataclass(frozen=True, eq=False)

@@ -75,6 +75,9 @@ class KernelPrinter:
         found = () if mapping.variant.remaps else attributes(head)
         kept = (self._text.inline(each[0].start, each[-1].end, {}) for name, each in found if name in _KEPT_ATTRIBUTES)
         specifiers, shape = " ".join(["static __global__ void", *kept]), f"const ::clangpass::Shape {self._names.shape}"
+        if respelling := self._kernel.respelling:
+            lines = f"{specifiers} {self.twin_name(mapping)}(", f"    {', '.join([shape, *respelling.packed])})"
+            return [Line(each, self._kernel.position) for each in lines]
         return self._signature.head(specifiers, self.twin_name(mapping), [shape])
 
     def definition(self, versions: list[Version], functions: FunctionPrinter) -> list[Line]:
@@ -91,6 +94,8 @@ class KernelPrinter:
                 self._signature.add_for_numbers(code, bodies[0], is_required=True)
         code.extend(self._head(mapping))
         with code.block():
+            for each in self._kernel.respelling.unpacking if self._kernel.respelling else ():
+                code.add(each)
             self._check_parameters(code)
             if mapping.variant.remaps:
                 code.add(f"if ({Indices(mapping, '').is_past_launch(self._names.shape)}) return;")
@@ -103,7 +108,7 @@ class KernelPrinter:
     def _check_parameters(self, code: Code) -> None:
         known = (Kind.NUMBER, Kind.ENUM, Kind.POINTER)
         doubtful = [each for each in self._kernel.function.parameters if each.type.kind not in known]
-        if types := self._signature.arguments(doubtful, "decltype({})"):
+        if not self._kernel.respelling and (types := self._signature.arguments(doubtful, "decltype({})")):
             code.add(f"::clangpass::Parameters<{', '.join(types)}>::expect_trivial();")
 
     def _run_versions(self, code: Code, versions: list[Version], bodies: list[list[Line]]) -> None:

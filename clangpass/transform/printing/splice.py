@@ -36,7 +36,8 @@ class Addition:
     @property
     def definitions(self) -> list[Line]:
         body = self.body_function if any(twin.calls_body for twin in self.twins) else []
-        return [*body, *(line for twin in self.twins for line in (Line(""), *twin.definition))]
+        structs = [Line(each) for each in self.kernel.respelling.structs] if self.kernel.respelling else []
+        return [*structs, *body, *(line for twin in self.twins for line in (Line(""), *twin.definition))]
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,10 @@ def splice(source: Source, additions: list[Addition]) -> Spliced:
     insertions = [(source.runtime_header_end, "\n".join([Position("<clangpass>", 1, True).marker(), *header]))]
     insertions += [(each.offset, _marked(each.lines, source.position(each.offset))) for each in _clones(additions)]
     for addition in additions:
-        insertions += [(offset, _marked(lines, addition.kernel.position)) for offset, lines in _insertions(addition)]
+        own = (
+            (min(offset, len(source.text)), lines) for offset, lines in _insertions(addition)
+        )  # a plain kernel lies past it
+        insertions += [(offset, _marked(lines, addition.kernel.position)) for offset, lines in own]
     if source.clang_headers:  # it emits no static kernel that the host does not launch
         insertions = [
             (offset, text.replace(_KERNEL, f"{_KERNEL}__attribute__((used)) ")) for offset, text in insertions
@@ -89,7 +93,9 @@ def listing(additions: list[Addition], *, has_headers: bool = True) -> str:
         kernel = addition.kernel
         variants = ", ".join(str(twin.variant) for twin in addition.twins)
         lines = within([f"namespace {name}".strip() for name in kernel.namespaces], addition.definitions)
-        title = f"// {kernel.position.spelled_file}:{kernel.position.line}: {kernel.qualified_name} as {variants}"
+        title = (
+            f"// {kernel.place.spelled_file}:{kernel.place.line}: {kernel.qualified_name}{kernel.label} as {variants}"
+        )
         parts.append("\n".join([title, *(_ATTRIBUTE.sub(r"__\1__", line.text) for line in lines), ""]))
     return "\n".join(parts)
 

@@ -108,8 +108,9 @@ class StepPrinter:
 
     def _load(self, run: Run) -> str:
         if run.tests:
-            return f"::clangpass::load_run_if({self._copier.all_of(run.tests)}, {self._listed(*run.places)})"
-        return f"::clangpass::load_run<{len(run.places)}>({self._spell(run.places[0])})"
+            given = f"{self._copier.all_of(run.tests)}, {self._listed(*run.places)}"
+            return f"::clangpass::load_run_if{_template(*_hint(run))}({given})"
+        return f"::clangpass::load_run{_template(str(len(run.places)), *_hint(run))}({self._spell(run.places[0])})"
 
     def _store(self, store: steps.Store) -> None:
         spell, wide = self._spell, dict[int, str]()
@@ -146,9 +147,9 @@ class StepPrinter:
 
     def _store_run(self, run: Run, values: Term) -> None:
         if run.tests:
-            call = f"store_run_if({self._copier.all_of(run.tests)}, {self._listed(values, *run.places)})"
+            call = f"store_run_if{_template(*_hint(run))}({self._copier.all_of(run.tests)}, {self._listed(values, *run.places)})"
         else:
-            call = f"store_run({self._listed(values, run.places[0])})"
+            call = f"store_run{_template(*_hint(run))}({self._listed(values, run.places[0])})"
         self._add(f"::clangpass::{call};", run)
 
     def _call(self, call: steps.Call) -> None:
@@ -186,3 +187,11 @@ class StepPrinter:
 
     def _at(self, step: Step) -> Position | None:
         return self._source.position(step.at.start) if step.at else None
+
+
+def _hint(run: Run) -> list[str]:
+    return [f"::clangpass::{run.hint.capitalize()}"] if run.hint else []
+
+
+def _template(*arguments: str) -> str:
+    return f"<{', '.join(arguments)}>" if arguments else ""

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from clangpass.decide.advisor import MARGIN_ESTIMATED
 from predictor.candidates import CANDIDATES, Factors, factors_of
 from predictor.gpus import GPUS, resident_blocks
 from predictor.query import TRAITS
@@ -58,7 +59,7 @@ def speedups(sample, gpu=H100, threads=256, elements=2**25, turns=None):
 def test_a_large_streaming_launch_gains_and_a_tiny_one_does_not():
     assert speedups(streaming(2, 4), elements=4_000_000)["block:4"] >= 1.10
     for gpu in GPUS:
-        assert max(speedups(streaming(2, 4), gpu, elements=1000).values()) < 1.01
+        assert max(speedups(streaming(2, 4), gpu, elements=1000).values()) < MARGIN_ESTIMATED
 
 
 def test_gains_grow_with_the_launch_and_shrink_with_the_bytes_per_thread():

@@ -68,7 +68,7 @@ def test_a_model_file_gives_its_network_back(network, tmp_path):
 @pytest.mark.parametrize("path", [DEFAULT_MODEL, Path(__file__).parents[2] / "predictor" / "formats" / "model-2.onnx"])
 def test_training_goes_on_from_the_answers_that_a_model_gives_without_the_effort(path, tmp_path):
     model, queries = Model.load(path), [Query(gpu, (256, 1), 10) for gpu in COMMON]
-    metadata = replace(model.metadata, format_version=2)
+    metadata = replace(model.metadata, format_version=2, candidates=CANDIDATES)
     export(network_in(model, metadata), tmp_path / "model.onnx", metadata)
     before, after = (
         each.estimate(tokenize(SOURCES[0]), queries) for each in (model, Model.load(tmp_path / "model.onnx"))

@@ -7,11 +7,13 @@ from typing import NamedTuple, TypeVar
 
 from training.kernels.generator.elements import FLOAT, HALF, Element
 from training.kernels.generator.kernel import Argument, Array, Contents, GeneratedKernel, Shape
+from training.kernels.generator.spellings import modern
 
 _Option = TypeVar("_Option")
 
 WIDE_MARK = "/wide/"
 """In the seed of a draft that may use the later families and habits. No other draft draws a number for them."""
+MODERN_MARK = f"{WIDE_MARK}modern/"
 
 
 class _Parameter(NamedTuple):
@@ -152,6 +154,10 @@ class Draft:
 
     def finish(self, name: str, family: str, body: list[str]) -> GeneratedKernel:
         parameters = self._ordered_parameters()
+        if MODERN_MARK in self.seed:
+            arrays = [each.declaration.split()[-1] for each in parameters if isinstance(each.argument, Array)]
+            declarations, body = modern(self.random, arrays, body)
+            self.declarations += declarations
         template = f"template <{self.pick('typename', 'class')} T>\n" if self._is_template else ""
         head = f"{template}__global__ void {name}({', '.join(each.declaration for each in parameters)})"
         return GeneratedKernel(

@@ -22,7 +22,7 @@ from training.kernels.generator import (
     tiles,
     utilities,
 )
-from training.kernels.generator.draft import WIDE_MARK, Draft
+from training.kernels.generator.draft import MODERN_MARK, WIDE_MARK, Draft
 from training.kernels.generator.kernel import GeneratedKernel
 
 # Each writes a kernel's body. The numbers are shares of the corpus.
@@ -146,7 +146,7 @@ SHARING_FAMILIES: dict[Callable[[Draft], list[str]], int] = {
 }
 SHARING_KERNELS = 3200
 
-# The last gain from a twin's forms and its own launch, more than from merging.
+# The next gain from a twin's forms and its own launch, more than from merging.
 NAIVE_FAMILIES: dict[Callable[[Draft], list[str]], int] = {
     naive.rows_along_x: 100,
     naive.one_thread_a_block: 60,
@@ -162,11 +162,15 @@ NAIVE_FAMILIES: dict[Callable[[Draft], list[str]], int] = {
     layouts.flattened: 15,
     tensors.per_channel: 20,
 }
+NAIVE_KERNELS = 3800
+# The last are of every family, in lambdas and behind views. The model reads them as they are respelt.
+ALL_FAMILIES = FAMILIES | WIDE_FAMILIES | {family: share // 2 for family, share in NAIVE_FAMILIES.items()}
 _STAGES = (
     (FIRST_KERNELS, "/", FAMILIES),
     (WIDE_KERNELS, WIDE_MARK, WIDE_FAMILIES),
     (SHARING_KERNELS, f"{WIDE_MARK}sharing/", SHARING_FAMILIES),
-    (math.inf, f"{WIDE_MARK}naive/", NAIVE_FAMILIES),
+    (NAIVE_KERNELS, f"{WIDE_MARK}naive/", NAIVE_FAMILIES),
+    (math.inf, MODERN_MARK, ALL_FAMILIES),
 )
 """Where each ends, the mark in its drafts' seeds, and its families."""
 

@@ -12,7 +12,7 @@ from training.measure.campaign.bundle import Dim
 
 ORIGINAL = "original"
 _FACTORS = "(1|2|4|8|16)(x(2|4|8|16))?"
-_VARIANT = re.compile(f"(thread:{_FACTORS}(,block:{_FACTORS})?|block:{_FACTORS})(,loop)?")
+_VARIANT = re.compile(f"(thread:{_FACTORS}(,block:{_FACTORS})?|block:{_FACTORS})(,loop|,remap)?|remap")
 
 Record = dict[str, Any]
 

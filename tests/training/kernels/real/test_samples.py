@@ -3,6 +3,7 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from predictor.tokens import tokenize
@@ -53,7 +54,7 @@ def test_counts_are_per_logical_thread_with_every_copy_at_work(built):
     sample = by_name(built[0])["scale_add"]
     probed = sample.counted.counts[256]
     assert probed.keys() == {ORIGINAL, *PROBES_1D}
-    assert [each.work.global_loads for each in probed.values()] == [2, 2, 0.5]
+    assert [each.work.global_loads for each in probed.values()] == [2, 2, 2, 0.5]
     assert {each.work.sectors for each in probed.values()} == {3 * 4 / 32}
     assert (sample.is_2d, sample.longest_run) == (False, 4)
     assert sample.features["registers"] == probed[ORIGINAL].registers > 0
@@ -75,7 +76,7 @@ def test_a_kernel_that_depends_on_its_block_keeps_it(built):
 
 
 def test_the_cost_model_labels_them(built):
-    assert label(by_name(built[0])["scale_add"], 32, 1, FITTED).speedups.max() > 1.1
+    assert np.nanmax(label(by_name(built[0])["scale_add"], 32, 1, FITTED).speedups) > 1.1
 
 
 def test_a_second_run_counts_nothing(built):

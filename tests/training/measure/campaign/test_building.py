@@ -95,6 +95,8 @@ def test_a_bundle_has_each_twin_that_a_launch_can_run_and_nothing_else(build_fro
         "block:4",
         "thread:2,block:2",
         "thread:2,block:4",
+        "remap",
+        "thread:4,remap",
     ]
     assert (module.target, set(module.functions)) == (90, {"scale", *(each.entry for each in kernel.twins)})
     assert "Left out: 1 lanes-may-exchange." in capsys.readouterr().out
@@ -177,7 +179,9 @@ def test_a_twin_is_timed_only_where_the_hook_would_run_it():
     assert coarsened("thread:2,block:4", (10, 1, 3), (64, 1, 1)) == ((3, 1, 3), (32, 1, 1))
     assert not any(coarsened(each, (10, 1, 1), (64, 1, 1)) for each in ("thread:4", "thread:1x2", "block:1x4"))
     assert not coarsened("thread:2", (10, 1, 1), (65, 1, 1))
-    twins = tuple(Twin(each, "", needs_whole_warps=each.startswith("thread")) for each in CANDIDATES)
+    twins = tuple(
+        Twin(each, "", needs_whole_warps=each.startswith("thread")) for each in CANDIDATES if "remap" not in each
+    )
     kernel, square = Kernel("", "", twins, 0, (), ()), launch_of([], {})._replace(block=(16, 16, 1))
     assert [each.variant for each in shapes_at(kernel, square)] == ["block:2", "block:4", "block:8"]
     assert not shapes_at(replace(kernel, single_axes=0b010), square)

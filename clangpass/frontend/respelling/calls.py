@@ -1,0 +1,204 @@
+"""Inlines calls."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from clangpass.frontend.libclang import Cursor, initializer_of, is_invalid, kind_of, span, template_of
+from clangpass.frontend.respelling import values
+from clangpass.frontend.respelling.captures import is_closure
+from clangpass.frontend.respelling.cursors import Unsupported, arguments, bare, children, identity, operands
+from clangpass.frontend.respelling.expressions import NOTHING, Frame
+from clangpass.frontend.respelling.kept_calls import KeptCalls, can_be_kept
+from clangpass.frontend.respelling.records import has_own
+from clangpass.frontend.respelling.types import BOOL, PlainType, Sort
+from clangpass.frontend.respelling.values import Address, Callee, Cell, Thing, Value
+
+_MOST_LEVELS = 64
+_HANDING_ON = ("move", "forward", "as_const", "move_if_noexcept")
+_ADDRESS_OF = ("addressof", "__addressof", "__builtin_addressof")
+
+
+class Calls(KeptCalls):
+    callers: tuple[Cursor, ...] = ()
+    last_call: Cursor = None
+    """The kernel ends with it."""
+    first_lambda: tuple[int, int] | None = None
+
+    @abstractmethod
+    def construct(self, cursor: Cursor, constructor: Cursor) -> Thing: ...
+
+    @abstractmethod
+    def run(self, statements: list[Cursor], *, is_last: bool) -> Thing | None:
+        """What they return, if they do."""
+
+    def call(self, cursor: Cursor) -> Thing:
+        function, given = cursor.referenced, arguments(cursor)
+        if function is None and len(given) == 1 and span(given[0]) == span(cursor):  # a copy that may be left out
+            return self.expression(given[0])
+        kind = kind_of(function) if function is not None else ""
+        if kind == "CONSTRUCTOR":
+            return self.construct(cursor, function)
+        if not operands(cursor):
+            raise Unsupported("a call of no function")
+        callee = bare(operands(cursor)[0])
+        if kind == "CXX_METHOD" and len(given) > len(parameters_of(function)) and not function.is_static_method():
+            return self._call(cursor, function, given[0], given[1:])
+        if kind in ("CXX_METHOD", "CONVERSION_FUNCTION") and kind_of(callee) == "MEMBER_REF_EXPR":
+            return self._call(cursor, function, callee, given)
+        is_operator = kind == "FUNCTION_DECL" and not function.spelling.isidentifier()
+        found = Callee(function) if is_operator else self.read(callee)
+        if not isinstance(found, Callee):
+            raise Unsupported("a call through a pointer")
+        self.has_gained |= kind not in ("FUNCTION_DECL", "CXX_METHOD")
+        return self._call(cursor, found.function, None, given)
+
+    def _call(self, cursor: Cursor, declared: Cursor, receiver: Cursor | None, given: list[Cursor]) -> Thing:
+        function, name = declared.get_definition() or declared, declared.spelling
+        is_library = self.source.in_library(function.location.offset) or name.startswith("__builtin_")
+        if is_library and len(given) == 1 and name in (*_HANDING_ON, *_ADDRESS_OF):
+            return Address(self.expression(given[0])) if name in _ADDRESS_OF else self.expression(given[0])
+        if name == "__builtin_is_constant_evaluated":
+            return values.literal(0, BOOL)
+        owner = partial(self._receiver, cursor, function, receiver)
+        is_method = kind_of(function) != "FUNCTION_DECL"
+        if is_method and function.is_virtual_method():
+            raise Unsupported("a virtual call")
+        if kind_of(function) == "CONVERSION_FUNCTION" and is_closure(function.semantic_parent):
+            self.objects.discard(owner() or NOTHING)
+            return Callee(_call_operator(function.semantic_parent))
+        is_toolkits = self.types.is_toolkits(function)
+        if name == "operator=" and function.is_default_method():
+            if not is_toolkits and has_own(function.semantic_parent, "COPY"):
+                raise Unsupported("an assignment that calls those of members")
+            source, target = self.draft.unordered([partial(self.expression, given[0]), owner])
+            return self._assign_object(function, target or NOTHING, source or NOTHING)
+        if is_toolkits or body_of(function) is None or self.draft.knows("kept", identity(function)):
+            return self.kept_call(cursor, function, owner(), given)
+        if not can_be_kept(function):
+            return self._inline(cursor, function, owner, given)
+        try:
+            return self._inline(cursor, function, owner, given)
+        except Unsupported:
+            self.draft.learn("kept", identity(function))
+
+    def _assign_object(self, function: Cursor, target: Thing, source: Thing) -> Thing:
+        own = self.types.of(function.semantic_parent.type)
+        if any(getattr(self.objects.resolved(each), "type", own).bare != own for each in (target, source)):
+            raise Unsupported("an assignment of a base")
+        return self.objects.assign(target, source)
+
+    def _receiver(self, cursor: Cursor, function: Cursor, receiver: Cursor | None) -> Thing | None:
+        if receiver is None:
+            return None
+        if any(receiver is each for each in arguments(cursor)):
+            return self.expression(receiver)
+        return self.owner(receiver) or (None if function.is_static_method() else self.this())
+
+    def _inline(self, cursor: Cursor, function: Cursor, owner: "partial[Thing | None]", given: list[Cursor]) -> Thing:
+        result, is_last = self.types.of(function.result_type), cursor is self.last_call
+        is_method = kind_of(function) != "FUNCTION_DECL"
+        is_lambda = is_method and is_closure(function.semantic_parent)
+        pattern = function.location.offset
+        self.has_gained |= is_method or not can_be_kept(function) or result.sort is Sort.REFERENCE
+        self.has_gained |= template_of(function) is not None and any(e.location.offset == pattern for e in self.callers)
+        if is_lambda and self.first_lambda is None:
+            self.first_lambda = function.semantic_parent.location.offset, span(function)[1]
+        is_void = result.sort is Sort.VOID
+        frame = Frame(result, is_lambda=is_lambda, ends_kernel=is_last and is_void, is_brief=not is_void)
+        self.pass_arguments(frame, function, given, owner)
+        with self.inside(frame, function):
+            returned = self.run([body_of(function)], is_last=frame.ends_kernel)
+            if is_void:
+                return NOTHING
+            if returned is None:
+                raise Unsupported(f"'{function.spelling}', which returns nothing")
+            return self._finished(function, returned)
+
+    def _finished(self, function: Cursor, returned: Thing) -> Thing:
+        """The call's effects are over before its caller goes on."""
+        if isinstance(returned, Value) and returned.has_effects:
+            return self.objects.refer(identity(function), "result", returned)
+        return returned
+
+    def returned(self, value: Cursor) -> Thing:
+        result = self.frame.result
+        thing = self.bound(result, self.expression(value))
+        if result.sort in (Sort.REFERENCE, Sort.RECORD):
+            if result.sort is Sort.REFERENCE and isinstance(thing, Value) and thing.has_effects and not thing.storage:
+                raise Unsupported("a reference to what an assignment gives")
+            return thing
+        if isinstance(thing, Callee) or (isinstance(thing, Address) and self.objects.is_kept_for(thing, result)):
+            return thing
+        if result.sort is Sort.VOID:
+            self.objects.discard(thing)
+            return NOTHING
+        return values.converted(self.objects.value(thing), result)
+
+    def pass_arguments(
+        self, frame: Frame, function: Cursor, given: list[Cursor], owner: "partial[Thing | None] | None" = None
+    ) -> None:
+        parameters = parameters_of(function)
+        if len(parameters) != len(given):
+            raise Unsupported("a call with a variable number of arguments")
+        declared = [decayed(self.types.of(each.type)) for each in parameters]
+        parts = [partial(self._passed, *each) for each in zip(parameters, declared, given, strict=True)]
+        this, *things = self.draft.unordered([owner or (lambda: None), *parts], will_move=True)
+        frame.this = this and self.objects.refer(f"{identity(function)} this", "self", this)
+        for parameter, held, thing in zip(parameters, declared, things, strict=True):
+            frame.variables[identity(parameter)] = self.objects.hold(
+                identity(parameter), parameter.spelling, held, thing
+            )
+
+    def _passed(self, parameter: Cursor, held: PlainType, argument: Cursor) -> Thing:
+        if not span(argument)[1]:
+            argument = initializer_of(parameter)
+            if argument is None:
+                raise Unsupported("a default argument")
+        return self.bound(held, self.expression(argument))
+
+    def bound(self, held: PlainType, thing: Thing) -> Thing:
+        """What a variable of that type starts from. A reference to another type binds a converted copy."""
+        if held.sort is not Sort.REFERENCE:
+            return thing if held.has_members else self.objects.read(thing)
+        if not isinstance(thing, Value | Cell) or thing.type.has_members:
+            return thing
+        if thing.type.bare != held.inner.bare:
+            return values.converted(self.objects.value(thing), held.inner)
+        if held.inner.is_volatile and not thing.type.is_volatile:
+            return values.pointee(values.converted(self.objects.value(Address(thing)), held.inner.pointer))
+        return thing
+
+    @contextmanager
+    def inside(self, frame: Frame, function: Cursor) -> Iterator[None]:
+        if self.unit.first_error(*span(function)) or is_invalid(function):
+            raise Unsupported(f"'{function.spelling}', in which clang finds an error")
+        if (
+            len(self.callers) > _MOST_LEVELS
+            or "noinline" in self.source.text[span(function)[0] : function.location.offset]
+        ):
+            raise Unsupported(f"'{function.spelling}', which cannot be inlined")
+        outer = self.frame, self.callers, self.draft.offset
+        self.frame, self.callers = frame, (*self.callers, function)
+        yield
+        self.frame, self.callers, self.draft.offset = outer
+
+
+def decayed(held: PlainType) -> PlainType:
+    return held.inner.pointer if held.sort is Sort.ARRAY else held
+
+
+def parameters_of(function: Cursor) -> list[Cursor]:
+    return list(function.get_arguments())
+
+
+def body_of(function: Cursor) -> Cursor | None:
+    return next((each for each in children(function)[-1:] if kind_of(each) == "COMPOUND_STMT"), None)
+
+
+def _call_operator(closure: Cursor) -> Cursor:
+    found = [each for each in children(closure) if each.spelling == "operator()" and kind_of(each) == "CXX_METHOD"]
+    if not found:
+        raise Unsupported("a generic lambda as a pointer")
+    return found[0]

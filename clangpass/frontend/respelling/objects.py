@@ -1,0 +1,223 @@
+"""Reads, binds, copies and assigns things, whether they have storage or are taken apart."""
+
+from dataclasses import replace
+
+from clangpass.frontend.libclang import Cursor
+from clangpass.frontend.respelling import values
+from clangpass.frontend.respelling.cursors import Unsupported
+from clangpass.frontend.respelling.draft import Draft
+from clangpass.frontend.respelling.records import Key, Member, Records
+from clangpass.frontend.respelling.types import INT, PlainType, Sort
+from clangpass.frontend.respelling.values import ASSIGNMENT, PREFIX, Address, Callee, Cell, Parts, Thing, Value
+
+LONGEST_ARRAY = 32
+"""That is taken apart."""
+
+
+class Objects:
+    def __init__(self, draft: Draft, records: Records) -> None:
+        self._draft, self._records = draft, records
+
+    def value(self, thing: Thing) -> Value:
+        """What reading it gives."""
+        match thing:
+            case Cell():
+                return self._draft.loaded(self._draft.read(thing))
+            case Value() if thing.type.sort is Sort.ARRAY and thing.storage:
+                self._draft.expose(thing)
+                return replace(thing, type=thing.type.inner.pointer, storage="", pointer=None)
+            case Value():
+                return self._draft.loaded(thing)
+            case Parts() if thing.type.sort is Sort.RECORD:
+                whole = self._draft.declare(thing.home, "whole", thing.type.bare)
+                self.assign(whole, thing)
+                return self._draft.loaded(whole)
+            case Address(is_of_first=True):
+                return self.value(self.place(thing.target))
+            case Address():
+                place = self.place(thing.target)
+                self._draft.expose(place)
+                return place.pointer or values.combined(f"&{place.at(PREFIX)}", place.type.pointer, PREFIX, place)
+        return self.value(self.place(thing))
+
+    def place(self, thing: Thing) -> Value:
+        """With storage of its own."""
+        match thing:
+            case Cell(is_reference=True):
+                return self.place(self._draft.read(thing))
+            case Cell():
+                self._draft.learn("declared", thing.key)
+            case Parts():
+                self._draft.learn("whole", thing.home)
+            case Value() if thing.storage:
+                return thing
+        raise Unsupported("the place of a temporary, a pointer to an object, or a function")
+
+    def resolved(self, thing: Thing) -> Thing:
+        return self._draft.read(thing) if isinstance(thing, Cell) and thing.is_reference else thing
+
+    def read(self, thing: Thing) -> Thing:
+        """As `value`, but what is known of pointers and objects stays."""
+        thing = self.resolved(thing)
+        if isinstance(thing, Parts | Value) and thing.type.sort is Sort.ARRAY:
+            return Address(thing, is_of_first=True)
+        return thing if isinstance(thing, Parts | Address | Callee) else self.value(thing)
+
+    def discard(self, thing: Thing) -> None:
+        if isinstance(thing, Address):
+            self.discard(thing.target)
+        elif isinstance(thing, Value) and (thing.has_effects or (thing.storage and thing.type.is_volatile)):
+            self._draft.add(f"{thing.text};")
+
+    def hold(self, key: Key, name: str, held: PlainType, thing: Thing | None) -> Thing:
+        """A variable or member of that type which starts as `thing`. An object is new, and becomes it."""
+        if held.sort is Sort.REFERENCE and thing is not None:
+            return self.refer(key, name, thing)
+        if held.has_members and (isinstance(thing, Parts) or (isinstance(thing, Value) and thing.storage)):
+            return thing
+        thing = None if thing is None else self.read(thing)
+        if isinstance(thing, Address) and self.is_kept_for(thing, held) and not self._draft.knows("declared", key):
+            return Address(self.refer(f"{key} target", name, thing.target), thing.is_of_first, key)
+        if isinstance(thing, Callee):
+            return thing
+        value = None if thing is None else values.converted(self.value(thing), held)
+        if self._draft.knows("declared", key) or held.is_volatile or held.has_members or held.sort is Sort.TOOLKIT:
+            return self._draft.declare(key, name, held if value and held.is_volatile else _changeable(held), value)
+        return self._draft.cell(key, name, held, value and self._repeatable(key, name, value))
+
+    def refer(self, key: Key, name: str, thing: Thing) -> Thing:
+        if not isinstance(thing, Value):
+            return thing
+        if not (thing.storage or thing.stands_for_place):
+            return self.hold(key, name, thing.type, thing)
+        if thing.stands_for_place and (thing.has_effects or self._draft.knows("declared", key)):
+            raise Unsupported("a reference to one of two places")
+        if self._draft.knows("declared", key) or not (thing.may_be_repeated or thing.stands_for_place):
+            pointer = self.value(Address(thing))
+            return values.pointee(self._draft.loaded(self._draft.declare(key, name, pointer.type, pointer)))
+        return self._draft.cell(key, name, thing.type, thing, is_reference=True) if thing.reads else thing
+
+    def _repeatable(self, key: Key, name: str, value: Value) -> Value:
+        if value.may_be_repeated:
+            return replace(value, stands_for_place=False)
+        return self._draft.loaded(self._draft.declare(f"{key} value", name, replace(value.type, is_const=True), value))
+
+    def is_kept_for(self, address: Address, held: PlainType) -> bool:
+        """Whether a pointer of that type can stand for an array or object, with no address ever taken."""
+        target = address.target
+        if held.sort is not Sort.POINTER or not isinstance(target, Value | Cell | Parts):
+            return False
+        own, pointed = target.type.inner if address.is_of_first else target.type, held.inner
+        is_alike = own.bare == pointed.bare if address.is_of_first else own.sort is pointed.sort is Sort.RECORD
+        return is_alike and own.is_volatile == pointed.is_volatile
+
+    def target(self, pointer: Thing) -> Thing:
+        if isinstance(pointer, Address):
+            return self.element(pointer, values.literal(0, INT)) if pointer.is_of_first else pointer.target
+        return pointer if isinstance(pointer, Callee) else values.pointee(self.value(pointer))
+
+    def element(self, base: Thing, index: Value) -> Thing:
+        array = self.resolved(base.target) if isinstance(base, Address) and base.is_of_first else None
+        if isinstance(array, Parts) and index.constant in array.members:
+            return array.members[index.constant]
+        return values.element(self.value(base) if array is None else self.place(array), index)
+
+    def member(self, thing: Thing, key: Key, field: Cursor = None) -> Thing:
+        thing = self.resolved(thing)
+        if isinstance(thing, Parts) and key in thing.members:
+            return thing.members[key]
+        if not isinstance(thing, Parts | Value):
+            raise Unsupported("a member of what is no object")
+        found = self._records.member(thing.type, key, field)
+        if isinstance(thing, Parts) or found.type is None or found.type.sort is Sort.REFERENCE:
+            raise Unsupported(f"the member '{found.name}'")
+        if thing.type.sort is Sort.ARRAY:
+            return values.element(thing, Value(found.name, INT))
+        return values.field_of(thing, found.name, found.type)
+
+    def make(self, home: int, held: PlainType) -> Parts | Value:
+        """An object whose members are yet to be given."""
+        if self._draft.knows("whole", home) or (held.length or 0) > LONGEST_ARRAY:
+            return self._draft.declare(home, "object", held.bare)
+        return Parts(held.bare, home)
+
+    def give(self, made: Parts | Value, member: Member, name: str, thing: Thing | None) -> None:
+        if member.type is None:
+            raise Unsupported(f"the member '{member.name}'")
+        if isinstance(made, Value):
+            if thing is not None:
+                self.discard(self.assign(self.member(made, member.key), thing))
+        elif thing is None and member.type.has_members:
+            made.members[member.key] = inner = self.make(made.home, member.type)
+            for each in self._records.layout(member.type).members if isinstance(inner, Parts) else ():
+                self.give(inner, each, name, None)
+        else:
+            made.members[member.key] = self.hold(f"{made.home} {member.key}", name, member.type, thing)
+            made.references |= {member.key} if member.type.sort is Sort.REFERENCE else set()
+
+    def copy(self, home: int, source: Thing, name: str = "copy") -> Thing:
+        """Of an object, bit for bit."""
+        source = self.resolved(source)
+        if isinstance(source, Value) and source.type.sort is Sort.RECORD:
+            return self._draft.declare(home, name, source.type.bare, self._draft.loaded(source))
+        if not isinstance(source, Parts | Value):
+            raise Unsupported("a copy of what is no object")
+        made = self.make(home, source.type)
+        if isinstance(made, Value):
+            self.discard(self.assign(made, source))
+            return made
+        for member in self._records.layout(source.type).members:
+            if isinstance(source, Parts) and member.key not in source.members:
+                continue
+            part = self.member(source, member.key)
+            if isinstance(source, Parts) and member.key in source.references:
+                made.members[member.key] = part
+                made.references.add(member.key)
+            elif member.type and member.type.has_members:
+                made.members[member.key] = self.copy(hash((home, member.key)), part, member.name)
+            else:
+                self.give(made, member, member.name, None if _is_unset(part) else part)
+        return made
+
+    def assign(self, target: Thing, source: Thing, operator: str = "=") -> Thing:
+        target = self.resolved(target)
+        if isinstance(target, Address) and target.holder is not None:
+            self._draft.learn("declared", target.holder)
+        if isinstance(target, Cell):
+            value = values.converted(self.value(source), target.type)
+            self._draft.write(target, self._repeatable(target.key, target.name, value))
+            return target
+        source = self.resolved(source)
+        if isinstance(target, Parts | Value) and target.type.has_members:
+            if isinstance(target, Parts) or isinstance(source, Parts) or target.type.sort is Sort.ARRAY:
+                self._assign_members(target, source)
+                return target
+        place, value = self.place(target), self.value(source)
+        return self.written(place, f"{place.at(PREFIX)} {operator} {value.at(ASSIGNMENT)}", ASSIGNMENT, value)
+
+    def written(self, place: Value, text: str, binding: int, *others: Value) -> Value:
+        self._draft.note(place.storage, is_write=True)
+        return replace(values.combined(text, place.type.bare, binding, place, *others), has_effects=True)
+
+    def _assign_members(self, target: Parts | Value, source: Thing) -> None:
+        layout = self._records.layout(target.type)
+        is_alike = isinstance(source, Parts | Value) and source.type.bare == target.type.bare
+        if not (is_alike and layout.is_complete):
+            raise Unsupported("an assignment of a part of an object")
+        if isinstance(target, Value) and target.storage == values.MEMORY and target.type.sort is Sort.RECORD:
+            if not target.text.isidentifier():  # in one piece, as the original does
+                self.discard(self.assign(target, self.value(source)))
+                return
+        if isinstance(source, Value) and source.type.sort is Sort.RECORD:
+            source = self.copy(id(layout), source)
+        for each in layout.members:
+            if not _is_unset(part := self.member(source, each.key)):
+                self.discard(self.assign(self.member(target, each.key), part))
+
+
+def _is_unset(thing: Thing) -> bool:
+    return isinstance(thing, Cell) and thing.value is None
+
+
+def _changeable(held: PlainType) -> PlainType:
+    return replace(held.bare, is_volatile=held.is_volatile) if held.sort is not Sort.ARRAY else held.bare

@@ -1,0 +1,284 @@
+"""Writes statements. An inlined function's `return` becomes the end of a branch."""
+
+import re
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from clangpass.frontend.lexer import header_of
+from clangpass.frontend.libclang import Cursor, initializer_of, is_expression, is_invalid, kind_of, span
+from clangpass.frontend.respelling import values
+from clangpass.frontend.respelling.constructions import Constructions
+from clangpass.frontend.respelling.cursors import Unsupported, bare, children, has_return, identity, number_of, operands
+from clangpass.frontend.respelling.draft import Line
+from clangpass.frontend.respelling.expressions import NOTHING
+from clangpass.frontend.respelling.types import VOID, PlainType, Sort
+from clangpass.frontend.respelling.values import MEMORY, Address, Callee, Thing, Value
+
+_MOST_TURNS = 16
+_LOOPS = ("FOR_STMT", "WHILE_STMT", "DO_STMT")
+_NAMING = ("TYPEDEF_DECL", "TYPE_ALIAS_DECL", "ENUM_DECL", "NAMESPACE_ALIAS", "USING_DIRECTIVE", "USING_DECLARATION")
+_CLASSES = ("STRUCT_DECL", "CLASS_DECL", "UNION_DECL")
+_ALIGNMENT = re.compile(r"(?:alignas|aligned|__aligned__)\(\(?(\w+)\)?\)")
+_UNROLLING = re.compile(r"\s*#\s*pragma\s+unroll\s*(\(?[0-9]+\)?)?\s*")
+
+
+class Statements(Constructions):
+    def run(self, statements: list[Cursor], *, is_last: bool) -> Thing | None:
+        waiting = deque(statements)
+        while waiting:
+            statement = waiting.popleft()
+            kind, ends_kernel = kind_of(statement), is_last and not waiting
+            self._move_to(statement)
+            if kind == "COMPOUND_STMT":
+                waiting.extendleft(reversed(self._inside(statement)))
+            elif kind == "IF_STMT":
+                condition, branches = self._head_of_if(statement)
+                if condition.constant is not None:
+                    waiting.extendleft(branches[not condition.constant])
+                elif self.frame.ends_kernel or not has_return(statement):
+                    self.fork(condition, [partial(self.run, each, is_last=ends_kernel) for each in branches], VOID)
+                else:
+                    arms = [partial(self.run, [*each, *waiting], is_last=False) for each in branches]
+                    return self.fork(condition, arms, self.frame.result)
+            elif kind == "RETURN_STMT":
+                return self._return(statement)
+            elif kind in ("BREAK_STMT", "CONTINUE_STMT"):
+                self.draft.add(f"{kind.removesuffix('_STMT').lower()};")
+                return None
+            elif is_expression(statement):
+                self.last_call = bare(statement) if ends_kernel else None
+                self.objects.discard(self.expression(statement))
+            else:
+                self._statement(statement, kind)
+        return None
+
+    def _move_to(self, statement: Cursor) -> None:
+        self.draft.step()
+        offset = span(statement)[0]
+        self.draft.offset = self.draft.offset if self.source.in_library(offset) else offset
+
+    def _inside(self, block: Cursor) -> list[Cursor]:
+        """After an error elsewhere, clang may drop a statement and say nothing."""
+        statements = children(block)
+        edges = [span(block)[0], *(edge for each in statements for edge in span(each)), span(block)[1]]
+        for before, start, end in zip([block, *statements], edges[::2], edges[1::2], strict=True):
+            if kind_of(before) == "IF_STMT" and "ifconstexpr" in self.source.spelling(*span(before)):
+                continue  # its span leaves out what it discards
+            if any(each.kind in ("word", "literal") for each in self.source.tokens(start, end)):
+                raise Unsupported("a statement that clang has dropped")
+        return statements
+
+    def _statement(self, statement: Cursor, kind: str) -> None:
+        if kind == "DECL_STMT":
+            for each in children(statement):
+                self._declaration(each, statement)
+        elif kind in _LOOPS:
+            self._loop(statement, [])
+        elif kind == "UNEXPOSED_STMT" and kind_of(loop := children(statement)[-1]) in _LOOPS:
+            pragmas = self.source.tokens(self.source.text.rfind("\n", 0, span(statement)[0]) + 1, span(loop)[0])
+            self._loop(loop, [each.text.strip() for each in pragmas if _UNROLLING.fullmatch(each.text)])
+        elif kind == "SWITCH_STMT":
+            self._switch(statement)
+        elif kind == "ASM_STMT":
+            self._assembly(statement)
+        elif kind != "NULL_STMT":
+            raise Unsupported(f"a statement of the kind {kind}")
+
+    def _return(self, statement: Cursor) -> Thing:
+        if self.frame.loops and not self.frame.ends_kernel:
+            raise Unsupported("a return from a loop")
+        result = self.returned(operands(statement)[0]) if operands(statement) else NOTHING
+        if self.frame.ends_kernel:
+            self.draft.add("return;")
+        return result
+
+    def _parts(self, statement: Cursor) -> tuple[list[list[Cursor]], list[Cursor]]:
+        """What stands between the semicolons in its parentheses, and the statements after them."""
+        if "header" not in vars(statement):
+            statement.header = header_of(self.source.tokens(*span(statement)))
+        semicolons, end = statement.header
+        header: list[list[Cursor]] = [[] for _ in range(len(semicolons) + 1)]
+        for each in (each for each in children(statement) if span(each)[0] < end):
+            header[sum(semicolon < span(each)[0] for semicolon in semicolons)].append(each)
+        return header, [each for each in children(statement) if span(each)[0] >= end]
+
+    def _condition(self, parts: list[Cursor]) -> Value:
+        if len(parts) != 1 or not is_expression(parts[0]):
+            raise Unsupported("a condition that declares a variable")
+        return self.value(parts[0])
+
+    def _head_of_if(self, statement: Cursor) -> tuple[Value, list[list[Cursor]]]:
+        (*first, test), bodies = self._parts(statement)
+        self.run([each for parts in first for each in parts], is_last=False)
+        is_constexpr = self.source.spelling(span(statement)[0], span(test[0])[0]).startswith("ifconstexpr")
+        number = number_of(test[0]) if is_constexpr else None
+        if not bodies or (is_constexpr and number is None):
+            raise Unsupported("a branch that clang does not show")
+        condition = self._condition(test) if number is None else values.literal(number, self.types.of(test[0].type))
+        return condition, [bodies[:1], bodies[1:]]
+
+    def _declaration(self, declaration: Cursor, statement: Cursor) -> None:
+        kind, key, name = kind_of(declaration), identity(declaration), declaration.spelling
+        if kind == "STATIC_ASSERT":
+            text = " ".join(each.text for each in self.source.tokens(*span(declaration)))
+            self.draft.add(f"{text};") if "clangpass:" in text else None
+            return
+        if kind in (*_NAMING, *_CLASSES):
+            return
+        if kind != "VAR_DECL" or is_invalid(declaration):
+            raise Unsupported(f"a declaration of the kind {kind}")
+        held, written = self.types.of(declaration.type), initializer_of(declaration)
+        head = self.source.spelling(
+            span(statement)[0],
+            span(written)[0] if written and "=" in self.source.text[slice(*span(declaration))] else span(statement)[1],
+        )
+        alignment = self._alignment(head)
+        if "__attribute__((shared))" in head:
+            self._shared(
+                declaration,
+                held,
+                f"{'extern ' * (declaration.storage_class.name == 'EXTERN')}__attribute__((shared)) {alignment}",
+            )
+        elif held.is_const and held.sort is Sort.INTEGER and written and (number := number_of(written)) is not None:
+            self.frame.variables[key] = values.literal(number, held)
+        elif declaration.storage_class.name in ("STATIC", "EXTERN"):
+            if not held.is_const or held.sort is not Sort.FLOAT:
+                raise Unsupported(f"the static variable '{name}'")
+        elif alignment or (held.sort is Sort.ARRAY and not self.frame.is_brief and self._is_unset(held, written)):
+            if not self._is_unset(held, written):
+                raise Unsupported("an aligned variable with an initialiser")
+            self.frame.variables[key] = variable = self.draft.variable(key, name, held)
+            self.draft.add(f"{alignment}{held.declare(variable.text)};")
+        else:
+            self.frame.variables[key] = self._variable(key, name, held, written)
+
+    def _is_unset(self, held: PlainType, written: Cursor | None) -> bool:
+        is_implicit = (
+            written is not None
+            and kind_of(written) == "CALL_EXPR"
+            and self.source.text[span(written)[1] - 1] not in ")}"
+        )
+        return written is None or (is_implicit and not operands(written) and held.without_bounds.clang.is_pod())
+
+    def _alignment(self, head: str) -> str:
+        found = _ALIGNMENT.findall(head)
+        if len(found) != len(re.findall(r"(?:alignas|aligned_*)\(", head)) or not all(map(str.isdigit, found)):
+            raise Unsupported("an alignment that is no number")
+        return "".join(f"__attribute__((aligned({each}))) " for each in found)
+
+    def _shared(self, declaration: Cursor, held: PlainType, specifiers: str) -> None:
+        key = identity(declaration)
+        if key not in self.shared:
+            self.shared[key] = variable = replace(self.draft.variable(key, declaration.spelling, held), storage=MEMORY)
+            self.draft.lasting.lines.append(Line(f"{specifiers}{held.declare(variable.text)};", self.draft.offset))
+
+    def _variable(self, key: int, name: str, held: PlainType, written: Cursor | None) -> Thing:
+        if held.sort is Sort.TOOLKIT and self._is_unset(held, written):
+            written = None
+        if held.sort is Sort.ARRAY and written is None:
+            return self.by_default(key, held)
+        thing = None if written is None else self.bound(held, self.expression(written))
+        is_known = isinstance(thing, Callee) or (isinstance(thing, Address) and self.objects.is_kept_for(thing, held))
+        is_number = isinstance(thing, Value) and held.is_const and thing.constant is not None
+        if self.frame.is_brief or is_known or is_number or held.has_members or held.sort is Sort.REFERENCE:
+            return self.objects.hold(key, name, held, thing)
+        return self.draft.declare(key, name, held, None if thing is None else self.objects.value(thing))
+
+    def _loop(self, loop: Cursor, pragmas: list[str]) -> None:
+        if kind_of(loop) == "DO_STMT":
+            first, (body, *test), step = [], children(loop), []
+        else:
+            header, (body,) = self._parts(loop)
+            first, test, step = header if len(header) == 3 else ([], header[0], [])
+        lines, count = self.draft.block.lines, len(self.draft.block.lines)
+        self.run(first, is_last=False)
+        if kind_of(loop) == "FOR_STMT" and self.frame.is_brief and not self.draft.knows("kept", identity(loop)):
+            self._unroll(loop, test, body, step)
+            return
+        start = lines.pop().text if len(lines) > count and lines[-1].text.endswith(";") else ";"
+        self.frame.loops += 1
+        with self.draft.repeated():
+            condition = self._in_header(lambda: self._condition(test).text if test else "")
+            with self.draft.apart() as block:
+                self.run([body], is_last=False)
+            next_turn = self._in_header(lambda: "".join(self._step(each) for each in step))
+        self.frame.loops -= 1
+        for each in pragmas:
+            self.draft.add(each)
+        if kind_of(loop) == "DO_STMT":
+            self.draft.add_block("do", block, f" while ({condition});")
+        else:
+            is_for = kind_of(loop) == "FOR_STMT"
+            self.draft.add_block(f"for ({start} {condition}; {next_turn})" if is_for else f"while ({condition})", block)
+
+    def _step(self, cursor: Cursor) -> str:
+        thing = self.expression(cursor)
+        if isinstance(thing, Value) and thing.has_effects:
+            return thing.text
+        self.objects.discard(thing)
+        return ""
+
+    def _in_header(self, write: Callable[[], str]) -> str:
+        with self.draft.apart() as block:
+            text = write()
+        if block.lines:
+            raise Unsupported("a loop's header that needs statements")
+        return text
+
+    def _unroll(self, loop: Cursor, test: list[Cursor], body: Cursor, step: list[Cursor]) -> None:
+        for _ in range(_MOST_TURNS + 1 if test and not _has_jump(body) else 0):
+            goes_on = self._condition(test).constant
+            if goes_on == 0:
+                return
+            if goes_on is None:
+                break
+            self.run([body, *step], is_last=False)
+        self.draft.learn("kept", identity(loop))
+
+    def _switch(self, statement: Cursor) -> None:
+        header, (body,) = self._parts(statement)
+        if len(header) > 1 or kind_of(body) != "COMPOUND_STMT":
+            raise Unsupported("an unusual switch")
+        value, cases = self._condition(header[0]), list[tuple[str, list[Cursor]]]()
+        for each in self._inside(body):
+            while kind_of(each) in ("CASE_STMT", "DEFAULT_STMT"):
+                *labels, each = children(each)
+                if len(labels) > 1:
+                    raise Unsupported("a range of cases")
+                cases.append((f"case {self.value(labels[0]).text}:" if labels else "default:", []))
+            if not cases:
+                raise Unsupported("an unusual switch")
+            cases[-1][1].append(each)
+        self.frame.loops += 1
+        with self.draft.apart() as block:
+            for label, statements in cases:
+                with self.draft.apart() as case:
+                    self.run(statements, is_last=False)
+                self.draft.add_block(label, case)
+        self.frame.loops -= 1
+        self.draft.add_block(f"switch ({value.text})", block)
+
+    def _assembly(self, statement: Cursor) -> None:
+        parts = sorted(operands(statement), key=span)
+        edges = [span(statement)[0], *(edge for each in parts for edge in span(each)), span(statement)[1]]
+        between = [self.source.tokens(*each) for each in zip(edges[::2], edges[1::2], strict=True)]
+
+        def operand(index: int) -> str:
+            if not between[index][-2].text.startswith(('"=', '"+')):
+                return values.converted(self.value(parts[index]), self.types.of(parts[index].type)).text
+            place = self.objects.place(self.expression(parts[index]))
+            self.draft.note(place.storage, is_write=True)
+            return place.text
+
+        texts = [*self.draft.unordered([partial(operand, index) for index in range(len(parts))]), ";"]
+        self.draft.note(MEMORY, is_write=True)
+        self.draft.add(
+            "".join(" ".join(e.text for e in tokens) + text for tokens, text in zip(between, texts, strict=True))
+        )
+
+
+def _has_jump(cursor: Cursor) -> bool:
+    is_jump = kind_of(cursor) in ("BREAK_STMT", "CONTINUE_STMT", "RETURN_STMT")
+    return is_jump or (not is_expression(cursor) and any(map(_has_jump, children(cursor))))
