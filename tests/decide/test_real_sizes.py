@@ -27,7 +27,8 @@ def real_launch(program, **variables):
 def test_the_real_launch_gets_what_it_wants_from_a_twin_that_is_right(source, tmp_path):
     text = source.read_text()
     flags = " ".join(re.findall(r"^// flags: (.*)", text, re.MULTILINE)).split()
-    program = build(tmp_path, [source], *flags, sm_90=not flags)
+    is_for_h100 = not any(each.startswith("-arch") for each in flags)
+    program = build(tmp_path, [source], *flags, sm_90=is_for_h100)
     plain, default = real_launch(program, disable=1), real_launch(program)
     variant = variant_in(default["kernel"])
     assert variant_in(plain["kernel"]) is None
@@ -40,5 +41,5 @@ def test_the_real_launch_gets_what_it_wants_from_a_twin_that_is_right(source, tm
             ratio = default[count] / plain[count]
             assert ratio >= float(limit) if is_lowest else ratio <= float(limit), (variant, count, ratio)
     if variant:
-        program = build(tmp_path, [source], *flags, sm_90=not flags, force=variant)
+        program = build(tmp_path, [source], *flags, sm_90=is_for_h100, force=variant)
     assert {variant_in(each["kernel"]) for each in emulate(program, gpu="sm_90").launches} == {variant}

@@ -147,9 +147,12 @@ class Calls(KeptCalls):
         this, *things = self.draft.unordered([owner or (lambda: None), *parts], will_move=True)
         frame.this = this and self.objects.refer(f"{identity(function)} this", "self", this)
         for parameter, held, thing in zip(parameters, declared, things, strict=True):
-            frame.variables[identity(parameter)] = self.objects.hold(
-                identity(parameter), parameter.spelling, held, thing
-            )
+            key, name = identity(parameter), parameter.spelling
+            is_worked_out = isinstance(thing, Value) and not thing.text.isidentifier() and thing.constant is None
+            if is_worked_out and not frame.is_brief and held.sort is Sort.INTEGER:  # once, as the user would have
+                frame.variables[key] = self.draft.declare(key, name, held, self.objects.value(thing))
+            else:
+                frame.variables[key] = self.objects.hold(key, name, held, thing)
 
     def _passed(self, parameter: Cursor, held: PlainType, argument: Cursor) -> Thing:
         if not span(argument)[1]:
