@@ -6,7 +6,7 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from clangpass.frontend import libclang
 from clangpass.frontend.clang_doubts import doubt_about
@@ -60,14 +60,13 @@ def find_kernels(
     found: list[Kernel | UnreadKernel] = []
     seen: Counter[str] = Counter()
     friends = _friend_names(source, marks)
-    modern = {}
+    modern: dict[Kernel, Cursor] = {}
     for cursor in _definitions(program.unit.root, source, marks):
         kernel = _read(program, cursor, friends)
         if isinstance(kernel, Kernel):
             kernel.ordinal = seen[kernel.name]
-            modern |= (
-                {kernel: cursor} if may_be_modern(program.unit, kernel, cursor) and wants_respelling(kernel) else {}
-            )
+            if may_be_modern(program.unit, kernel, cursor) and wants_respelling(kernel):
+                modern[kernel] = cursor
         seen[kernel.name] += 1
         found.append(kernel)
     plain = _plain_kernels(program.unit, modern, standard) if modern else []
@@ -84,9 +83,10 @@ def _plain_kernels(unit: Unit, modern: dict[Kernel, Cursor], standard: str) -> l
         assert program
         cursor, written = list(each.namespace.get_children())[-1], each.respelling.written
         if isinstance(kernel := _read(program, cursor, set()), Kernel):
-            own = {"digest": written.digest, "digest_of_arguments": written.digest_of_arguments}
+            kernel.respelling, kernel.namespaces_to_open = each.respelling, kernel.namespaces
+            kernel.digest, kernel.digest_of_arguments = written.digest, written.digest_of_arguments
             kernel.ordinal = instance_number(each.respelling.signature) - 1
-            found.append(replace(kernel, respelling=each.respelling, namespaces_to_open=kernel.namespaces, **own))
+            found.append(kernel)
             written.respelt.append(each.respelling)
     for kernel in modern:
         kernel.has_own_instances = not 0 < len(kernel.respelt) == sum(each.written is kernel for each in instances)

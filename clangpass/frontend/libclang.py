@@ -88,8 +88,9 @@ class Unit:
     def _instantiations(self) -> dict[int, list[Cursor]]:
         found = defaultdict(list)
         for each in self._unit.cursor.get_children():
-            if kind_of(each) == "FUNCTION_DECL" and self.root.is_instantiation(each) and each.is_definition():
-                found[template_of(each).canonical.location.offset].append(each)
+            template = template_of(each) if kind_of(each) == "FUNCTION_DECL" else None
+            if template is not None and self.root.is_instantiation(each) and each.is_definition():
+                found[template.canonical.location.offset].append(each)
         return found
 
     def is_intrinsic(self, declaration: Cursor) -> bool:
@@ -119,7 +120,7 @@ def _with_plain_builtins(source: Source) -> str:
 
 
 def _with_launches_as_calls(source: Source, text: str) -> tuple[str, list[int]]:
-    """So that clang instantiates their kernels. It also gives where the user's launches are. Offsets stay as they are."""
+    """So that clang instantiates their kernels; and where the user's launches are. Offsets stay as they are."""
     launches = []
 
     def blank(match: re.Match[str]) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import lru_cache
 
 from clangpass.frontend.heads import can_be_copied
 from clangpass.frontend.libclang import Cursor, Unit, kind_of, namespaces_of, span, template_of
@@ -28,7 +28,7 @@ class Origins:
         # An explicit specialisation has a body of its own.
         if pattern.body is None or body is None or pattern.body.start != body.start:
             return None
-        namesakes = self._by_name[_name(written)]
+        namesakes = functions_by_name(self._unit).get(_name(written), [])
         # Within a template, clang names the primary even where a specialisation will be called.
         if any(self._source.spelling(*span(each)).startswith("template<>") for each in namesakes):
             return None
@@ -43,24 +43,6 @@ class Origins:
         return Origin(
             pattern, declarators, namespaces, is_only_one, has_template, template_parameters(self._source, written)
         )
-
-    @cached_property
-    def _by_name(self) -> dict[str, list[Cursor]]:
-        found = defaultdict(list)
-        for cursor in self._functions(self._unit.root):
-            found[_name(cursor)].append(cursor)
-        return found
-
-    def _functions(self, scope: Cursor) -> Iterator[Cursor]:
-        for cursor in scope.get_children():
-            kind = kind_of(cursor)
-            if kind in (*_NAMESPACES, *_CLASSES, *_FUNCTIONS, "FRIEND_DECL"):
-                if self._source.in_library(cursor.location.offset):
-                    continue
-                if kind in _FUNCTIONS:
-                    yield cursor
-                else:
-                    yield from self._functions(cursor)
 
     def _declarator(self, cursor: Cursor) -> Declarator | None:
         """None for a friend, for one of several declarators in a statement, and for a head that cannot be copied."""
@@ -87,6 +69,23 @@ class Origins:
         mentions = re.finditer(rf"{re.escape(name)}\b\s*[(<]", self._source.text)
         starts = (each.start() for each in mentions if not re.match(r"\w", self._source.text[each.start() - 1]))
         return any(self._source.in_library(start) for start in starts)
+
+
+@lru_cache(maxsize=2)
+def functions_by_name(unit: Unit) -> dict[str, list[Cursor]]:
+    """Every declaration of the user's functions."""
+    found = defaultdict(list)
+    for cursor in _functions(unit, unit.root):
+        found[_name(cursor)].append(cursor)
+    return dict(found)
+
+
+def _functions(unit: Unit, scope: Cursor) -> Iterator[Cursor]:
+    for cursor in scope.get_children():
+        kind = kind_of(cursor)
+        is_wanted = kind in (*_NAMESPACES, *_CLASSES, *_FUNCTIONS, "FRIEND_DECL")
+        if is_wanted and not unit.source.in_library(cursor.location.offset):
+            yield from [cursor] if kind in _FUNCTIONS else _functions(unit, cursor)
 
 
 def _name(function: Cursor) -> str:

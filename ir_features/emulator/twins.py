@@ -36,12 +36,13 @@ def originals_of_twins(program: Program) -> dict[str, str]:
     """A twin whose original is in doubt is left out."""
     entries = [linked for linked in program.functions if linked.function.is_entry]
     by_signature = {(linked.module, demangle(linked.function.name)): linked.function.name for linked in entries}
-    originals, unmatched = {}, []
+    originals, unmatched = dict[str, str](), []
     for linked in entries:
         signature = demangle(linked.function.name)
         if _INSTANCE.search(signature):
             own = (each.function.name for each in entries if each.module is linked.module)
-            originals |= {linked.function.name: each for each in own if is_numbered_after(linked.function.name, each)}
+            if original := next((each for each in own if is_numbered_after(linked.function.name, each)), None):
+                originals[linked.function.name] = original
         elif _MARK.search(signature) and (bare := _BARE_NAME.search(signature)):
             wanted = signatures_of_original(linked.function.name)[0]
             # An extern "C" kernel has neither namespace nor parameters in its name.

@@ -25,7 +25,7 @@ def program(tmp_path_factory):
     return built
 
 
-@pytest.mark.parametrize("name", ["callables", "views", "cooperating", "hints"])
+@pytest.mark.parametrize("name", ["callables", "views", "cooperating", "hints", "meanings"])
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_every_launch_runs_a_twin_that_leaves_what_the_original_does(program, name, variant):
     original, twin = emulate(program(name), disable=1), emulate(program(name), pick=VARIANTS.index(variant))

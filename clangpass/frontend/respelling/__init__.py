@@ -3,7 +3,8 @@
     template <class Body> __global__ void each(int n, Body body) { ...; if (i < n) body(i); }
     each<<<grid, block>>>(n, [=] __device__(int i) { out(i, 0) = 2 * in[i]; });
 
-    __global__ void each(int n, float* out, int out_pitch, const float* in) { ...; if (i < n) out[i * out_pitch + 0] = 2 * in[i]; }
+    __global__ void each(int n, float* out, int out_pitch, const float* in)
+    { ...; if (i < n) out[i * out_pitch + 0] = 2 * in[i]; }
 
 Calls are inlined, and objects are taken apart into their members. Only what is recognised is written: anything else
 leaves the kernel as the user spelt it.

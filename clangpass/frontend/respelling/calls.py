@@ -1,20 +1,24 @@
 """Inlines calls."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 
 from clangpass.frontend.libclang import Cursor, initializer_of, is_invalid, kind_of, span, template_of
+from clangpass.frontend.origins import functions_by_name
 from clangpass.frontend.respelling import values
 from clangpass.frontend.respelling.captures import is_closure
 from clangpass.frontend.respelling.cursors import Unsupported, arguments, bare, children, identity, operands
 from clangpass.frontend.respelling.expressions import NOTHING, Frame
 from clangpass.frontend.respelling.kept_calls import KeptCalls, can_be_kept
-from clangpass.frontend.respelling.records import has_own
+from clangpass.frontend.respelling.objects import marked
 from clangpass.frontend.respelling.types import BOOL, PlainType, Sort
 from clangpass.frontend.respelling.values import Address, Callee, Cell, Thing, Value
 
+_Owner = Callable[[], Thing | None]
+"""Evaluates the object of a member's call."""
 _MOST_LEVELS = 64
 _HANDING_ON = ("move", "forward", "as_const", "move_if_noexcept")
 _ADDRESS_OF = ("addressof", "__addressof", "__builtin_addressof")
@@ -24,6 +28,7 @@ class Calls(KeptCalls):
     callers: tuple[Cursor, ...] = ()
     last_call: Cursor = None
     """The kernel ends with it."""
+    has_kept_helper = False
     first_lambda: tuple[int, int] | None = None
 
     @abstractmethod
@@ -39,7 +44,7 @@ class Calls(KeptCalls):
             return self.expression(given[0])
         kind = kind_of(function) if function is not None else ""
         if kind == "CONSTRUCTOR":
-            return self.construct(cursor, function)
+            return marked(self.construct(cursor, function), is_new=True)
         if not operands(cursor):
             raise Unsupported("a call of no function")
         callee = bare(operands(cursor)[0])
@@ -70,11 +75,12 @@ class Calls(KeptCalls):
             return Callee(_call_operator(function.semantic_parent))
         is_toolkits = self.types.is_toolkits(function)
         if name == "operator=" and function.is_default_method():
-            if not is_toolkits and has_own(function.semantic_parent, "COPY"):
-                raise Unsupported("an assignment that calls those of members")
-            source, target = self.draft.unordered([partial(self.expression, given[0]), owner])
+            sides: list[Callable[[], Thing | None]] = [partial(self.expression, given[0]), owner]
+            source, target = self.draft.unordered(sides)
             return self._assign_object(function, target or NOTHING, source or NOTHING)
         if is_toolkits or body_of(function) is None or self.draft.knows("kept", identity(function)):
+            if not (is_toolkits or is_library):
+                self._keep(function)
             return self.kept_call(cursor, function, owner(), given)
         if not can_be_kept(function):
             return self._inline(cursor, function, owner, given)
@@ -82,6 +88,12 @@ class Calls(KeptCalls):
             return self._inline(cursor, function, owner, given)
         except Unsupported:
             self.draft.learn("kept", identity(function))
+
+    def _keep(self, function: Cursor) -> None:
+        """Arguments lose their enumerations and their `const`, so they could pick another overload."""
+        if len({identity(each.canonical) for each in functions_by_name(self.unit).get(function.spelling, ())}) != 1:
+            raise Unsupported(f"'{function.spelling}', which is overloaded and cannot be inlined")
+        self.has_kept_helper = True
 
     def _assign_object(self, function: Cursor, target: Thing, source: Thing) -> Thing:
         own = self.types.of(function.semantic_parent.type)
@@ -96,7 +108,7 @@ class Calls(KeptCalls):
             return self.expression(receiver)
         return self.owner(receiver) or (None if function.is_static_method() else self.this())
 
-    def _inline(self, cursor: Cursor, function: Cursor, owner: "partial[Thing | None]", given: list[Cursor]) -> Thing:
+    def _inline(self, cursor: Cursor, function: Cursor, owner: _Owner, given: list[Cursor]) -> Thing:
         result, is_last = self.types.of(function.result_type), cursor is self.last_call
         is_method = kind_of(function) != "FUNCTION_DECL"
         is_lambda = is_method and is_closure(function.semantic_parent)
@@ -134,22 +146,21 @@ class Calls(KeptCalls):
         if result.sort is Sort.VOID:
             self.objects.discard(thing)
             return NOTHING
-        return values.converted(self.objects.value(thing), result)
+        return replace(values.converted(self.objects.value(thing), result), stands_for_place=False)
 
-    def pass_arguments(
-        self, frame: Frame, function: Cursor, given: list[Cursor], owner: "partial[Thing | None] | None" = None
-    ) -> None:
+    def pass_arguments(self, frame: Frame, function: Cursor, given: list[Cursor], owner: _Owner | None = None) -> None:
         parameters = parameters_of(function)
         if len(parameters) != len(given):
             raise Unsupported("a call with a variable number of arguments")
         declared = [decayed(self.types.of(each.type)) for each in parameters]
-        parts = [partial(self._passed, *each) for each in zip(parameters, declared, given, strict=True)]
-        this, *things = self.draft.unordered([owner or (lambda: None), *parts], will_move=True)
+        parts: list[Callable[[], Thing | None]] = [owner or (lambda: None)]
+        parts += (partial(self._passed, *each) for each in zip(parameters, declared, given, strict=True))
+        this, *things = self.draft.unordered(parts, will_move=True)
         frame.this = this and self.objects.refer(f"{identity(function)} this", "self", this)
         for parameter, held, thing in zip(parameters, declared, things, strict=True):
             key, name = identity(parameter), parameter.spelling
-            is_worked_out = isinstance(thing, Value) and not thing.text.isidentifier() and thing.constant is None
-            if is_worked_out and not frame.is_brief and held.sort is Sort.INTEGER:  # once, as the user would have
+            is_index = not frame.is_brief and held.sort is Sort.INTEGER  # it is worked out once, as the user would
+            if is_index and isinstance(thing, Value) and not thing.text.isidentifier() and thing.constant is None:
                 frame.variables[key] = self.draft.declare(key, name, held, self.objects.value(thing))
             else:
                 frame.variables[key] = self.objects.hold(key, name, held, thing)

@@ -10,9 +10,11 @@ from clangpass.frontend.libclang import Cursor, initializer_of, is_expression, k
 from clangpass.frontend.respelling import values
 from clangpass.frontend.respelling.calls import Calls, body_of
 from clangpass.frontend.respelling.captures import THIS, Capture, captures_of
+from clangpass.frontend.respelling.classes import base_count, declares, is_constructor
 from clangpass.frontend.respelling.cursors import Unsupported, arguments, as_written, children, identity, operands
 from clangpass.frontend.respelling.expressions import Frame
-from clangpass.frontend.respelling.records import Member, base_count, has_own
+from clangpass.frontend.respelling.objects import marked
+from clangpass.frontend.respelling.records import Member
 from clangpass.frontend.respelling.types import PlainType, Sort
 from clangpass.frontend.respelling.values import ASSIGNMENT, Address, Parts, Thing, Value
 
@@ -24,43 +26,45 @@ class Constructions(Calls):
         is_copy = constructor.is_copy_constructor() or constructor.is_move_constructor()
         if held.sort is Sort.TOOLKIT:
             return self.value(given[0]) if is_copy else self.kept_call(cursor, constructor, None, given)
-        owner = constructor.semantic_parent
-        if has_own(owner, "DESTRUCTOR"):
-            raise Unsupported("an object with a destructor")
+        self.records.require_no_destructor(held)
         if constructor.is_default_method() and not is_copy:
-            return self.by_default(home, held, is_zeroed=self.source.text[span(cursor)[1] - 1] in ")}")
+            return self._by_own_default(home, held, is_zeroed=self.source.text[span(cursor)[1] - 1] in ")}")
         if held.sort is Sort.RECORD and not constructor.is_default_method() and body_of(constructor):
             return self._by_constructor(home, held, constructor, given)
         source = self.objects.resolved(self.expression(given[0])) if is_copy else None
-        if not isinstance(source, Parts | Value) or has_own(owner, "COPY"):
-            raise Unsupported(f"a constructor of '{owner.spelling}'")
-        if source.type.bare != held and held.size > 1:
-            raise Unsupported("a copy of a base")
-        return self.objects.copy(home, source) if source.type.bare == held else self.by_default(home, held)
+        if not isinstance(source, Parts | Value) or source.type.bare != held:
+            raise Unsupported("a copy of a base, or a constructor that is out of sight")
+        return self.objects.copy(home, source)
 
-    def by_default(self, home: int, held: PlainType, *, is_zeroed: bool = False) -> Parts | Value:
-        """As the compiler's own constructor makes it."""
-        if held.sort is Sort.RECORD and not held.clang.is_pod() and has_own(held.declaration, "CONSTRUCTOR"):
-            has_members = any(each.type and each.type.has_members for each in self.records.layout(held).members)
-            if has_members or base_count(held.declaration) or not self._has_implicit_default(held):
+    def by_default(self, home: int, held: PlainType, *, is_zeroed: bool = False) -> Thing:
+        """Where libclang does not show which constructor makes it."""
+        if held.sort is Sort.RECORD and declares(held.declaration, is_constructor):
+            own = (each for each in children(as_written(held.declaration)) if kind_of(each) == "CONSTRUCTOR")
+            if not any(each.is_default_constructor() and each.is_default_method() for each in own):
                 raise Unsupported("a constructor that is called out of sight")
-        if held.sort is Sort.RECORD and base_count(held.declaration) and held.size > 1:
+        return marked(self._by_own_default(home, held, is_zeroed=is_zeroed), is_new=True)
+
+    def _by_own_default(self, home: int, held: PlainType, *, is_zeroed: bool) -> Thing:
+        """As the compiler's own constructor makes it."""
+        if self.records.layout(held).has_bases and (held.size > 1 or not held.clang.is_pod()):
             raise Unsupported("a base that is made out of sight")
         made = self.objects.make(home, held)
         for member in self.records.layout(held).members:
             self._give_default(made, home, member, is_zeroed=is_zeroed)
         return made
 
-    def _has_implicit_default(self, held: PlainType) -> bool:
-        own = (each for each in children(as_written(held.declaration)) if kind_of(each) == "CONSTRUCTOR")
-        return any(each.is_default_constructor() and each.is_default_method() for each in own)
+    def _give(self, made: Parts | Value, member: Member, written: Cursor) -> None:
+        thing = self.expression(written)
+        self.objects.give(made, member, member.name, self.bound(member.type, thing) if member.type else thing)
 
     def _give_default(self, made: Parts | Value, home: int, member: Member, *, is_zeroed: bool) -> None:
         held, thing = member.type, None
         if member.declaration is not None and (written := self._member_initialiser(member.declaration)) is not None:
             outer, self.frame = self.frame, Frame(this=made, is_brief=True)
-            thing, self.frame = self.expression(written), outer
-        elif held and held.has_members:
+            self._give(made, member, written)
+            self.frame = outer
+            return
+        if held and held.has_members:
             thing = self.by_default(hash((home, member.key)), held, is_zeroed=is_zeroed)
         elif held and (is_zeroed or (held.sort is Sort.TOOLKIT and not held.clang.is_pod())):
             thing = self._zero(held)
@@ -72,13 +76,11 @@ class Constructions(Calls):
         after = declarator.removeprefix(field.spelling).split(",")[0]
         if "=" not in after and "{" not in after:
             return None
-        found = [each for each in operands(field) if span(each)[0] > offset]
-        if not found or not self.source.spelling(offset, span(found[-1])[0] + 1).rstrip("{").endswith(
-            ("=", field.spelling, "]")
-        ):
-            if not found or "=" not in self.source.spelling(offset, span(found[-1])[0]):
-                raise Unsupported("a member's initialiser that is out of sight")
-        return found[-1]
+        for value in operands(field)[-1:]:  # the others are an array's bounds
+            before = self.source.spelling(offset, span(value)[0])
+            if before.endswith("=") or (span(value)[0] > offset and self.source.text[span(value)[0]] == "{"):
+                return value
+        raise Unsupported("a member's initialiser that is out of sight")
 
     def _zero(self, held: PlainType) -> Value:
         if held.sort is Sort.TOOLKIT:
@@ -94,16 +96,17 @@ class Constructions(Calls):
         bases = [each for each in others if type_kind_of(each.type.get_canonical()) == "RECORD"]
         with self.inside(frame, constructor):
             if bases and self.types.of(bases[0].type).bare == held:
-                frame.this = self.expression(bases[0])
+                frame.this = marked(self.expression(bases[0]), is_new=False)
             else:
                 frame.this = made = self.objects.make(home, held)
                 if len(bases) != base_count(held.declaration):
                     raise Unsupported("a base that is made out of sight")
-                for base in bases:
-                    self._inherit(made, self.expression(base))
+                # They are made in the order of the class, which need not be that of the list.
+                for base in self.draft.unordered([partial(self.expression, each) for each in bases], will_move=True):
+                    self._inherit(made, base)
                 for member in (e for e in self.records.layout(held).members if _is_own(e, held)):
                     if isinstance(member.key, int) and member.key in by_member:
-                        self.objects.give(made, member, member.name, self.expression(by_member.pop(member.key)))
+                        self._give(made, member, by_member.pop(member.key))
                     else:
                         self._give_default(made, home, member, is_zeroed=False)
                 if by_member:
@@ -112,7 +115,7 @@ class Constructions(Calls):
         return frame.this
 
     def _inherit(self, made: Parts | Value, base: Thing) -> None:
-        if not isinstance(made, Parts) or not isinstance(base, Parts):
+        if not isinstance(made, Parts) or not isinstance(base, Parts) or not base.is_new:
             raise Unsupported("a base of an object that cannot be taken apart")
         for member in self.records.layout(base.type).members:
             self.records.member(made.type, member.key, member.declaration)
@@ -122,18 +125,17 @@ class Constructions(Calls):
     def made(self, cursor: Cursor) -> Thing:
         held, items = self.types.of(cursor.type).bare, deque(operands(cursor))
         if kind_of(cursor) == "LAMBDA_EXPR":
-            return self._closure(cursor, held)
-        if (
-            len(items) == 1
-            and (not held.has_members or self._is_of_type(items[0], held))
-            and held.sort is not Sort.TOOLKIT
-        ):
-            return self.expression(items[0]) if held.has_members else values.converted(self.value(items[0]), held)
+            return marked(self._closure(cursor, held), is_new=True)
+        if len(items) == 1 and self._is_of_type(items[0], held):  # it may bind a reference
+            return self.expression(items[0])
+        if len(items) == 1 and held.sort is not Sort.TOOLKIT and not held.has_members:
+            return values.converted(self.value(items[0]), held)
         if not held.has_members:
             return replace(self._braced(cursor, self.draft.outer(held.name)), type=held) if items else self._zero(held)
         is_table = held.sort is Sort.ARRAY and not held.without_bounds.has_members
         if is_table and (not self.frame.is_brief or self.draft.knows("whole", identity(cursor))):
-            return self.draft.declare(identity(cursor), "table", self.types.of(cursor.type), self._braced(cursor, ""))
+            table = self.draft.declare(identity(cursor), "table", self.types.of(cursor.type), self._braced(cursor, ""))
+            return marked(table, is_new=True)
         made = self._filled(identity(cursor), held, items)
         if items:
             raise Unsupported("a list with designators")
@@ -151,30 +153,35 @@ class Constructions(Calls):
 
     def _filled(self, home: int, held: PlainType, items: deque[Cursor]) -> Thing:
         """Inner braces may be left out."""
-        if held.sort is Sort.RECORD and (
-            has_own(held.declaration, "DESTRUCTOR") or (base_count(held.declaration) and held.size > 1)
-        ):
-            raise Unsupported("an aggregate with a base or a destructor")
+        self.records.require_no_destructor(held)
+        if not items:
+            return self.by_default(home, held, is_zeroed=True)
+        if held.sort is Sort.RECORD and (base_count(held.declaration) or declares(held.declaration, is_constructor)):
+            raise Unsupported("a base or a constructor that a list calls out of sight")
         made = self.objects.make(home, held)
         for member in self.records.layout(held).members:
             if not items or member.type is None:
                 self._give_default(made, home, member, is_zeroed=True)
-                continue
-            referent = member.type.inner if member.type.sort is Sort.REFERENCE else member.type
-            if self._is_of_type(items[0], referent) or not (member.type.has_members or referent.sort is Sort.TOOLKIT):
-                thing = self.expression(items.popleft())
-            elif member.type.has_members:
-                thing = self._filled(hash((home, member.key)), member.type, items)
+            elif self._is_of_type(items[0], member.type) or not (
+                member.type.has_members or member.type.sort is Sort.TOOLKIT
+            ):
+                self._give(made, member, items.popleft())
+            elif member.type.sort is Sort.ARRAY or (member.type.has_members and self._is_scalar(items[0])):
+                self.objects.give(made, member, member.name, self._filled(hash((home, member.key)), member.type, items))
             else:
-                raise Unsupported("a list without inner braces")
-            self.objects.give(made, member, member.name, thing)
-        return made
+                raise Unsupported("a conversion that a list makes out of sight")
+        return marked(made, is_new=True)
+
+    def _is_scalar(self, item: Cursor) -> bool:
+        """An object could convert to a whole member, and not only start it."""
+        return self.types.of(item.type).sort not in (Sort.RECORD, Sort.TOOLKIT, Sort.VOID)
 
     def _is_of_type(self, cursor: Cursor, held: PlainType) -> bool:
         return self.types.of(cursor.type).bare == held.bare
 
     def _closure(self, cursor: Cursor, held: PlainType) -> Parts:
         made = Parts(held, identity(cursor))
+        self.records.require_no_destructor(held)
         for capture in captures_of(self.source, held.declaration):
             own, key = self.types.of(capture.type), f"{made.home} {capture.name}"
             if capture.name == THIS:
@@ -185,20 +192,10 @@ class Constructions(Calls):
                     raise Unsupported(f"the capture of '{capture.name}'")
                 if identity(mention.referenced) in self.shared:
                     continue
-                if mention.referenced.location.offset == capture.offset:
-                    made.members[capture.name] = self.objects.hold(
-                        key, capture.name, own, self.expression(initializer_of(mention.referenced))
-                    )
-                    made.references |= {capture.name} if own.sort is Sort.REFERENCE else set()
-                    continue
-                thing = self.named(mention.referenced, mention)
-            if own.has_members:
-                if own.without_bounds.sort is Sort.RECORD and any(
-                    has_own(own.without_bounds.declaration, e) for e in ("COPY", "DESTRUCTOR")
-                ):
-                    raise Unsupported("a captured object with a constructor of its own")
-                thing = self.objects.copy(hash(key), thing, capture.name)
-            made.members[capture.name] = self.objects.hold(key, capture.name, own, thing)
+                variable = mention.referenced
+                is_new = variable.location.offset == capture.offset
+                thing = self.expression(initializer_of(variable)) if is_new else self.named(variable, mention)
+            made.members[capture.name] = self.objects.hold(key, capture.name, own, self.bound(own, thing))
             made.references |= {capture.name} if own.sort is Sort.REFERENCE else set()
         return made
 

@@ -54,6 +54,14 @@ def has_return(cursor: Cursor) -> bool:
     return kind_of(cursor) == "RETURN_STMT" or (not is_expression(cursor) and any(map(has_return, children(cursor))))
 
 
+def may_act(expression: Cursor) -> bool:
+    """clang folds an expression even if it has side effects."""
+    kind = kind_of(expression)
+    name = operator_of(expression) if kind in ("UNARY_OPERATOR", "BINARY_OPERATOR") else ""
+    is_action = kind in ("CALL_EXPR", "COMPOUND_ASSIGNMENT_OPERATOR", "StmtExpr") or name.endswith(("++", "--"))
+    return is_action or name == "=" or any(map(may_act, children(expression)))
+
+
 def as_written(declaration: Cursor) -> Cursor:
     """libclang lists no members of an instantiated class, but those of its template."""
     while not children(declaration) and (template := template_of(declaration)) is not None:

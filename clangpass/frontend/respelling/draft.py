@@ -149,21 +149,21 @@ class Draft:
 
     def cell(self, key: Key, name: str, held: PlainType, value: Value | None, *, is_reference: bool = False) -> Cell:
         self.note("", is_write=False)
-        return Cell(key, name, held, value, self.time, self.block, is_reference)
+        return Cell(key, name, held, value, self.time, self.block, is_reference, f"cell {self.time}")
 
     def read(self, cell: Cell) -> Value:
         if cell.value is None:
             self.learn("declared", cell.key)
         self._check(cell, cell.value, cell.time)
         self._cells_read.append((cell, cell.value, cell.time))
-        for each in (*cell.value.reads, str(id(cell))):
+        for each in (*cell.value.reads, cell.storage):
             self.note(each, is_write=False)
         return cell.value
 
     def write(self, cell: Cell, value: Value) -> None:
         if cell.block is not self.block:
             self.learn("declared", cell.key)
-        self.note(str(id(cell)), is_write=True)
+        self.note(cell.storage, is_write=True)
         cell.value, cell.time = value, self.time
         self._changes += 1
 

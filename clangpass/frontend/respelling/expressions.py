@@ -9,7 +9,15 @@ from clangpass.frontend.lexer import attributes
 from clangpass.frontend.libclang import Cursor, Unit, kind_of, span, type_kind_of
 from clangpass.frontend.respelling import values
 from clangpass.frontend.respelling.captures import THIS, is_local
-from clangpass.frontend.respelling.cursors import Unsupported, children, identity, number_of, operands, operator_of
+from clangpass.frontend.respelling.cursors import (
+    Unsupported,
+    children,
+    identity,
+    may_act,
+    number_of,
+    operands,
+    operator_of,
+)
 from clangpass.frontend.respelling.draft import Draft, Line
 from clangpass.frontend.respelling.objects import Objects
 from clangpass.frontend.respelling.records import Records
@@ -73,6 +81,13 @@ class Expressions(ABC):
 
     def expression(self, cursor: Cursor) -> Thing:
         self.draft.step()
+        thing = self._evaluated(cursor)
+        if isinstance(thing, Address) and isinstance(thing.target, Parts | Value | Cell) and not thing.is_of_first:
+            own = thing.target.type.record
+            return replace(thing, is_of_base=bool(own) and own != self.types.of(cursor.type).inner.record)
+        return thing
+
+    def _evaluated(self, cursor: Cursor) -> Thing:
         kind, parts = kind_of(cursor), operands(cursor)
         if kind == "PAREN_EXPR":
             return self.expression(parts[0])
@@ -110,7 +125,9 @@ class Expressions(ABC):
         if kind in ("CXX_NULL_PTR_LITERAL_EXPR", "GNU_NULL_EXPR"):
             return Value("nullptr", VOID.pointer)
         is_position = any(each.text.startswith("__builtin_") for each in tokens[:1])
-        is_number = kind in _NUMBERS or (kind == "UNEXPOSED_EXPR" and tokens and not is_position)
+        is_number = kind in _NUMBERS or (
+            kind == "UNEXPOSED_EXPR" and tokens and not is_position and not may_act(cursor)
+        )
         if not is_number or (number := number_of(cursor)) is None:
             raise Unsupported(f"an expression of the kind {kind}")
         return values.literal(number, held)
@@ -133,23 +150,27 @@ class Expressions(ABC):
             self.objects.discard(thing)
             return NOTHING
         is_reinterpreting = kind_of(cursor) == "CXX_REINTERPRET_CAST_EXPR"
-        given = self.types.of(operand.type)
+        thing, given = self.objects.resolved(thing), self.types.of(operand.type)
         if target.sort is given.sort is Sort.RECORD and not (is_reinterpreting and target.record != given.record):
             return thing
-        if self._is_to_reference(cursor, operand):
+        is_place = isinstance(thing, Cell | Parts) or (
+            isinstance(thing, Value) and bool(thing.storage or thing.stands_for_place)
+        )
+        # An expression's type never shows a reference. But a cast to a value has clang read a place first.
+        if is_place and kind_of(operand) not in ("UNEXPOSED_EXPR", "INIT_LIST_EXPR"):
             if target.bare == given.bare and target.is_volatile == given.is_volatile:
                 return thing
+            if given.sort is Sort.RECORD:
+                raise Unsupported("an object that is taken for another type")
             return values.pointee(values.converted(self.objects.value(Address(thing)), target.pointer))
+        if is_place and isinstance(thing, Cell | Value) and thing.type.bare == target.bare:
+            if target.is_volatile:
+                raise Unsupported("a cast to a volatile reference")
+            return self._result_of(thing, target) or NOTHING
         thing = self.objects.read(thing)
         if isinstance(thing, Address) and not is_reinterpreting and self.objects.is_kept_for(thing, target):
             return thing
         return values.converted(self.objects.value(thing), target)
-
-    def _is_to_reference(self, cast: Cursor, operand: Cursor) -> bool:
-        """An expression's type never shows a reference. A cast that takes a value has clang read the operand first."""
-        written = self.source.spelling(span(cast)[0], span(operand)[0]).rstrip("(>)")
-        names = (each.type for each in children(cast) if kind_of(each) == "TYPE_REF")
-        return written.endswith("&") or any("REFERENCE" in type_kind_of(each.get_canonical()) for each in names)
 
     def named(self, declaration: Cursor, mention: Cursor) -> Thing:
         kind, key = kind_of(declaration), identity(declaration)
@@ -169,7 +190,7 @@ class Expressions(ABC):
         if self.types.is_toolkits(declaration):
             name = self.draft.outer(qualified_name(declaration))
             return Value(name, held, storage="" if name in (*BUILTINS, "warpSize") else MEMORY)
-        if held.sort is Sort.RECORD and held.size == 1 and not self.records.layout(held).members:
+        if held.sort is Sort.RECORD and self.records.layout(held).is_empty:
             return Parts(held.bare, key)
         is_nameable = not children(mention) or all(kind_of(each) == "NAMESPACE_REF" for each in children(mention))
         if not (is_nameable and self.spaces_of(declaration) & _SPACES):
@@ -262,7 +283,8 @@ class Expressions(ABC):
             return self.expression(right)
         count, second = len(lines), self.expression(right)
         if len(lines) == count and isinstance(second, Value) and second.has_effects and not second.storage:
-            return values.combined(f"{first.text}, {second.at(ASSIGNMENT)}", second.type, COMMA, first, second)
+            both = values.combined(f"{first.text}, {second.at(ASSIGNMENT)}", second.type, COMMA, first, second)
+            return replace(both, stands_for_place=second.stands_for_place)
         lines.insert(count, Line(f"{first.text};", self.draft.offset))
         return second
 
@@ -282,7 +304,8 @@ class Expressions(ABC):
     def fork(self, condition: Value, arms: Sequence[Callable[[], Thing | None]], result: PlainType) -> Thing:
         """Runs the first arm if the condition holds, and else the second. An arm without a result does not return."""
         if condition.constant is not None:
-            return arms[not condition.constant]() or NOTHING
+            thing = arms[not condition.constant]()
+            return (thing if result.has_members else self._result_of(thing, result)) or NOTHING
         blocks, results = [], []
         for arm in arms:
             with self.draft.apart() as block:
@@ -306,10 +329,11 @@ class Expressions(ABC):
         if thing is None or result.sort is Sort.VOID:
             self.objects.discard(thing or NOTHING)
             return None
+        self.records.require_plain_copy(result)
         thing = self.objects.place(thing) if isinstance(thing, Parts) else self.objects.resolved(thing)
         value = values.converted(self.objects.value(thing), result.inner if result.sort is Sort.REFERENCE else result)
         if isinstance(thing, Cell):
-            return replace(value, stands_for_place=True, reads=value.reads | {str(id(thing))})
+            return replace(value, stands_for_place=True, reads=value.reads | {thing.storage})
         return replace(
             value, stands_for_place=isinstance(thing, Value) and (thing.stands_for_place or bool(thing.storage))
         )

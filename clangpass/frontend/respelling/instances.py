@@ -94,6 +94,7 @@ def _text(source: Source, instance: Instance, kernel: PlainKernel) -> str:
         probe = f"object{NAME_MARK}{index}"
         offset = f"__is_base_of({base}, {derived}) ? (char*)({base}*)&{probe} - (char*)&{probe} : -1"
         lines.append(f"extern {derived} {probe}; const long offset{NAME_MARK}{index} = {offset};")
+    lines += (f'static_assert({each}, "");' for each in kernel.premises)
     lines += [instance.written.position.marker(), f"{kernel.head} {{"]
     lines += [text for each in kernel.body for text in (source.position(each.offset).marker(), each.text)]
     return "\n".join([*lines, "}", "}", ""])

@@ -20,7 +20,7 @@ class KeptCalls(Expressions):
     def kept_call(self, cursor: Cursor, function: Cursor, owner: Thing | None, given: list[Cursor]) -> Value:
         declared = [self.types.of(each.type) for each in function.get_arguments()]
         result = self.types.of(function.result_type if kind_of(function) != "CONSTRUCTOR" else cursor.type)
-        if any(map(_names_record, (*declared, result))) or result.sort is Sort.REFERENCE and not _assigns(function):
+        if any(map(_names_record, (*declared, result))) or (result.sort is Sort.REFERENCE and not _assigns(function)):
             raise Unsupported(f"a call of '{function.spelling}'")
         written = [each for each in given if span(each)[1]]
         passed = self.draft.unordered(
@@ -32,7 +32,8 @@ class KeptCalls(Expressions):
         receiver = [] if owner is None else [self.objects.value(owner) if is_const else self._changed(owner, function)]
         text, binding = self._spelt(cursor, function, receiver, passed)
         is_pure = is_const and self._is_pure(function, declared, result)
-        self.draft.note(MEMORY, is_write=not is_pure) if not is_pure or function.spelling in HINTED_LOADS else None
+        if not is_pure or function.spelling in HINTED_LOADS:
+            self.draft.note(MEMORY, is_write=not is_pure)
         held = result.inner.bare if result.sort is Sort.REFERENCE else result.bare
         parts = values.combined(text, held, binding, *receiver, *passed)
         reads = parts.reads | ({MEMORY} if function.spelling in HINTED_LOADS else set())

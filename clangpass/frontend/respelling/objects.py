@@ -34,6 +34,8 @@ class Objects:
                 return self._draft.loaded(whole)
             case Address(is_of_first=True):
                 return self.value(self.place(thing.target))
+            case Address(is_of_base=True):
+                raise Unsupported("the address of a base")
             case Address():
                 place = self.place(thing.target)
                 self._draft.expose(place)
@@ -73,25 +75,32 @@ class Objects:
         """A variable or member of that type which starts as `thing`. An object is new, and becomes it."""
         if held.sort is Sort.REFERENCE and thing is not None:
             return self.refer(key, name, thing)
-        if held.has_members and (isinstance(thing, Parts) or (isinstance(thing, Value) and thing.storage)):
-            return thing
+        if held.has_members and thing is not None:
+            return self._own(key, name, held, self.resolved(thing))
         thing = None if thing is None else self.read(thing)
         if isinstance(thing, Address) and self.is_kept_for(thing, held) and not self._draft.knows("declared", key):
             return Address(self.refer(f"{key} target", name, thing.target), thing.is_of_first, key)
         if isinstance(thing, Callee):
             return thing
         value = None if thing is None else values.converted(self.value(thing), held)
-        if self._draft.knows("declared", key) or held.is_volatile or held.has_members or held.sort is Sort.TOOLKIT:
+        if self._draft.knows("declared", key) or held.is_volatile or held.sort is Sort.TOOLKIT:
             return self._draft.declare(key, name, held if value and held.is_volatile else _changeable(held), value)
         return self._draft.cell(key, name, held, value and self._repeatable(key, name, value))
 
+    def _own(self, key: Key, name: str, held: PlainType, thing: Thing) -> Thing:
+        """libclang shows no copy of an object in a list, nor of one that is captured."""
+        if not isinstance(thing, Parts | Value) or thing.type.bare != held.bare:
+            raise Unsupported("a conversion between classes")
+        return marked(thing, is_new=False) if thing.is_new else self.copy(hash(key), thing, name)
+
     def refer(self, key: Key, name: str, thing: Thing) -> Thing:
+        thing = marked(thing, is_new=False)
         if not isinstance(thing, Value):
             return thing
         if not (thing.storage or thing.stands_for_place):
             return self.hold(key, name, thing.type, thing)
         if thing.stands_for_place and (thing.has_effects or self._draft.knows("declared", key)):
-            raise Unsupported("a reference to one of two places")
+            raise Unsupported("a reference to what a condition or an assignment gives")
         if self._draft.knows("declared", key) or not (thing.may_be_repeated or thing.stands_for_place):
             pointer = self.value(Address(thing))
             return values.pointee(self._draft.loaded(self._draft.declare(key, name, pointer.type, pointer)))
@@ -145,6 +154,8 @@ class Objects:
         if member.type is None:
             raise Unsupported(f"the member '{member.name}'")
         if isinstance(made, Value):
+            if member.type.sort is Sort.REFERENCE:
+                raise Unsupported("a reference in an object that cannot be taken apart")
             if thing is not None:
                 self.discard(self.assign(self.member(made, member.key), thing))
         elif thing is None and member.type.has_members:
@@ -158,6 +169,8 @@ class Objects:
     def copy(self, home: int, source: Thing, name: str = "copy") -> Thing:
         """Of an object, bit for bit."""
         source = self.resolved(source)
+        if isinstance(source, Parts | Value):
+            self._records.require_plain_copy(source.type)
         if isinstance(source, Value) and source.type.sort is Sort.RECORD:
             return self._draft.declare(home, name, source.type.bare, self._draft.loaded(source))
         if not isinstance(source, Parts | Value):
@@ -179,7 +192,7 @@ class Objects:
                 self.give(made, member, member.name, None if _is_unset(part) else part)
         return made
 
-    def assign(self, target: Thing, source: Thing, operator: str = "=") -> Thing:
+    def assign(self, target: Thing, source: Thing) -> Thing:
         target = self.resolved(target)
         if isinstance(target, Address) and target.holder is not None:
             self._draft.learn("declared", target.holder)
@@ -188,31 +201,39 @@ class Objects:
             self._draft.write(target, self._repeatable(target.key, target.name, value))
             return target
         source = self.resolved(source)
-        if isinstance(target, Parts | Value) and target.type.has_members:
-            if isinstance(target, Parts) or isinstance(source, Parts) or target.type.sort is Sort.ARRAY:
-                self._assign_members(target, source)
-                return target
+        if isinstance(target, Parts | Value):
+            self._records.require_plain_copy(target.type)
+        is_variable = isinstance(target, Value) and target.text.isidentifier() and isinstance(source, Parts)
+        if isinstance(target, Parts | Value) and (
+            isinstance(target, Parts) or is_variable or target.type.sort is Sort.ARRAY
+        ):
+            self._assign_members(target, source)
+            return target
         place, value = self.place(target), self.value(source)
-        return self.written(place, f"{place.at(PREFIX)} {operator} {value.at(ASSIGNMENT)}", ASSIGNMENT, value)
+        return self.written(place, f"{place.at(PREFIX)} = {value.at(ASSIGNMENT)}", ASSIGNMENT, value)
 
     def written(self, place: Value, text: str, binding: int, *others: Value) -> Value:
         self._draft.note(place.storage, is_write=True)
-        return replace(values.combined(text, place.type.bare, binding, place, *others), has_effects=True)
+        return replace(
+            values.combined(text, place.type.bare, binding, place, *others), has_effects=True, stands_for_place=True
+        )
 
     def _assign_members(self, target: Parts | Value, source: Thing) -> None:
         layout = self._records.layout(target.type)
         is_alike = isinstance(source, Parts | Value) and source.type.bare == target.type.bare
-        if not (is_alike and layout.is_complete):
+        if not (is_alike and layout.is_complete) or any(getattr(each, "has_effects", 0) for each in (target, source)):
             raise Unsupported("an assignment of a part of an object")
-        if isinstance(target, Value) and target.storage == values.MEMORY and target.type.sort is Sort.RECORD:
-            if not target.text.isidentifier():  # in one piece, as the original does
-                self.discard(self.assign(target, self.value(source)))
-                return
         if isinstance(source, Value) and source.type.sort is Sort.RECORD:
-            source = self.copy(id(layout), source)
+            source = self.copy(source.type.record, source)
         for each in layout.members:
             if not _is_unset(part := self.member(source, each.key)):
                 self.discard(self.assign(self.member(target, each.key), part))
+
+
+def marked(thing: Thing, *, is_new: bool) -> Thing:
+    if isinstance(thing, Parts):
+        thing.is_new = is_new
+    return replace(thing, is_new=is_new) if isinstance(thing, Value) and thing.type.has_members else thing
 
 
 def _is_unset(thing: Thing) -> bool:

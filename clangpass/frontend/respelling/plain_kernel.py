@@ -10,7 +10,7 @@ from clangpass.frontend.respelling.calls import body_of, decayed, parameters_of
 from clangpass.frontend.respelling.cursors import Unsupported, identity, template_arguments
 from clangpass.frontend.respelling.draft import Draft, Lessons, Line
 from clangpass.frontend.respelling.objects import LONGEST_ARRAY
-from clangpass.frontend.respelling.records import Again, BaseOffsets, Member, Records, has_own
+from clangpass.frontend.respelling.records import Again, BaseOffsets, Member, Records
 from clangpass.frontend.respelling.statements import Statements
 from clangpass.frontend.respelling.types import PlainType, Sort, Types
 from clangpass.frontend.respelling.values import Parts, Thing, field_of
@@ -32,6 +32,7 @@ class PlainKernel:
     arguments: tuple[Argument, ...]
     sizes: tuple[int, ...]
     base_offsets: BaseOffsets
+    premises: list[str]
     first_lambda: tuple[int, int] | None
     has_restrict: bool
 
@@ -60,20 +61,21 @@ class _Attempt(Statements):
         parameters = parameters_of(function)
         declared = [decayed(self.types.of(each.type)) for each in parameters]
         for index, (parameter, held) in enumerate(zip(parameters, declared, strict=True)):
-            if held.sort is Sort.RECORD and any(has_own(held.declaration, each) for each in ("COPY", "DESTRUCTOR")):
-                raise Unsupported("a parameter with a constructor of its own")
+            self.records.require_plain_copy(held)
             member = Member(identity(parameter), parameter.spelling, held, 0)
             self.frame.variables[identity(parameter)] = self._unpacked(index, member, identity(parameter))
         with self.inside(self.frame, function):
             self.run([body_of(function)], is_last=True)
         if not self.has_gained and not any(map(self._is_class, template_arguments(function))):
             raise Unsupported("nothing to see through")
+        if self.has_kept_helper and self.has_shared_in_helper:
+            raise Unsupported("a helper's shared memory, which another helper may use")
         body = [*self.draft.lasting.indented(), *self.draft.block.indented()]
         words = set(re.findall(r"\w+", " ".join(each.text for each in body)))
         leaves = [e for e in self._leaves if e.member.name in words or declared[e.parameter].sort is not Sort.RECORD]
         is_restricted = [each.type.get_canonical().is_restrict_qualified() for each in parameters]
         own = [self._declared(each, is_restricted=is_restricted[each.parameter]) for each in leaves]
-        structs, packed, unpacking = [], [], []
+        structs, packed, unpacking = [], list[str](), []
         for index, held in enumerate(declared):
             mine = {each: text for each, text in zip(leaves, own, strict=True) if each.parameter == index}
             if held.sort is not Sort.RECORD:
@@ -97,6 +99,7 @@ class _Attempt(Statements):
             tuple(Argument(each.parameter, each.member.offset, self._size(each.member)) for each in leaves),
             tuple(self._size(Member(0, "", each, 0)) for each in declared),
             dict(self.records.assumed),
+            sorted(self.records.premises),
             self.first_lambda,
             self.types.has_restrict,
         )
@@ -147,7 +150,8 @@ class _Attempt(Statements):
                 layout = self.records.layout(record)
                 own = self.records.struct(record.name, layout)
                 for held in (each.type.without_bounds for each in layout.members if each.type):
-                    define(held) if held.sort is Sort.RECORD and held.name in own else None
+                    if held.sort is Sort.RECORD and held.name in own:
+                        define(held)
                 definitions[record.name] = own
                 waiting.extend(self._named_in(own))
 

@@ -1,12 +1,13 @@
 """The members of classes, and the plain structs that have them at the same offsets."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from clangpass.frontend.libclang import ClangType, Cursor, Unit, kind_of
+from clangpass.frontend.libclang import ClangType, Cursor, Unit, kind_of, template_of
 from clangpass.frontend.respelling.captures import extended_captures, is_closure
-from clangpass.frontend.respelling.cursors import Unsupported, as_written, children, identity
+from clangpass.frontend.respelling.classes import base_count, has_own, is_copying, is_destructor, parts_of
+from clangpass.frontend.respelling.cursors import Unsupported, identity
 from clangpass.frontend.respelling.types import PlainType, Sort, Types, spelling_of
 
 Key = int | str
@@ -34,16 +35,21 @@ class Layout:
     members: list[Member]
     size: int
     alignment: int
+    has_bases: bool = False
+    """Their members are found only by their use."""
+
+    @property
+    def may_hide_data(self) -> bool:
+        """Between its members."""
+        return self.has_bases or not all(each.type and each.type.is_data for each in self.members)
 
     @property
     def is_complete(self) -> bool:
-        """Bases are found only by their use."""
-        end = 0
-        for each in self.members:
-            if each.type is None or each.offset != _aligned(end, each.type.alignment):
-                return False
-            end = each.offset + each.type.size
-        return _aligned(max(end, 1), self.alignment) == self.size
+        return not self.may_hide_data or self.size == sum(each.type.size for each in self.members if each.type)
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.members and not self.has_bases
 
 
 class Records:
@@ -53,6 +59,8 @@ class Records:
         self._layouts: dict[int, Layout] = {}
         self._wrappers: dict[PlainType, PlainType] = {}
         self.assumed: BaseOffsets = {}
+        self.premises: set[str] = set()
+        """What libclang hides about a template's bases. The next parse tests them."""
 
     def layout(self, record: PlainType) -> Layout:
         if record.sort is Sort.ARRAY:
@@ -99,7 +107,8 @@ class Records:
             raise Unsupported("a class that holds a lambda which nvcc lays out otherwise")
         names = [each.name for each in members]
         members = [replace(e, name=f"{e.name}_at{e.offset}") if names.count(e.name) > 1 else e for e in members]
-        return Layout(sorted(members, key=lambda each: each.offset), record.size, record.alignment)
+        members.sort(key=lambda each: each.offset)
+        return Layout(members, record.size, record.alignment, bool(base_count(record.declaration)))
 
     def _fields(self, record: PlainType) -> Iterator[Member]:
         is_union = kind_of(record.declaration) == "UNION_DECL"
@@ -132,68 +141,34 @@ class Records:
         except Unsupported:
             return None
 
+    def require_no_destructor(self, held: PlainType) -> None:
+        self._require(held.without_bounds, "destructible", is_destructor)
+
+    def require_plain_copy(self, held: PlainType) -> None:
+        self._require(held.without_bounds, "copyable", is_copying, is_destructor)
+
+    def _require(self, held: PlainType, trait: str, *kinds: Callable[[Cursor], bool]) -> None:
+        if held.sort is not Sort.RECORD or held.clang is None or held.clang.is_pod():
+            return
+        if any(has_own(held.declaration, each) for each in kinds):
+            raise Unsupported(f"'{held.declaration.spelling}', which is copied or destroyed by code of its own")
+        hiding = (each for each in parts_of(held.declaration) if template_of(each) is not None and base_count(each))
+        self.premises |= {f"__is_trivially_{trait}({spelling_of(each.type)})" for each in hiding}
+
     def struct(self, name: str, layout: Layout) -> str:
         """Bytes stand for the members that it does not have."""
         lines, end, alignment = [], 0, 1
         for each in layout.members:
-            if each.type is None or not each.type.is_data or self._is_empty(each.type):
+            if not each.type or not each.type.is_data or (each.type.record and self.layout(each.type).is_empty):
                 continue
-            if each.offset != _aligned(end, each.type.alignment):
+            if each.offset != (end if layout.may_hide_data else _aligned(end, each.type.alignment)):
                 lines.append(f"char unused_at{end}[{each.offset - end}];")
             lines.append(f"{each.type.bare.declare(each.name)};")
             end, alignment = each.offset + self._size(each.type), max(alignment, each.type.alignment)
-        if _aligned(max(end, 1), layout.alignment) != layout.size:
+        if layout.size != (end if layout.may_hide_data else _aligned(max(end, 1), layout.alignment)):
             lines.append(f"char unused_at{end}[{layout.size - end}];")
         head = f"alignas({layout.alignment}) " if alignment < layout.alignment else ""
         return f"struct {head}{name} {{ {' '.join(lines)} }};"
-
-    def _is_empty(self, held: PlainType) -> bool:
-        return held.sort is Sort.RECORD and held.size == 1 and not self.layout(held).members
-
-
-def has_own(record: Cursor, kind: str) -> bool:
-    """Whether the class, a base or a member has such a function that the user wrote.
-
-    The kinds are `DESTRUCTOR`, `CONSTRUCTOR`, and `COPY` for copying and moving.
-    """
-    written = children(as_written(record))
-    if any(_is_of_kind(each, kind) and not (each.is_default_method() or each.is_deleted_method()) for each in written):
-        return True
-    bases = [each for each in written if kind_of(each) == "CXX_BASE_SPECIFIER"]
-    fields = record.type.get_fields() if record.type.kind.name == "RECORD" else ()
-    inner = [*(_class_of(each.type) for each in fields), *map(_class_of_base, bases)]
-    return any(has_own(each, kind) for each in inner if each is not None and each != record)
-
-
-def base_count(record: Cursor) -> int:
-    return sum(kind_of(each) == "CXX_BASE_SPECIFIER" for each in children(as_written(record)))
-
-
-def _is_of_kind(member: Cursor, kind: str) -> bool:
-    if kind != "COPY":
-        return kind_of(member) == kind
-    if kind_of(member) == "CONSTRUCTOR":
-        return bool(member.is_copy_constructor() or member.is_move_constructor())
-    is_method = kind_of(member) == "CXX_METHOD"
-    return is_method and bool(
-        member.is_copy_assignment_operator_method() or member.is_move_assignment_operator_method()
-    )
-
-
-def _class_of(held: ClangType) -> Cursor | None:
-    held = held.get_canonical()
-    while held.kind.name == "CONSTANTARRAY":
-        held = held.get_array_element_type()
-    return held.get_declaration() if held.kind.name == "RECORD" and not held.is_pod() else None
-
-
-def _class_of_base(base: Cursor) -> Cursor | None:
-    """In a template, the base's template."""
-    templates = (each.referenced for each in children(base) if kind_of(each) == "TEMPLATE_REF")
-    found = _class_of(base.type) or next(templates, None)
-    return (
-        found.get_definition() if found is not None and kind_of(found).endswith(("_DECL", "CLASS_TEMPLATE")) else None
-    )
 
 
 def _aligned(offset: int, alignment: int) -> int:

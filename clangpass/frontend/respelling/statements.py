@@ -3,28 +3,23 @@
 import re
 from collections import deque
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 from clangpass.frontend.lexer import header_of
-from clangpass.frontend.libclang import Cursor, initializer_of, is_expression, is_invalid, kind_of, span
+from clangpass.frontend.libclang import Cursor, is_expression, kind_of, span
 from clangpass.frontend.respelling import values
-from clangpass.frontend.respelling.constructions import Constructions
 from clangpass.frontend.respelling.cursors import Unsupported, bare, children, has_return, identity, number_of, operands
-from clangpass.frontend.respelling.draft import Line
+from clangpass.frontend.respelling.declarations import Declarations
 from clangpass.frontend.respelling.expressions import NOTHING
-from clangpass.frontend.respelling.types import VOID, PlainType, Sort
-from clangpass.frontend.respelling.values import MEMORY, Address, Callee, Thing, Value
+from clangpass.frontend.respelling.types import VOID
+from clangpass.frontend.respelling.values import MEMORY, Thing, Value
 
 _MOST_TURNS = 16
 _LOOPS = ("FOR_STMT", "WHILE_STMT", "DO_STMT")
-_NAMING = ("TYPEDEF_DECL", "TYPE_ALIAS_DECL", "ENUM_DECL", "NAMESPACE_ALIAS", "USING_DIRECTIVE", "USING_DECLARATION")
-_CLASSES = ("STRUCT_DECL", "CLASS_DECL", "UNION_DECL")
-_ALIGNMENT = re.compile(r"(?:alignas|aligned|__aligned__)\(\(?(\w+)\)?\)")
 _UNROLLING = re.compile(r"\s*#\s*pragma\s+unroll\s*(\(?[0-9]+\)?)?\s*")
 
 
-class Statements(Constructions):
+class Statements(Declarations):
     def run(self, statements: list[Cursor], *, is_last: bool) -> Thing | None:
         waiting = deque(statements)
         while waiting:
@@ -73,7 +68,7 @@ class Statements(Constructions):
     def _statement(self, statement: Cursor, kind: str) -> None:
         if kind == "DECL_STMT":
             for each in children(statement):
-                self._declaration(each, statement)
+                self.declaration(each, statement)
         elif kind in _LOOPS:
             self._loop(statement, [])
         elif kind == "UNEXPOSED_STMT" and kind_of(loop := children(statement)[-1]) in _LOOPS:
@@ -119,73 +114,6 @@ class Statements(Constructions):
         condition = self._condition(test) if number is None else values.literal(number, self.types.of(test[0].type))
         return condition, [bodies[:1], bodies[1:]]
 
-    def _declaration(self, declaration: Cursor, statement: Cursor) -> None:
-        kind, key, name = kind_of(declaration), identity(declaration), declaration.spelling
-        if kind == "STATIC_ASSERT":
-            text = " ".join(each.text for each in self.source.tokens(*span(declaration)))
-            self.draft.add(f"{text};") if "clangpass:" in text else None
-            return
-        if kind in (*_NAMING, *_CLASSES):
-            return
-        if kind != "VAR_DECL" or is_invalid(declaration):
-            raise Unsupported(f"a declaration of the kind {kind}")
-        held, written = self.types.of(declaration.type), initializer_of(declaration)
-        head = self.source.spelling(
-            span(statement)[0],
-            span(written)[0] if written and "=" in self.source.text[slice(*span(declaration))] else span(statement)[1],
-        )
-        alignment = self._alignment(head)
-        if "__attribute__((shared))" in head:
-            self._shared(
-                declaration,
-                held,
-                f"{'extern ' * (declaration.storage_class.name == 'EXTERN')}__attribute__((shared)) {alignment}",
-            )
-        elif held.is_const and held.sort is Sort.INTEGER and written and (number := number_of(written)) is not None:
-            self.frame.variables[key] = values.literal(number, held)
-        elif declaration.storage_class.name in ("STATIC", "EXTERN"):
-            if not held.is_const or held.sort is not Sort.FLOAT:
-                raise Unsupported(f"the static variable '{name}'")
-        elif alignment or (held.sort is Sort.ARRAY and not self.frame.is_brief and self._is_unset(held, written)):
-            if not self._is_unset(held, written):
-                raise Unsupported("an aligned variable with an initialiser")
-            self.frame.variables[key] = variable = self.draft.variable(key, name, held)
-            self.draft.add(f"{alignment}{held.declare(variable.text)};")
-        else:
-            self.frame.variables[key] = self._variable(key, name, held, written)
-
-    def _is_unset(self, held: PlainType, written: Cursor | None) -> bool:
-        is_implicit = (
-            written is not None
-            and kind_of(written) == "CALL_EXPR"
-            and self.source.text[span(written)[1] - 1] not in ")}"
-        )
-        return written is None or (is_implicit and not operands(written) and held.without_bounds.clang.is_pod())
-
-    def _alignment(self, head: str) -> str:
-        found = _ALIGNMENT.findall(head)
-        if len(found) != len(re.findall(r"(?:alignas|aligned_*)\(", head)) or not all(map(str.isdigit, found)):
-            raise Unsupported("an alignment that is no number")
-        return "".join(f"__attribute__((aligned({each}))) " for each in found)
-
-    def _shared(self, declaration: Cursor, held: PlainType, specifiers: str) -> None:
-        key = identity(declaration)
-        if key not in self.shared:
-            self.shared[key] = variable = replace(self.draft.variable(key, declaration.spelling, held), storage=MEMORY)
-            self.draft.lasting.lines.append(Line(f"{specifiers}{held.declare(variable.text)};", self.draft.offset))
-
-    def _variable(self, key: int, name: str, held: PlainType, written: Cursor | None) -> Thing:
-        if held.sort is Sort.TOOLKIT and self._is_unset(held, written):
-            written = None
-        if held.sort is Sort.ARRAY and written is None:
-            return self.by_default(key, held)
-        thing = None if written is None else self.bound(held, self.expression(written))
-        is_known = isinstance(thing, Callee) or (isinstance(thing, Address) and self.objects.is_kept_for(thing, held))
-        is_number = isinstance(thing, Value) and held.is_const and thing.constant is not None
-        if self.frame.is_brief or is_known or is_number or held.has_members or held.sort is Sort.REFERENCE:
-            return self.objects.hold(key, name, held, thing)
-        return self.draft.declare(key, name, held, None if thing is None else self.objects.value(thing))
-
     def _loop(self, loop: Cursor, pragmas: list[str]) -> None:
         if kind_of(loop) == "DO_STMT":
             first, (body, *test), step = [], children(loop), []
@@ -197,7 +125,11 @@ class Statements(Constructions):
         if kind_of(loop) == "FOR_STMT" and self.frame.is_brief and not self.draft.knows("kept", identity(loop)):
             self._unroll(loop, test, body, step)
             return
-        start = lines.pop().text if len(lines) > count and lines[-1].text.endswith(";") else ";"
+        start = (
+            lines.pop().text
+            if len(lines) > count and lines[-1].text.endswith(";") and lines[-1].text[0] != "}"
+            else ";"
+        )
         self.frame.loops += 1
         with self.draft.repeated():
             condition = self._in_header(lambda: self._condition(test).text if test else "")

@@ -51,7 +51,9 @@ class Value:
     is_costly: bool = False
     """It loads, divides or rounds, so its text is not repeated."""
     stands_for_place: bool = False
-    """It is the value of one of two places, which a condition picks."""
+    """The language may take it for a place: one of two that a condition picks, or one that has just been assigned."""
+    is_new: bool = False
+    """See `Parts`."""
     constant: int | None = None
     pointer: "Value | None" = None
     """Where it is `*pointer`."""
@@ -75,7 +77,9 @@ class Cell:
     time: int
     """When it got that value."""
     block: object
-    is_reference: bool = False
+    is_reference: bool
+    storage: str
+    """Its own name, in the order of reads and writes."""
 
 
 @dataclass(eq=False)
@@ -87,6 +91,8 @@ class Parts:
     """The expression or declaration that made it."""
     members: "dict[Key, Thing]" = field(default_factory=dict)
     references: set[Key] = field(default_factory=set)
+    is_new: bool = False
+    """It has just been made, so the variable or member that it initialises is no copy of it, but itself."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +104,8 @@ class Address:
     """It points to the first element of that array."""
     holder: Key | None = None
     """The variable that it stands for."""
+    is_of_base: bool = False
+    """It points to a base of the target, wherever that lies."""
 
 
 @dataclass(frozen=True)
@@ -189,4 +197,4 @@ def element(base: Value, index: Value) -> Value:
 
 def field_of(whole: Value, name: str, held: PlainType) -> Value:
     text = f"{whole.pointer.at(POSTFIX)}->{name}" if whole.pointer else f"{whole.at(POSTFIX)}.{name}"
-    return replace(whole, text=text, type=held.qualified_as(whole.type), binding=POSTFIX, pointer=None)
+    return replace(whole, text=text, type=held.qualified_as(whole.type), binding=POSTFIX, pointer=None, is_new=False)

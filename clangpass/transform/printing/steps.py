@@ -147,7 +147,8 @@ class StepPrinter:
 
     def _store_run(self, run: Run, values: Term) -> None:
         if run.tests:
-            call = f"store_run_if{_template(*_hint(run))}({self._copier.all_of(run.tests)}, {self._listed(values, *run.places)})"
+            given = f"{self._copier.all_of(run.tests)}, {self._listed(values, *run.places)}"
+            call = f"store_run_if{_template(*_hint(run))}({given})"
         else:
             call = f"store_run{_template(*_hint(run))}({self._listed(values, run.places[0])})"
         self._add(f"::clangpass::{call};", run)

@@ -1,0 +1,125 @@
+// What C++ does out of libclang's sight. Each kernel is respelt to the same meaning, or stays as it is written.
+#include "shown.h"
+
+struct Same { __device__ int operator()(int value) const { return value; } };
+#define KERNEL(name) __global__ void name(const int* in, int* out)
+#define GIVEN (Same{}(in[ID]) >> 12)
+constexpr bool kOn = true, kOff = false;
+
+KERNEL(constant_condition_converts) { const int x = GIVEN; out[ID] = (kOn ? x : 0.f) / 2 * 2; }
+
+struct Adder {
+  int& sum;
+  __device__ Adder(int& to) : sum{to} {}
+  __device__ void add(int value) { sum += value; }
+};
+KERNEL(braces_bind_a_reference) { int x = GIVEN; Adder(x).add(1); out[ID] = x; }
+
+struct Inner { int x; };
+struct Outer { Inner inner; int y; };
+KERNEL(a_list_copies) {
+  Inner first{GIVEN};
+  Outer one{first, 1}, other{((Inner*)out)[ID], 2};
+  one.inner.x += 5, other.inner.x += 7;
+  out[ID] += first.x + other.inner.x;
+}
+
+struct Fixed { int raw; __device__ Fixed(int whole) : raw(whole * 256) {} };
+struct Pair { Fixed one; int other; };
+KERNEL(a_list_converts) { Pair pair{GIVEN, 4}; out[ID] = pair.one.raw + pair.other; }
+
+template <class F, class T>
+__device__ void forward_to(F function, T&& value) { function(static_cast<decltype(value)>(value)); }
+KERNEL(casts_to_references) {
+  int x = GIVEN;
+  const int& before = static_cast<int>(x);
+  forward_to([](int& each) { each += 3; }, x);
+  out[ID] = x * before + static_cast<const float&>(x) / 2 * 2;
+}
+
+KERNEL(an_increment_is_a_place) { int x = GIVEN; [](int& each) { each *= 3; }(++x); out[ID] = x; }
+
+KERNEL(a_constant_has_effects) {
+  int x = GIVEN;
+  const bool stops = [&] { return ++x > 3; }() && kOff;
+  out[ID] = x + stops;
+}
+
+enum Mode { kFirst, kSecond };
+__device__ __noinline__ int picked(Mode) { return 1; }
+__device__ __noinline__ int picked(unsigned) { return 2; }
+KERNEL(an_overload_is_kept) { out[ID] = GIVEN + picked(kSecond); }
+
+KERNEL(a_target_has_effects) {
+  Outer stack[4] = {};
+  int depth = GIVEN & 1;
+  stack[depth++] = Outer{{1}, 2};
+  out[ID] = stack[0].y + 10 * depth;
+}
+
+__device__ int* table() { __shared__ int entries[kThreads]; return entries; }
+__device__ int place_of(int value) {
+  for (int k = 0; k < kThreads; ++k)
+    if (table()[k] == value) return k;
+  return -1;
+}
+KERNEL(helpers_share_memory) {
+  table()[threadIdx.x] = GIVEN;
+  __syncthreads();
+  out[ID] = place_of(GIVEN);
+}
+
+struct Doubling {
+  int value;
+  __device__ Doubling(int given) : value(given) {}
+  __device__ Doubling(const Doubling& other) : value(2 * other.value) {}
+};
+template <class Base>
+struct On : Base { __device__ On(int given) : Base(given) {} };
+KERNEL(a_base_copies_itself) { On<Doubling> one(GIVEN), other = one; out[ID] = other.value; }
+
+struct Flag { bool is_on = false; };
+struct Flagged : Flag { int rest; __device__ Flagged(bool given) : Flag{given}, rest(1) {} };
+KERNEL(a_base_is_sliced_off) { Flagged whole(GIVEN & 1); Flag part = whole; out[ID] = part.is_on; }
+
+struct Derived : Inner {};
+union Either { int whole; float real; };
+KERNEL(unnamed_bytes_are_copied) {
+  ((Derived*)out)[Same{}(ID)] = ((const Derived*)in)[ID + 1];
+  ((Either*)out)[ID + kSize] = ((const Either*)in)[ID];
+}
+
+struct Second { int y; __device__ int first_word() const { return *reinterpret_cast<const int*>(this); } };
+struct Both : Inner, Second {};
+KERNEL(a_base_has_an_offset) { out[ID] = ((const Both*)in)[ID].first_word(); }
+
+KERNEL(a_loop_starts_a_loop) {
+  int x = GIVEN & 7;
+  const auto round_up = [](int& each) { do ++each; while (each & 3); };
+  for (round_up(x); x < 9; ++x) out[ID] += x;
+}
+
+struct Seven { int value = 1; template <class = int> __device__ Seven() : value(7) {} };
+struct HasSeven { Seven seven; int zero = 0; };
+KERNEL(a_template_constructs) { HasSeven made; out[ID] = GIVEN + made.seven.value; }
+
+struct Early { int early; __device__ Early(int& count) : early(count++) {} };
+struct Late { int late; __device__ Late(int& count) : late(count++) {} };
+struct InOrder : Early, Late { __device__ InOrder(int& count) : Late(count), Early(count) {} };
+KERNEL(bases_have_an_order) { int count = GIVEN; out[ID] = InOrder(count).early - 7; }
+
+KERNEL(an_argument_changes_later) {
+  int x = GIVEN;
+  [&](int before) { for (int k = 0; k < 3; ++k) out[ID] += before * x++; }(x);
+}
+
+int main() {
+  fill();
+  for (auto kernel : {constant_condition_converts, braces_bind_a_reference, a_list_copies, a_list_converts,
+                      casts_to_references, an_increment_is_a_place, a_constant_has_effects, an_overload_is_kept,
+                      a_target_has_effects, helpers_share_memory, a_base_copies_itself, a_base_is_sliced_off,
+                      unnamed_bytes_are_copied, a_base_has_an_offset, a_loop_starts_a_loop, a_template_constructs,
+                      bases_have_an_order, an_argument_changes_later})
+    SHOW(kernel<<<kBlocks, kThreads>>>((const int*)device_in, (int*)device_out));
+  return finish();
+}
