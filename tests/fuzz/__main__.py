@@ -39,7 +39,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--shrink-seconds", type=float, default=120, help="for each program's smallest failure (%(default)s)")
     add("--twins", type=_count, default=2, help="variants to try on each kernel (%(default)s)")
     add("--variant", help="try only this variant")
-    add("--only", choices=["arrays", "lines"], default="", help="make every seed a kernel of this kind")
+    add("--only", choices=["arrays", "lines", "modern"], default="", help="make every seed a kernel of this kind")
     add("--fail-on", action="append", default=[], choices=CAUSES, metavar="CODE", help="treat a refusal as a failure")
     return parser
 

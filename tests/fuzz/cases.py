@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from clangpass.records.variant import Variant
-from tests.fuzz import lines
+from tests.fuzz import lines, spellings
 from tests.fuzz.arrays import kernels as arrays
 from tests.fuzz.arrays.body import ArrayWriter
 from tests.fuzz.arrays.views import Signature, Sizing, signature_of, sizing_of
@@ -20,6 +20,8 @@ ARRAY_SEEDS = (1, 4)
 """Modulo 5, the seeds of array kernels."""
 LINE_SEEDS = (7, 12, 17)
 """Modulo 20, the seeds of line kernels."""
+MODERN_SEED = 3
+"""Modulo 7, that of kernels in a modern spelling."""
 MAX_BLOCK = 256
 MAX_THREADS = 4096
 
@@ -78,7 +80,13 @@ class Case:
 
 
 def cases_of(seed: int, twins: int = 2, variant: Variant | None = None, *, only: str = "") -> list[Case]:
-    """`only` is `arrays`, `lines` or empty."""
+    """`only` is `arrays`, `lines`, `modern` or empty."""
+    cases = _plain_cases(seed, twins, variant, "" if only == spellings.THEME else only)
+    is_modern = only == spellings.THEME or (not only and seed % 7 == MODERN_SEED)
+    return [replace(each, features=(*each.features, spellings.THEME)) if is_modern else each for each in cases]
+
+
+def _plain_cases(seed: int, twins: int, variant: Variant | None, only: str) -> list[Case]:
     if only == lines.THEME or (not only and seed % 20 in LINE_SEEDS):
         return _line_cases(seed, twins, variant)
     cases = (_array_cases if only or seed % 5 in ARRAY_SEEDS else _general_cases)(seed, twins, variant)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from tests.fuzz import formulas, library
+from tests.fuzz import formulas, library, spellings
 from tests.fuzz.arrays.body import parameters as array_parameters
 from tests.fuzz.arrays.views import layout_of
 from tests.fuzz.cases import Case, Launch
@@ -24,13 +24,13 @@ def program(cases: Sequence[Case]) -> str:
   const Case cases[] = {{\n{rows}  }};
   return run_cases(cases, {len(cases)}, count > 1 ? words[1] : "0", count > 2 ? atoi(words[2]) : 0);
 }}"""
-    return "\n".join([_HARNESS.read_text(), *library.needed_by(kernels), "", kernels, "", main, ""])
+    return "\n".join([_HARNESS.read_text(), spellings.DECLARATIONS, *library.needed_by(kernels), "", kernels, "", main, ""])
 
 
 def _kernel(case: Case, name: str) -> str:
     features = case.features
     helpers: list[str] = []
-    body = case.body.render(helpers).replace("{", f'{{\nstatic_assert(true, "clangpass: {case.variant}");', 1)
+    body = case.body.render(helpers)
     template, element = ("template <class T>\n", "T") if "template" in features else ("", "unsigned")
     largest = max(math.prod(launch.block) for launch in case.launches)
     bounds = f"__launch_bounds__({largest}{', 2' * (case.seed % 2)}) " * ("launch-bounds" in features)
@@ -42,6 +42,9 @@ def _kernel(case: Case, name: str) -> str:
     if case.signature:
         generic = case.signature.views[0].element if "template" in features else None
         parameters = [array_parameters(case.signature, restricts="restrict" in features, generic=generic)]
+    if spellings.THEME in features:
+        body = spellings.modern(case.seed, case.lines.parameters if case.lines else ", ".join(parameters), body)
+    body = body.replace("{", f'{{\nstatic_assert(true, "clangpass: {case.variant}");', 1)
     if case.lines:
         inner = f"{case.lines.declarations()}\n__global__ void {name}({case.lines.parameters}) {body}"
         return f"// Seed {case.seed}: lines\n" + _indented(

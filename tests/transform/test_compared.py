@@ -43,6 +43,11 @@ def test_wide_loads_of_odd_structs_see_stores_to_their_fields(tmp_path):
     assert twin["global_loads"] < original["global_loads"] * 0.75
 
 
+def test_adjacent_copies_assume_nothing_of_the_arguments_beside_barriers(tmp_path):
+    name, variant = "runs_beside_barriers", "thread:4,adjacent"
+    assert twins_run(name, tmp_path, [variant]) == {(kernel, variant) for kernel in expected_refusals(name)}
+
+
 def test_a_twin_that_merges_no_threads_holds_no_more_than_the_others(tmp_path):
     assert twins_run("held_places", tmp_path, ["remap"]) == {
         (each, "remap") for each in expected_refusals("held_places")

@@ -55,7 +55,7 @@ class Dividing(Pass):
         premises = (
             self._premises(dividend, divisor) if axis.run > 1 and self._plan.layout.mapping.lane_run > 1 else None
         )
-        if premises is None:
+        if premises is None or not self._can_require(premises):
             return []
         firsts = [copy for copy in range(self._count) if axis.run_from(copy, axis.run)]
         if not self._is_never_negative(dividend):

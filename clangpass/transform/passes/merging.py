@@ -200,7 +200,8 @@ class Merging(Pass):
                 if (node, axis, length) in self._proved:
                     return True
                 runs = self._runs(axis, length, self._types.of(node))
-                if (premises := runs.of_element(slots[0].base, slots[0].index, self._facts.scope)) is not None:
+                premises = runs.of_element(slots[0].base, slots[0].index, self._facts.scope)
+                if premises is not None and self._can_require(premises):
                     self._require(premises, axis, length)
                     self._proved.add((node, axis, length))
                     return True

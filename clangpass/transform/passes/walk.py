@@ -82,5 +82,9 @@ class Pass:
     def _runs(self, axis: Axis, length: int, element: Type | None = None) -> Runs:
         return Runs(axis.letter, length, self._frames, element)
 
+    def _can_require(self, premises: Premises) -> bool:
+        """A twin with barriers has no other version to fall back on. The hook sees to it that its factors divide."""
+        return not (any(premises) and self._facts.of_kernel.shares_with_block)
+
     def _require(self, premises: Premises, axis: Axis, length: int) -> None:
         self._requirements += [Requirement(each or axis, length) for each in premises]
