@@ -24,7 +24,9 @@ def program(cases: Sequence[Case]) -> str:
   const Case cases[] = {{\n{rows}  }};
   return run_cases(cases, {len(cases)}, count > 1 ? words[1] : "0", count > 2 ? atoi(words[2]) : 0);
 }}"""
-    return "\n".join([_HARNESS.read_text(), spellings.DECLARATIONS, *library.needed_by(kernels), "", kernels, "", main, ""])
+    return "\n".join(
+        [_HARNESS.read_text(), spellings.DECLARATIONS, *library.needed_by(kernels), "", kernels, "", main, ""]
+    )
 
 
 def _kernel(case: Case, name: str) -> str:
