@@ -39,7 +39,7 @@ class Worker:
 
     def _before_host_compile(self, call: Call) -> None:
         analysis = self._analyses.pop(stem_of(call.file), None)
-        if analysis and (settled := analysis.settle()):
+        if analysis and (settled := analysis.settle(call.file)):
             times_folder = analysis.settings.times_folder
             hook_launches(call.file, call.command, settled.twin_names, settled.hooked, times_folder)
 

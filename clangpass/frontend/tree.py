@@ -432,6 +432,8 @@ class Respelling:
     """For each of the plain kernel's parameters."""
     sizes: tuple[int, ...]
     """Of the original's parameters."""
+    closures: tuple[tuple[Position, tuple[str, ...]], ...]
+    """The extended lambdas among those, and the captures that they are taken to have."""
     has_restrict: bool
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clangpass.frontend.source import Source
+from clangpass.pipeline.closures import Closure, closures_in
 from clangpass.pipeline.files import cubins_of, ptx_of
 from clangpass.pipeline.remembering import Memo, recall, remember
 from clangpass.pipeline.results import Planned, Settled, with_insertions
@@ -78,18 +79,19 @@ class Analysis:
         self._outcome.split_lines.update(planned.split_lines)
         return bool(planned.insertions)
 
-    def settle(self) -> Settled | None:
-        """After the device compiler. None where the source has no kernels of its own."""
+    def settle(self, host_file: Path | None = None) -> Settled | None:
+        """After the device compiler. None where the source has no kernels of its own. Only nvcc has a `host_file`."""
         # With `--threads`, the architectures arrive in any order.
         passes = sorted(self._passes, key=lambda each: each.file.name.split(".")[-3])
         if not any(each.planned.has_kernels for each in passes):
             self._outcome.lookups.append("no kernels")
             return None
         compiled = [content_key(str(file)) for each in passes for file in (ptx_of(each.file), *cubins_of(each.file))]
-        key = key_of([each.key for each in passes], compiled)
+        closures = closures_in(host_file) if host_file else ()
+        key = key_of([each.key for each in passes], compiled, closures)
         known = recall(key, Settled)
         self._outcome.lookups.append("hit" if known and not any(each.analysed for each in passes) else "miss")
-        settled = known or self._settle(passes, key)
+        settled = known or self._settle(passes, closures, key)
         faults = [f"{each.subject}: {fault}" for each in settled.decisions for fault in each.faults]
         if faults and is_set("CLANGPASS_STRICT") and not self.settings.probes:
             raise UsageError(faults[0])
@@ -114,7 +116,7 @@ class Analysis:
             remember(current.key, planned)
         return planned
 
-    def _settle(self, passes: list[_Pass], key: str) -> Settled:
+    def _settle(self, passes: list[_Pass], closures: tuple[Closure, ...], key: str) -> Settled:
         from clangpass.pipeline.plan import DevicePass
         from clangpass.pipeline.stages import run_settle
 
@@ -122,7 +124,7 @@ class Analysis:
             if not each.analysed and self._plan(each).insertions != each.planned.insertions:
                 raise RuntimeError("the cached twins differ from those of a new analysis")
         analysed = [each.analysed or DevicePass(each.file, each.targets, []) for each in passes]
-        settled = run_settle(self._job, analysed, [each.compile_plain for each in passes])
+        settled = run_settle(self._job, analysed, [each.compile_plain for each in passes], closures)
         if self._is_current():
             remember(key, settled)
             self._job.memo.save()

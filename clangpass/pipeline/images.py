@@ -9,6 +9,7 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 
 from clangpass.frontend.tree import Kernel, Respelling
+from clangpass.pipeline.closures import Closure, agrees
 from clangpass.pipeline.files import cubins_of, ptx_of
 from clangpass.records.arguments import Argument
 from clangpass.records.variant import NAME_MARK
@@ -38,8 +39,8 @@ class Code:
 
 
 class Image:
-    def __init__(self, preprocessed: Path, assembler: Sequence[str] = ()) -> None:
-        self._preprocessed, self._assembler = preprocessed, assembler
+    def __init__(self, preprocessed: Path, assembler: Sequence[str] = (), closures: tuple[Closure, ...] = ()) -> None:
+        self._preprocessed, self._assembler, self._closures = preprocessed, assembler, closures
         self._text = ptx_of(preprocessed).read_text(encoding="latin-1")
         self.module = parse_module(self._text)
         self.code = cache(partial(Code, self.module))
@@ -78,6 +79,8 @@ class Image:
     def _is_of(self, respelling: Respelling, entry: Function) -> bool:
         """Both compilers number lambdas in the order of the text, so if they have the same numbers, they agree."""
         if lasting_name(entry.name) != respelling.signature:
+            return False
+        if not all(agrees(self._closures, *each) for each in respelling.closures):
             return False
         signatures = (lasting_name(each.name) for each in self._entries(respelling.written))
         alike = {

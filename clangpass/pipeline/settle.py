@@ -12,6 +12,7 @@ from clangpass.check.rules.arithmetic_loops import arithmetic_loop
 from clangpass.check.rules.instructions import lack_of_room, unread_indices
 from clangpass.frontend.tree import Kernel
 from clangpass.pipeline.checking import Checker, check_originals
+from clangpass.pipeline.closures import Closure
 from clangpass.pipeline.images import Image, arguments_of, loads_globally, narrowest_access
 from clangpass.pipeline.plan import DevicePass, Job, KernelPlan
 from clangpass.pipeline.remembering import Memo
@@ -57,12 +58,12 @@ class _Build:
 
 
 def settle(
-    job: Job, passes: list[DevicePass], plain_compilers: list[Callable[[], str]]
+    job: Job, passes: list[DevicePass], plain_compilers: list[Callable[[], str]], closures: tuple[Closure, ...]
 ) -> tuple[list[Decision], dict[str, Dispatch]]:
     """Each kernel's decision, and how to launch each of its entries."""
     builds: dict[tuple[str, int], list[_Build]] = defaultdict(list)
     for device_pass, compile_plain in zip(passes, plain_compilers, strict=True):
-        image = Image(device_pass.preprocessed, device_pass.targets.assembler)
+        image = Image(device_pass.preprocessed, device_pass.targets.assembler, closures)
         job.progress("reading the compiled code")
         check_originals(image, [plan.addition.kernel for plan in device_pass.plans if plan.addition], compile_plain)
         for plan in device_pass.plans:

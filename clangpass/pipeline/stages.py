@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from clangpass.frontend.source import Source
+from clangpass.pipeline.closures import Closure
 from clangpass.pipeline.plan import DevicePass, Job, plan_twins
 from clangpass.pipeline.results import Planned, Settled
 from clangpass.pipeline.settle import settle
@@ -26,8 +27,10 @@ def run_plan(job: Job, source: Source, preprocessed: Path, targets: Targets) -> 
     return device_pass, Planned(True, spliced.insertions, edited, tuple(spliced.split_lines))
 
 
-def run_settle(job: Job, passes: list[DevicePass], plain_compilers: list[Callable[[], str]]) -> Settled:
-    decisions, dispatches = settle(job, passes, plain_compilers)
+def run_settle(
+    job: Job, passes: list[DevicePass], plain_compilers: list[Callable[[], str]], closures: tuple[Closure, ...]
+) -> Settled:
+    decisions, dispatches = settle(job, passes, plain_compilers, closures)
     additions = [plan.addition for each in passes for plan in each.plans if plan.addition]
     return Settled(
         decisions,

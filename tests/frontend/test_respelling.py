@@ -6,6 +6,8 @@ import re
 
 import pytest
 
+from clangpass.pipeline.closures import agrees, closures_in
+from clangpass.records.position import Position
 from ir_features.emulator.twins import variant_in
 from ir_features.ptx import parse_module
 from tests.support import CASES, CLANGPASS, FLAGS, WRAPPER, build, emulate, run
@@ -112,3 +114,26 @@ def test_the_originals_and_the_symbols_that_the_host_registers_stay_as_nvcc_make
 
     plain, wrapped = made("nvcc"), made(WRAPPER, force="thread:2")
     assert (*wrapped[:2], wrapped[2]) == (*plain[:2], 2 * plain[2])
+
+
+def test_a_plain_kernel_stands_only_for_a_lambda_whose_captures_nvcc_lists_in_that_order(two_lambdas):
+    run(["nvcc", *FLAGS, *OPTIONS, "--keep", "-c", "k.cu"], cwd=two_lambdas)
+    listed = closures_in(two_lambdas / "k.cudafe1.cpp")
+    assert listed == (("k.cu", 3, ("out", "in")), ("k.cu", 4, ("out",)))
+    orders = [("out", "in"), ("", "in"), ("in", "out"), ("out",), ("out", "n", "in")]
+    assert [agrees(listed, Position("k.cu", 3), each) for each in orders] == [True, True, False, False, False]
+
+
+def test_volatile_stays_in_members_and_through_references(tmp_path):
+    (tmp_path / "k.cu").write_text("""
+        struct Flag { volatile int is_set; __device__ int get() const { return is_set; } };
+        struct Plain { int is_set; __device__ int get() const volatile { return is_set; } };
+        template <class T> __global__ void read(const T* flags, int* out) { out[threadIdx.x] = flags[threadIdx.x].get(); }
+        void launch(const Flag* a, const Plain* b, int* out) { read<<<1, 64>>>(a, out), read<<<1, 64>>>(b, out); }
+    """)
+    run([WRAPPER, *FLAGS, "--keep", "-c", "k.cu"], cwd=tmp_path, force="block:2")
+    twins = [
+        e for e in parse_module((tmp_path / "k.ptx").read_text()).functions.values() if "plain_clangpass" in e.name
+    ]
+    loads = [[e for e in twin.instructions if e.opcode == "ld" and "param" not in e.modifiers] for twin in twins]
+    assert [{"volatile" in each.modifiers for each in own} for own in loads] == [{True}, {True}]

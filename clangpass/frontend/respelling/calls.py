@@ -94,6 +94,7 @@ class Calls(KeptCalls):
         if len({identity(each.canonical) for each in functions_by_name(self.unit).get(function.spelling, ())}) != 1:
             raise Unsupported(f"'{function.spelling}', which is overloaded and cannot be inlined")
         self.has_kept_helper = True
+        self.meetings += 1
 
     def _assign_object(self, function: Cursor, target: Thing, source: Thing) -> Thing:
         own = self.types.of(function.semantic_parent.type)
@@ -130,7 +131,8 @@ class Calls(KeptCalls):
 
     def _finished(self, function: Cursor, returned: Thing) -> Thing:
         """The call's effects are over before its caller goes on."""
-        if isinstance(returned, Value) and returned.has_effects:
+        target = returned.target if isinstance(returned, Address) else returned
+        if isinstance(target, Value) and target.has_effects:
             return self.objects.refer(identity(function), "result", returned)
         return returned
 
@@ -166,7 +168,7 @@ class Calls(KeptCalls):
                 frame.variables[key] = self.objects.hold(key, name, held, thing)
 
     def _passed(self, parameter: Cursor, held: PlainType, argument: Cursor) -> Thing:
-        if not span(argument)[1]:
+        if not span(argument)[1] and kind_of(argument) != "INTEGER_LITERAL":  # that is the 0 of a postfix operator
             argument = initializer_of(parameter)
             if argument is None:
                 raise Unsupported("a default argument")
@@ -180,8 +182,6 @@ class Calls(KeptCalls):
             return thing
         if thing.type.bare != held.inner.bare:
             return values.converted(self.objects.value(thing), held.inner)
-        if held.inner.is_volatile and not thing.type.is_volatile:
-            return values.pointee(values.converted(self.objects.value(Address(thing)), held.inner.pointer))
         return thing
 
     @contextmanager

@@ -5,11 +5,12 @@ ends one that is `__host__ __device__` with a pointer.
 """
 
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from clangpass.frontend.lexer import closing_index
 from clangpass.frontend.libclang import ClangType, Cursor, initializer_of, is_expression, kind_of, span
-from clangpass.frontend.respelling.cursors import Unsupported, children, operands
+from clangpass.frontend.respelling.cursors import Unsupported, arguments, children, operands
 from clangpass.frontend.source import Source
 
 THIS = "this"
@@ -22,6 +23,7 @@ class Capture(NamedTuple):
     """Of its first mention."""
     name: str
     type: ClangType
+    has_initialiser: bool = False
 
 
 def is_closure(record: Cursor) -> bool:
@@ -38,10 +40,14 @@ def captures_of(source: Source, closure: Cursor) -> list[Capture]:
     found = []
     for field in closure.type.get_fields():
         offset, held = field.location.offset, field.type.get_canonical()
-        words = [each.text for each in source.tokens(offset, offset + 200) if each.kind == "word"]
+        tokens = source.tokens(offset, offset + 200)
+        words = [each.text for each in tokens if each.kind == "word"]
         is_object = (held.get_pointee() if held.kind.name == "POINTER" else held).kind.name == "RECORD"
         is_variable = words[0] != THIS and (not is_object or _is_variable_at(closure, offset))
-        found.append(Capture(offset, words[0] if is_variable else THIS, field.type))
+        is_listed = offset < span(_body(closure))[0]
+        found.append(
+            Capture(offset, words[0] if is_variable else THIS, field.type, is_listed and tokens[1].text in "=({")
+        )
     if len({each.name for each in found}) < len(found):
         raise Unsupported("a captured pack")
     return found
@@ -61,7 +67,8 @@ def extended_captures(source: Source, closure: Cursor) -> tuple[list[Capture], b
     if tokens[1].text == "=":
         for mention in _mentions(_body(closure)):
             variable = mention.referenced
-            if variable.location.offset < start and is_local(variable):
+            is_written = source.text.startswith(variable.spelling, span(mention)[0])  # an inner `[=]` mentions too
+            if variable.location.offset < start and is_local(variable) and is_written:
                 held = next((each.type for each in found if each.name == variable.spelling), variable.type)
                 found.append(Capture(span(mention)[0], variable.spelling, held))
     first = {each.name: each for each in sorted(found, key=lambda each: -each.offset)}
@@ -89,9 +96,12 @@ def _mentions(cursor: Cursor) -> Iterator[Cursor]:
         if cursor.referenced is not None and kind_of(cursor.referenced) in ("VAR_DECL", "PARM_DECL"):
             yield cursor
         return
-    if kind == "VAR_DECL":
-        words = {each.spelling for each in cursor.get_tokens() if each.extent.end.offset <= cursor.location.offset}
-        parts = [] if words & {"constexpr", "static"} else [each for each in [initializer_of(cursor)] if each]
+    if kind == "DECL_STMT":
+        specifiers = {each.spelling for each in takewhile(lambda each: each.spelling not in "=({", cursor.get_tokens())}
+        values = (initializer_of(each) for each in parts if kind_of(each) == "VAR_DECL")
+        parts = [] if specifiers & {"constexpr", "static"} else [each for each in values if each]
+    elif kind == "CALL_EXPR" and cursor.referenced is not None and kind_of(cursor.referenced) == "CONSTRUCTOR":
+        parts = arguments(cursor)
     elif kind == "CASE_STMT":
         parts = parts[-1:]
     elif kind == "IF_STMT" and "constexpr" in (

@@ -54,7 +54,16 @@ class Constructions(Calls):
         return made
 
     def _give(self, made: Parts | Value, member: Member, written: Cursor) -> None:
-        thing = self.expression(written)
+        thing: Thing
+        if member.type and not span(written)[1] and kind_of(written) == "UNEXPOSED_EXPR":  # as in `sum()`
+            home = identity(written)
+            thing = (
+                self.by_default(home, member.type, is_zeroed=True)
+                if member.type.has_members
+                else self._zero(member.type)
+            )
+        else:
+            thing = self.expression(written)
         self.objects.give(made, member, member.name, self.bound(member.type, thing) if member.type else thing)
 
     def _give_default(self, made: Parts | Value, home: int, member: Member, *, is_zeroed: bool) -> None:
@@ -119,6 +128,7 @@ class Constructions(Calls):
             raise Unsupported("a base of an object that cannot be taken apart")
         for member in self.records.layout(base.type).members:
             self.records.member(made.type, member.key, member.declaration)
+        self.objects.note_member(made, base)
         made.members |= base.members
         made.references |= base.references
 

@@ -31,8 +31,13 @@ class Declarations(Constructions):
         if kind != "VAR_DECL" or is_invalid(declaration):
             raise Unsupported(f"a declaration of the kind {kind}")
         held, written = self.types.of(declaration.type), initializer_of(declaration)
-        head = self._without_initialisers(statement)
+        head = self._specifiers(declaration, statement, is_unset=self._is_unset(held, written))
         alignment = self._alignment(head)
+        is_aligned = any(kind_of(each) == "ALIGNED_ATTR" for each in children(declaration))
+        if (
+            is_aligned and not alignment
+        ) or declaration.type.get_align() > declaration.type.get_canonical().get_align():
+            raise Unsupported(f"the alignment of '{name}'")
         if "__attribute__((shared))" in head:
             linkage = "extern " * (declaration.storage_class.name == "EXTERN")
             self._shared(declaration, held, f"{linkage}__attribute__((shared)) {alignment}")
@@ -54,11 +59,12 @@ class Declarations(Constructions):
             return None
         return number_of(written) if head.startswith(("constexpr", "staticconstexpr")) or not may_act(written) else None
 
-    def _without_initialisers(self, statement: Cursor) -> str:
-        """Up to the first, which may be a lambda that declares variables itself."""
-        values = (initializer_of(each) for each in children(statement) if kind_of(each) == "VAR_DECL")
-        starts = (span(each)[0] for each in values if each is not None and operands(each))
-        return self.source.spelling(span(statement)[0], next(starts, span(statement)[1]))
+    def _specifiers(self, declaration: Cursor, statement: Cursor, *, is_unset: bool) -> str:
+        """With the attributes after its name. An initialiser may be a lambda that declares variables itself."""
+        names = [each.location.offset for each in children(statement) if kind_of(each) == "VAR_DECL"]
+        offset = declaration.location.offset
+        end = next((each for each in names if each > offset), span(statement)[1])
+        return self.source.spelling(span(statement)[0], names[0]) + self.source.spelling(offset, end) * is_unset
 
     def _is_unset(self, held: PlainType, written: Cursor | None) -> bool:
         is_implicit = (

@@ -49,6 +49,9 @@ class Draft:
         self.lasting = Block()
         """Declarations of shared memory, which a helper has once however often it is called."""
         self._variables: dict[str, Key] = {}
+        self._pointers: set[str] = set()
+        self._owners: dict[Key, int] = {}
+        """For a member or element, the home of the object that it was taken from."""
         self._accesses: list[tuple[str, bool]] = []
         """Storage, and whether it was written."""
         self._last_write: dict[str, int] = {}
@@ -84,6 +87,7 @@ class Draft:
         names = (f"{stem}{number if number > 1 else ''}" for number in itertools.count(1))
         name = next(e for e in names if e not in self._variables and e not in BUILTINS and not self.knows("taken", e))
         self._variables[name] = key
+        self._pointers |= {name} if held.sort is Sort.POINTER else set()
         innermost = held
         while innermost.element:
             innermost = innermost.element
@@ -99,8 +103,21 @@ class Draft:
         """A pointer to it is made."""
         if not place.storage:
             raise Unsupported("the address of a temporary")
+        root = re.match(r"\w*", place.text)
+        is_inside = root and (root[0] == place.text or root[0] not in self._pointers)
+        if root and is_inside and (owner := self._owners.get(self._variables.get(root[0], ""))) is not None:
+            self.learn("whole", owner)  # the pointer may go on to its neighbours
         if place.storage != MEMORY:
             self.learn("escaped", self._variables[place.storage])
+
+    def note_owner(self, part: Key | Value, home: int) -> None:
+        self._owners[
+            self._variables.get(part.text.partition(".")[0], part.text) if isinstance(part, Value) else part
+        ] = home
+
+    def insert(self, index: int, text: str) -> None:
+        self.block.lines.insert(index, Line(text, self.offset))
+        self._changes += 1
 
     def add(self, text: str) -> None:
         self.block.lines.append(Line(text, self.offset))

@@ -11,6 +11,7 @@ from clangpass.frontend.respelling import values
 from clangpass.frontend.respelling.captures import THIS, is_local
 from clangpass.frontend.respelling.cursors import (
     Unsupported,
+    bare,
     children,
     identity,
     may_act,
@@ -85,7 +86,17 @@ class Expressions(ABC):
         if isinstance(thing, Address) and isinstance(thing.target, Parts | Value | Cell) and not thing.is_of_first:
             own = thing.target.type.record
             return replace(thing, is_of_base=bool(own) and own != self.types.of(cursor.type).inner.record)
+        is_chosen = isinstance(thing, Value) and thing.stands_for_place and not thing.has_effects
+        if isinstance(thing, Cell) or (isinstance(thing, Value) and (thing.storage or is_chosen)):
+            return self._as_volatile(thing) if cursor.type.get_canonical().is_volatile_qualified() else thing
         return thing
+
+    def _as_volatile(self, place: Cell | Value) -> Thing:
+        """An object's members become so where they are named."""
+        if place.type.is_volatile or place.type.has_members:
+            return place
+        pointer = replace(place.type, is_volatile=True).pointer
+        return values.pointee(values.converted(self.objects.value(Address(place)), pointer))
 
     def _evaluated(self, cursor: Cursor) -> Thing:
         kind, parts = kind_of(cursor), operands(cursor)
@@ -163,14 +174,20 @@ class Expressions(ABC):
             if given.sort is Sort.RECORD:
                 raise Unsupported("an object that is taken for another type")
             return values.pointee(values.converted(self.objects.value(Address(thing)), target.pointer))
+        if kind_of(operand) != "UNEXPOSED_EXPR" and target.bare != given.bare and self._may_pun(cursor, operand):
+            raise Unsupported("a constant that is taken for another type")
         if is_place and isinstance(thing, Cell | Value) and thing.type.bare == target.bare:
-            if target.is_volatile:
-                raise Unsupported("a cast to a volatile reference")
             return self._result_of(thing, target) or NOTHING
         thing = self.objects.read(thing)
         if isinstance(thing, Address) and not is_reinterpreting and self.objects.is_kept_for(thing, target):
             return thing
         return values.converted(self.objects.value(thing), target)
+
+    def _may_pun(self, cast: Cursor, operand: Cursor) -> bool:
+        """A variable is a place, even where it has been folded to its value."""
+        named = bare(operand).referenced if kind_of(bare(operand)) in ("DECL_REF_EXPR", "MEMBER_REF_EXPR") else None
+        is_to_reference = self.source.spelling(span(cast)[0], span(operand)[0]).rstrip("(>)").endswith("&")
+        return is_to_reference or (named is not None and kind_of(named) == "VAR_DECL")
 
     def named(self, declaration: Cursor, mention: Cursor) -> Thing:
         kind, key = kind_of(declaration), identity(declaration)
@@ -285,7 +302,7 @@ class Expressions(ABC):
         if len(lines) == count and isinstance(second, Value) and second.has_effects and not second.storage:
             both = values.combined(f"{first.text}, {second.at(ASSIGNMENT)}", second.type, COMMA, first, second)
             return replace(both, stands_for_place=second.stands_for_place)
-        lines.insert(count, Line(f"{first.text};", self.draft.offset))
+        self.draft.insert(count, f"{first.text};")
         return second
 
     def _logical(self, name: str, left: Value, right: Cursor) -> Thing:

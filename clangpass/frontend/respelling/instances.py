@@ -119,5 +119,6 @@ def _respelling(source: Source, instance: Instance, kernel: PlainKernel) -> Resp
         unpacking=kernel.unpacking,
         arguments=kernel.arguments,
         sizes=kernel.sizes,
+        closures=tuple((source.position(offset), names) for offset, names in kernel.closures),
         has_restrict=kernel.has_restrict,
     )

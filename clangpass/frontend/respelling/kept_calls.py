@@ -1,5 +1,6 @@
 """Writes the calls that stay calls: those of the toolkit, and of helpers that cannot be inlined."""
 
+import re
 from functools import partial
 
 from clangpass.frontend.cuda_calls import HINTED_LOADS, HINTED_STORES
@@ -10,18 +11,24 @@ from clangpass.frontend.respelling.expressions import Expressions
 from clangpass.frontend.respelling.types import PlainType, Sort, qualified_name, spelling_of
 from clangpass.frontend.respelling.values import ASSIGNMENT, MEMORY, POSTFIX, PREFIX, Thing, Value
 
+_MEETING = re.compile("sync|shfl|ballot|activemask|any|all|match|reduce")
 _WITH_EFFECTS = ("__syncthreads", "__shfl", "__ballot", "__match", "__reduce", "__all", "__any", "__uni", "clock")
 
 
 class KeptCalls(Expressions):
     has_gained = False
     """It has written what the rewriter could not have seen through."""
+    meetings = 0
+    """So many barriers and warp operations have been written."""
 
     def kept_call(self, cursor: Cursor, function: Cursor, owner: Thing | None, given: list[Cursor]) -> Value:
         declared = [self.types.of(each.type) for each in function.get_arguments()]
         result = self.types.of(function.result_type if kind_of(function) != "CONSTRUCTOR" else cursor.type)
         if any(map(_names_record, (*declared, result))) or (result.sort is Sort.REFERENCE and not _assigns(function)):
             raise Unsupported(f"a call of '{function.spelling}'")
+        if function.spelling in ("operator++", "operator--") and len(declared) + (owner is not None) > 1:
+            raise Unsupported("a postfix operator of the toolkit's")
+        self.meetings += bool(_MEETING.search(function.spelling))
         written = [each for each in given if span(each)[1]]
         passed = self.draft.unordered(
             [partial(self._argument, function, each, declared[index : index + 1]) for index, each in enumerate(written)]
@@ -79,6 +86,8 @@ class KeptCalls(Expressions):
             return _operator(name.removeprefix("operator"), [*receiver, *passed])
         is_explicit = not self.types.is_toolkits(function) or f"{name}<" in self.source.spelling(*span(cursor))
         if is_explicit and template_of(function) is not None and kind_of(template_of(function)) == "FUNCTION_TEMPLATE":
+            if re.search(r"\bauto\b", self.source.text[span(template_of(function))[0] : function.location.offset]):
+                raise Unsupported("a template's argument whose type is deduced")
             suffix = f"<{', '.join(map(self._template_argument, template_arguments(function)))}>"
         else:
             suffix = ""

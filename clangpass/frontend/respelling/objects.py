@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from clangpass.frontend.libclang import Cursor
 from clangpass.frontend.respelling import values
+from clangpass.frontend.respelling.captures import is_closure
 from clangpass.frontend.respelling.cursors import Unsupported
 from clangpass.frontend.respelling.draft import Draft
 from clangpass.frontend.respelling.records import Key, Member, Records
@@ -84,7 +85,7 @@ class Objects:
             return thing
         value = None if thing is None else values.converted(self.value(thing), held)
         if self._draft.knows("declared", key) or held.is_volatile or held.sort is Sort.TOOLKIT:
-            return self._draft.declare(key, name, held if value and held.is_volatile else _changeable(held), value)
+            return self._draft.declare(key, name, held.changeable, value)
         return self._draft.cell(key, name, held, value and self._repeatable(key, name, value))
 
     def _own(self, key: Key, name: str, held: PlainType, thing: Thing) -> Thing:
@@ -95,6 +96,8 @@ class Objects:
 
     def refer(self, key: Key, name: str, thing: Thing) -> Thing:
         thing = marked(thing, is_new=False)
+        if isinstance(thing, Address) and thing.holder is None:
+            return replace(thing, target=self.refer(key, name, thing.target), holder=key)
         if not isinstance(thing, Value):
             return thing
         if not (thing.storage or thing.stands_for_place):
@@ -159,12 +162,23 @@ class Objects:
             if thing is not None:
                 self.discard(self.assign(self.member(made, member.key), thing))
         elif thing is None and member.type.has_members:
-            made.members[member.key] = inner = self.make(made.home, member.type)
+            made.members[member.key] = inner = self.make(hash((made.home, member.key)), member.type)
+            self.note_member(made, inner)
             for each in self._records.layout(member.type).members if isinstance(inner, Parts) else ():
                 self.give(inner, each, name, None)
         else:
             made.members[member.key] = self.hold(f"{made.home} {member.key}", name, member.type, thing)
-            made.references |= {member.key} if member.type.sort is Sort.REFERENCE else set()
+            if member.type.sort is Sort.REFERENCE:
+                made.references.add(member.key)
+            else:
+                self.note_member(made, made.members[member.key])
+
+    def note_member(self, owner: Parts, member: Thing) -> None:
+        """A capture has no neighbours that a pointer could go on to."""
+        is_lambda = owner.type.sort is Sort.RECORD and is_closure(owner.type.declaration)
+        if isinstance(member, Cell | Parts | Value) and not is_lambda:
+            own = member.key if isinstance(member, Cell) else member.home if isinstance(member, Parts) else member
+            self._draft.note_owner(own, owner.home)
 
     def copy(self, home: int, source: Thing, name: str = "copy") -> Thing:
         """Of an object, bit for bit."""
@@ -188,6 +202,7 @@ class Objects:
                 made.references.add(member.key)
             elif member.type and member.type.has_members:
                 made.members[member.key] = self.copy(hash((home, member.key)), part, member.name)
+                self.note_member(made, made.members[member.key])
             else:
                 self.give(made, member, member.name, None if _is_unset(part) else part)
         return made
@@ -238,7 +253,3 @@ def marked(thing: Thing, *, is_new: bool) -> Thing:
 
 def _is_unset(thing: Thing) -> bool:
     return isinstance(thing, Cell) and thing.value is None
-
-
-def _changeable(held: PlainType) -> PlainType:
-    return replace(held.bare, is_volatile=held.is_volatile) if held.sort is not Sort.ARRAY else held.bare

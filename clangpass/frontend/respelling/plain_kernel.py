@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from clangpass.frontend.lexer import attributes
 from clangpass.frontend.libclang import Cursor, Unit, span
 from clangpass.frontend.respelling.calls import body_of, decayed, parameters_of
+from clangpass.frontend.respelling.captures import is_closure
 from clangpass.frontend.respelling.cursors import Unsupported, identity, template_arguments
 from clangpass.frontend.respelling.draft import Draft, Lessons, Line
 from clangpass.frontend.respelling.objects import LONGEST_ARRAY
@@ -33,6 +34,7 @@ class PlainKernel:
     sizes: tuple[int, ...]
     base_offsets: BaseOffsets
     premises: list[str]
+    closures: list[tuple[int, tuple[str, ...]]]
     first_lambda: tuple[int, int] | None
     has_restrict: bool
 
@@ -100,6 +102,7 @@ class _Attempt(Statements):
             tuple(self._size(Member(0, "", each, 0)) for each in declared),
             dict(self.records.assumed),
             sorted(self.records.premises),
+            self.records.closures_in(declared),
             self.first_lambda,
             self.types.has_restrict,
         )
@@ -123,13 +126,14 @@ class _Attempt(Statements):
             raise Unsupported("too many members")
         if held.has_members and not self.draft.knows("whole", home) and (held.length or 0) <= LONGEST_ARRAY:
             parts = Parts(held.bare, home)
-            is_closure = held.name.startswith("Closure")
+            is_lambda = held.sort is Sort.RECORD and is_closure(held.declaration)
             for each in self.records.layout(held).members:
                 if each.type and each.type.is_data:
                     is_inner_name = each.name.startswith("__")  # as a library's are
-                    name = each.name if is_closure else member.name if is_inner_name else f"{member.name}_{each.name}"
+                    name = each.name if is_lambda else member.name if is_inner_name else f"{member.name}_{each.name}"
                     inner = replace(each, name=name, offset=member.offset + each.offset)
                     parts.members[each.key] = self._unpacked(parameter, inner, hash((home, each.key)))
+                    self.objects.note_member(parts, parts.members[each.key])
             return parts
         own = self.records.wrapper(held) if held.sort is Sort.ARRAY else held.bare
         variable = self.draft.variable(home, member.name, own)

@@ -72,6 +72,21 @@ class Records:
             self._layouts[record.record] = self._of_closure(record) if is_lambda else self._of_class(record)
         return self._layouts[record.record]
 
+    def closures_in(self, arguments: list[PlainType]) -> list[tuple[int, tuple[str, ...]]]:
+        """Where the extended lambdas are that they hold or point to, and what each captures."""
+        found, waiting, seen = [], list(arguments), set()
+        while waiting:
+            held = waiting.pop()
+            waiting += filter(None, [held.element])
+            if held.record and held.record not in seen:
+                seen.add(held.record)
+                waiting += (each.type for each in self.layout(held).members if each.type)
+                if is_closure(held.declaration) and not self._unit.source.clang_headers:
+                    captures, _ = extended_captures(self._unit.source, held.declaration)
+                    names = tuple("" if each.has_initialiser else each.name for each in captures)
+                    found.append((held.declaration.location.offset, names))
+        return found
+
     def wrapper(self, array: PlainType) -> PlainType:
         """A struct whose one member `at` is such an array."""
         if array.bare not in self._wrappers:
@@ -163,7 +178,7 @@ class Records:
                 continue
             if each.offset != (end if layout.may_hide_data else _aligned(end, each.type.alignment)):
                 lines.append(f"char unused_at{end}[{each.offset - end}];")
-            lines.append(f"{each.type.bare.declare(each.name)};")
+            lines.append(f"{each.type.changeable.declare(each.name)};")
             end, alignment = each.offset + self._size(each.type), max(alignment, each.type.alignment)
         if layout.size != (end if layout.may_hide_data else _aligned(max(end, 1), layout.alignment)):
             lines.append(f"char unused_at{end}[{layout.size - end}];")

@@ -35,8 +35,7 @@ class Statements(Declarations):
                 elif self.frame.ends_kernel or not has_return(statement):
                     self.fork(condition, [partial(self.run, each, is_last=ends_kernel) for each in branches], VOID)
                 else:
-                    arms = [partial(self.run, [*each, *waiting], is_last=False) for each in branches]
-                    return self.fork(condition, arms, self.frame.result)
+                    return self._fork_with_rest(condition, branches, list(waiting))
             elif kind == "RETURN_STMT":
                 return self._return(statement)
             elif kind in ("BREAK_STMT", "CONTINUE_STMT"):
@@ -48,6 +47,16 @@ class Statements(Declarations):
             else:
                 self._statement(statement, kind)
         return None
+
+    def _fork_with_rest(self, condition: Value, branches: list[list[Cursor]], rest: list[Cursor]) -> Thing:
+        """The rest follows each branch that may not return."""
+        meetings = self.meetings
+        result = self.fork(
+            condition, [partial(self.run, [*each, *rest], is_last=False) for each in branches], self.frame.result
+        )
+        if rest and self.meetings > meetings and not any(each and _always_returns(each[0]) for each in branches):
+            raise Unsupported("a barrier or warp operation after a return that only some threads can reach")
+        return result
 
     def _move_to(self, statement: Cursor) -> None:
         self.draft.step()
@@ -78,7 +87,9 @@ class Statements(Declarations):
             self._switch(statement)
         elif kind == "ASM_STMT":
             self._assembly(statement)
-        elif kind != "NULL_STMT":
+        elif (
+            kind_of((children(statement) or [statement])[-1] if kind == "UNEXPOSED_STMT" else statement) != "NULL_STMT"
+        ):
             raise Unsupported(f"a statement of the kind {kind}")
 
     def _return(self, statement: Cursor) -> Thing:
@@ -206,9 +217,15 @@ class Statements(Declarations):
 
         texts = [*self.draft.unordered([partial(operand, index) for index in range(len(parts))]), ";"]
         self.draft.note(MEMORY, is_write=True)
+        self.meetings += 1
         self.draft.add(
             "".join(" ".join(e.text for e in tokens) + text for tokens, text in zip(between, texts, strict=True))
         )
+
+
+def _always_returns(cursor: Cursor) -> bool:
+    is_block = kind_of(cursor) == "COMPOUND_STMT"
+    return kind_of(cursor) == "RETURN_STMT" or (is_block and any(map(_always_returns, children(cursor))))
 
 
 def _has_jump(cursor: Cursor) -> bool:

@@ -51,6 +51,12 @@ class PlainType:
         return replace(self, is_const=False, is_volatile=False) if self.is_const or self.is_volatile else self
 
     @property
+    def changeable(self) -> "PlainType":
+        if self.sort is Sort.ARRAY:
+            return replace(self, element=self.inner.changeable)
+        return replace(self, is_const=False)
+
+    @property
     def inner(self) -> "PlainType":
         if self.element is None:
             raise Unsupported(f"'{self.name}' as a pointer")

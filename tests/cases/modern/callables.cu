@@ -87,6 +87,11 @@ int main(int argc, char**) {
   SHOW(launch([bias, out, gain, in] __device__(long i) { out[i] = in[i] * gain - bias; }));
   SHOW(launch([=, product = gain * bias] __device__(auto i) { out[i] = in[i] + product; }));
   SHOW(launch([=] __device__(int i) { out[i] = inner(in[i]) * gain; }));
+  SHOW(launch([=] __device__(int i) { out[i] = [=] { return in[i] * gain - bias; }(); }));
+  SHOW(launch([=] __device__(int i) {
+    constexpr int kOne = 1, kOther = kShift;
+    out[i] = gain * in[i] + kOne * kOther - bias / kShift;
+  }));
   SHOW(each_in_strides<<<kBlocks, kThreads>>>(4 * kSize, [=] __device__(int i) {
     if (i < limit) return;
     out[i] = in[i];

@@ -1,4 +1,6 @@
 // What C++ does out of libclang's sight. Each kernel is respelt to the same meaning, or stays as it is written.
+#include <cuda_fp16.h>
+
 #include "shown.h"
 
 struct Same { __device__ int operator()(int value) const { return value; } };
@@ -113,13 +115,52 @@ KERNEL(an_argument_changes_later) {
   [&](int before) { for (int k = 0; k < 3; ++k) out[ID] += before * x++; }(x);
 }
 
+struct Four { int at[4]; };
+KERNEL(a_pointer_goes_on_to_neighbours) {
+  Four four{{GIVEN, 2, 3, 4}};
+  const int* const first = &four.at[0];
+  out[ID] = first[GIVEN & 3];
+}
+
+KERNEL(an_address_is_taken_once) {
+  int at = 2 * ID;
+  [&](auto&& place) { *place = GIVEN, *place += 2; }(&out[at++]);
+  out[at] = 5;
+}
+
+KERNEL(a_comma_waits_for_the_right_side) { int at = 2 * ID + Same{}(0); out[(at++, at)] = at; }
+
+KERNEL(a_constant_is_punned) {
+  const int bits = 0x3f800000;
+  out[ID] = GIVEN + reinterpret_cast<const float&>(bits);
+}
+
+template <auto kOffset>
+__device__ __noinline__ int half_past(int value) { return (value - kOffset) / 2; }
+KERNEL(a_templates_argument_has_a_type) { out[ID] = half_past<1u>(GIVEN); }
+
+struct Cursor {
+  const int* at;
+  int steps;
+  __device__ Cursor(const int* first) : at(first), steps() {}
+  __device__ Cursor operator++(int) { const Cursor before = *this; ++at, ++steps; return before; }
+};
+KERNEL(postfix_gives_the_value_before) {
+  Cursor cursor(in + ID);
+  __half one = GIVEN & 7;
+  const int first = *cursor++.at;
+  out[ID] = first + cursor.steps + int(one++);
+}
+
 int main() {
   fill();
   for (auto kernel : {constant_condition_converts, braces_bind_a_reference, a_list_copies, a_list_converts,
                       casts_to_references, an_increment_is_a_place, a_constant_has_effects, an_overload_is_kept,
                       a_target_has_effects, helpers_share_memory, a_base_copies_itself, a_base_is_sliced_off,
                       unnamed_bytes_are_copied, a_base_has_an_offset, a_loop_starts_a_loop, a_template_constructs,
-                      bases_have_an_order, an_argument_changes_later})
+                      bases_have_an_order, an_argument_changes_later, a_pointer_goes_on_to_neighbours,
+                      an_address_is_taken_once, a_comma_waits_for_the_right_side, a_constant_is_punned,
+                      a_templates_argument_has_a_type, postfix_gives_the_value_before})
     SHOW(kernel<<<kBlocks, kThreads>>>((const int*)device_in, (int*)device_out));
   return finish();
 }
