@@ -22,7 +22,7 @@ def closures_in(host_file: Path) -> tuple[Closure, ...]:
     text = host_file.read_text(encoding="latin-1")
     if "__nv_dl_tag" not in text:
         return ()
-    found, file, line = [], "", 0
+    found, file, line = list[Closure](), "", 0
     for each in text.split("\n"):
         if marker := _MARKER.match(each):
             file, line = marker[2] or file, int(marker[1])

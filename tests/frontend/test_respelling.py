@@ -128,7 +128,7 @@ def test_volatile_stays_in_members_and_through_references(tmp_path):
     (tmp_path / "k.cu").write_text("""
         struct Flag { volatile int is_set; __device__ int get() const { return is_set; } };
         struct Plain { int is_set; __device__ int get() const volatile { return is_set; } };
-        template <class T> __global__ void read(const T* flags, int* out) { out[threadIdx.x] = flags[threadIdx.x].get(); }
+        template <class T> __global__ void read(const T* in, int* out) { out[threadIdx.x] = in[threadIdx.x].get(); }
         void launch(const Flag* a, const Plain* b, int* out) { read<<<1, 64>>>(a, out), read<<<1, 64>>>(b, out); }
     """)
     run([WRAPPER, *FLAGS, "--keep", "-c", "k.cu"], cwd=tmp_path, force="block:2")

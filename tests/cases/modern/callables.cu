@@ -90,7 +90,7 @@ int main(int argc, char**) {
   SHOW(launch([=] __device__(int i) { out[i] = [=] { return in[i] * gain - bias; }(); }));
   SHOW(launch([=] __device__(int i) {
     constexpr int kOne = 1, kOther = kShift;
-    out[i] = gain * in[i] + kOne * kOther - bias / kShift;
+    out[i] = gain * in[i + kOne * kOther] - bias + in[i + 2 * kShift];
   }));
   SHOW(each_in_strides<<<kBlocks, kThreads>>>(4 * kSize, [=] __device__(int i) {
     if (i < limit) return;

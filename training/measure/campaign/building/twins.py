@@ -112,7 +112,7 @@ def _build(job: Compile, kernels: Mapping[str, Wanted], sm: int, scratch: Path) 
     if errors := _nvcc(command, "-ptx", for_nvcc, "-o", ptx):
         raise Ended(errors)
     # The original that is timed is the one beside its twins.
-    _, settled = settle(pipeline, [device_pass], [partial(ptx.read_text, encoding="latin-1")])
+    _, settled = settle(pipeline, [device_pass], [partial(ptx.read_text, encoding="latin-1")], closures=())
     dispatches = {name(entry): (entry, each) for name in (_bare, lasting_name) for entry, each in settled.items()}
     slicer = Slicer(ptx.read_text(encoding="latin-1"))
     absent = LeftOut("not-found", "the file's PTX no longer has it")
@@ -145,7 +145,7 @@ def _keep_only(device_pass: DevicePass, kernels: Mapping[str, Wanted]) -> None:
         if plan.kernel and plan.addition:
             _narrow(plan, plan.kernel, kernels)
     if additions := [plan.addition for plan in device_pass.plans if plan.addition]:
-        source = additions[0].kernel.source
+        source = additions[0].kernel.written.source
         text = with_insertions(source.head + source.text, splice(source, additions).insertions)
         device_pass.preprocessed.write_bytes(text.encode("latin-1"))
 
