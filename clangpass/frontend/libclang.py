@@ -88,7 +88,7 @@ class Unit:
     def _instantiations(self) -> dict[int, list[Cursor]]:
         found = defaultdict(list)
         for each in self._unit.cursor.get_children():
-            template = template_of(each) if kind_of(each) == "FUNCTION_DECL" else None
+            template = template_of(each) if kind_of(each) in ("FUNCTION_DECL", "CXX_METHOD") else None
             if template is not None and self.root.is_instantiation(each) and each.is_definition():
                 found[template.canonical.location.offset].append(each)
         return found

@@ -72,7 +72,7 @@ class Calls(KeptCalls):
             raise Unsupported("a virtual call")
         if kind_of(function) == "CONVERSION_FUNCTION" and is_closure(function.semantic_parent):
             self.objects.discard(owner() or NOTHING)
-            return Callee(_call_operator(function.semantic_parent))
+            return Callee(self._call_operator(function))
         is_toolkits = self.types.is_toolkits(function)
         if name == "operator=" and function.is_default_method():
             sides: list[Callable[[], Thing | None]] = [partial(self.expression, given[0]), owner]
@@ -88,6 +88,15 @@ class Calls(KeptCalls):
             return self._inline(cursor, function, owner, given)
         except Unsupported:
             self.draft.learn("kept", identity(function))
+
+    def _call_operator(self, conversion: Cursor) -> Cursor:
+        """The one to which a lambda's pointer leads."""
+        written = [each for each in children(conversion.semantic_parent) if each.spelling == "operator()"]
+        wanted = list(conversion.result_type.get_canonical().get_pointee().argument_types())
+        for each in (*written, *(one for each in written for one in self.unit.instantiations(each))):
+            if kind_of(each) == "CXX_METHOD" and list(each.type.get_canonical().argument_types()) == wanted:
+                return each
+        raise Unsupported("a lambda as a pointer")
 
     def _keep(self, function: Cursor) -> None:
         """Arguments lose their enumerations and their `const`, so they could pick another overload."""
@@ -209,10 +218,3 @@ def parameters_of(function: Cursor) -> list[Cursor]:
 
 def body_of(function: Cursor) -> Cursor | None:
     return next((each for each in children(function)[-1:] if kind_of(each) == "COMPOUND_STMT"), None)
-
-
-def _call_operator(closure: Cursor) -> Cursor:
-    found = [each for each in children(closure) if each.spelling == "operator()" and kind_of(each) == "CXX_METHOD"]
-    if not found:
-        raise Unsupported("a generic lambda as a pointer")
-    return found[0]

@@ -34,7 +34,7 @@ __global__ void lambdas_inside(const float* in, float* out, int n) {
   const auto before = [=, twice = 2 * n] { return sum + twice; };
   add(0);
   add(n);
-  out[i] = applied(halved, sum) + before();
+  out[i] = applied(halved, sum) + applied([](auto each) { return -each; }, before());
 }
 
 struct Clamp {
