@@ -12,7 +12,7 @@ from predictor.query import LAUNCH_WIDTH, SHAPE_WIDTH
 from predictor.vocabulary import TOKENS, VOCABULARY_VERSION
 
 FORMAT_VERSION = 4
-LAUNCH_WIDTHS = {2: SHAPE_WIDTH, 3: LAUNCH_WIDTH - 6, FORMAT_VERSION: LAUNCH_WIDTH}
+LAUNCH_WIDTHS = {2: SHAPE_WIDTH, FORMAT_VERSION: LAUNCH_WIDTH}
 """A model of format 2 is not told a launch's effort. So is one that learns from a corpus, which does not record it."""
 Labels = Literal["estimated", "measured"]
 

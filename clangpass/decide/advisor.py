@@ -185,5 +185,5 @@ def _admitted(
     gpus: tuple[Gpu, ...], blocks: tuple[tuple[int, int], ...], variant: Variant, twin: Conditions
 ) -> NDArray[np.bool_]:
     found = [admits(gpu, block, variant, twin) for gpu in gpus for block in blocks]
-    has_work = [variant.remaps or each >= FEWEST_WAVES_TO_MERGE for each in WAVES]
+    has_work = [variant.copies == 1 or each >= FEWEST_WAVES_TO_MERGE for each in WAVES]
     return np.asarray(np.reshape(found, (len(gpus), len(blocks), 1, 1, 1)) & has_work)

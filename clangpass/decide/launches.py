@@ -46,7 +46,9 @@ WAVES = {
     384: 3,
 }
 FEWEST_WAVES_TO_MERGE = 0.25
-"""Below it SMs stand idle, and only a twin that remaps can give them work."""
+"""Below it SMs stand idle, and only a twin that remaps, and merges nothing, can give them work."""
+_WEIGHT_OF_FEW_LONG_THREADS = 4
+"""Such launches take time only where their threads loop, and then they are common: one thread for each row."""
 TURNS: dict[int, float] = {1: 0.3, 4: 1, 16: 1, 64: 2, 512: 3}
 FILLS = {0.2: 1, 4: 1.01}
 """Of two levels that are as likely, the one with the hundredth more is shown as typical."""
@@ -113,7 +115,9 @@ class Launches:
         """With the axes of a Cell."""
         by_turns = _GRID_STRIDE_WEIGHTS if self.workload.has_grid_stride else tuple(TURNS.values())
         by_turns = by_turns if self.workload.turns.parameters else (1,)
-        axes = self.blocks.values(), by_turns, FILLS.values() if self.workload.bytes.parameters else [1], WAVES.values()
+        of_few = _WEIGHT_OF_FEW_LONG_THREADS if self.workload.turns != Formula.of(1) else 1
+        by_waves = [weight * (of_few if waves < FEWEST_WAVES_TO_MERGE else 1) for waves, weight in WAVES.items()]
+        axes = self.blocks.values(), by_turns, FILLS.values() if self.workload.bytes.parameters else [1], by_waves
         weights = functools.reduce(np.multiply.outer, (np.array(list(each), np.float64) for each in axes))
         return np.asarray(weights / weights.sum())
 

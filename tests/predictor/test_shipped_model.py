@@ -14,7 +14,7 @@ from clangpass.frontend.source import Source
 from ir_features.cubin import kernel_resources
 from ir_features.ptx import parse_module
 from ir_features.static import FEATURE_NAMES, kernel_features
-from predictor.candidates import factors_of
+from predictor.candidates import factors_of, remaps
 from predictor.gpus import COMMON, gpu_for, resident_blocks
 from predictor.model import DEFAULT_MODEL, Model, Query
 from predictor.query import Effort
@@ -50,7 +50,7 @@ def workloads(tmp_path_factory):
 def best(request, features, workloads):
     model = Model.load()
 
-    def best_speedup(name, elements, sm=90, threads=256, most_copies=16, argument=512):
+    def best_speedup(name, elements, sm=90, threads=256, most_copies=16, argument=512, may_remap=True):
         """Every argument that decides its turns or bytes has that value."""
         gpu = gpu_for(sm)
         waves = elements / threads / gpu.sm_count / resident_blocks(gpu, threads)
@@ -58,7 +58,8 @@ def best(request, features, workloads):
         workload, operands = workloads[name], [elements / threads, 1, 1, threads, 1, 1, *[argument] * 8]
         effort = Effort(workload.turns.at(operands), workload.bytes.at(operands) / gpu.l2_mib / 2**20, workload.traits)
         (scores,) = predict(model, SOURCES[name], [Query(gpu, (threads, 1), waves, known, effort)])
-        return max(score for candidate, score in scores.items() if factors_of(candidate).copies <= most_copies)
+        allowed = (each for each in scores if factors_of(each).copies <= most_copies and (may_remap or not remaps(each)))
+        return max(scores[each] for each in allowed)
 
     return best_speedup
 
@@ -80,8 +81,12 @@ def test_large_streaming_launches_gain(best, name, elements):
 
 
 @pytest.mark.parametrize("name", SOURCES)
-def test_tiny_launches_do_not(best, name):
-    assert max(best(name, 1000, gpu.sm) for gpu in COMMON) < 1.05
+def test_tiny_launches_gain_nothing_by_merging(best, name):
+    assert max(best(name, 1000, gpu.sm, may_remap=False) for gpu in COMMON) < 1.05
+
+
+def test_a_tiny_launch_gains_by_spreading_only_if_its_threads_take_long(best):
+    assert best("saxpy", 1000) < 1.05 < best("logistic_map", 4000, threads=1024, most_copies=1)
 
 
 @pytest.mark.parametrize("name", ["orbit", "total"])

@@ -67,7 +67,7 @@ def test_analyze_follows_a_compilation_database_and_writes_nothing(tmp_path):
     (kernel,) = json.loads(run([CLANGPASS, "analyze", "--json", tmp_path / "compile_commands.json"]).stdout)["kernels"]
     assert (kernel["name"], kernel["file"], kernel["line"]) == ("fill", str(tmp_path / "a.cpp"), 1)
     assert (kernel["legal"], kernel["source"], kernel["labels"]) == (["thread", "block"], "model", "estimated")
-    assert len(kernel["scores"]) == 24
+    assert len(kernel["scores"]) == 28
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.cpp", "compile_commands.json"]
 
 
