@@ -22,8 +22,8 @@ int main() {
   return finish();
 }
 """
-# A twin's lambda holds the indices.
-SEES_ITS_LAMBDA = "auto f = [] { return threadIdx.x; }; p[i] = q[i] + sizeof(f) + (f() > 64);"
+# A twin's lambda holds the indices, where a `goto` keeps the kernel from being respelt.
+SEES_ITS_LAMBDA = "goto on; on: auto f = [] { return threadIdx.x; }; p[i] = q[i] + sizeof(f) + (f() > 64);"
 
 
 def compile_with(folder, body, before="", *flags, **variables):

@@ -22,7 +22,7 @@ def twins_run(name, folder, variants):
     run(command, force=";".join(variants))
     orders = header(name, "order") or ["forward", "reverse"]
     runs = (emulate(folder / "program", order=each, pick=n, log=1) for n in range(len(variants)) for each in orders)
-    return {pair for done in runs for pair in re.findall(r"(\w+)<<<.*>>> ran (\S+): forced", done.stderr)}
+    return {pair for done in runs for pair in re.findall(r"(\w+)(?:<.*>)?<<<.*>>> ran (\S+): forced", done.stderr)}
 
 
 @pytest.mark.parametrize("name", EMULATED)

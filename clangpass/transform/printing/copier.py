@@ -71,7 +71,9 @@ class Copier:
             yield f"const ::clangpass::Indices {self._handed_on}_{copy}{{{', '.join(self._indices.all_of(copy))}}};"
         for each in self._kernel.function.parameters if not self._plan.facts.caller else ():
             for copy in self._copies if each in self.stems else ():
-                yield f"decltype({each.name}) {self.stems[each]}_{copy} = {each.name};"
+                # A respelt kernel's arrays are references into its arguments.
+                kind = "auto" if self._kernel.respelling else f"decltype({each.name})"
+                yield f"{kind} {self.stems[each]}_{copy} = {each.name};"
         yield from self._own_declarations
 
     def lines(self, written: Written) -> list[Line]:

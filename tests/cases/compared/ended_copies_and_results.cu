@@ -72,7 +72,7 @@ int main() {
   COMPARE(converting_reference);  // refused: thread=divergent-barrier block=divergent-barrier
   COMPARE(sign_of_hash);  // refused: thread=warp-operation block=warp-operation
   COMPARE(unused_and_void_results);
-  COMPARE(lambda_argument);  // refused: thread=barrier
+  COMPARE(lambda_argument);
   COMPARE(constants_and_captures_after_return);
   return finish();
 }

@@ -180,8 +180,8 @@ int main() {
   COMPARE(nested_helpers);
   COMPARE(only_calls_helper);
   COMPARE(shared_seen_by_destructor);  // refused: thread=index-outside-body
-  COMPARE(barrier_in_member);    // refused: thread=barrier
-  COMPARE(helper_after_return);  // refused: thread=divergent-barrier block=divergent-barrier
+  COMPARE(barrier_in_member);
+  COMPARE(helper_after_return);
   COMPARE(specialised_helper);   // refused: thread=index-outside-body
   return finish();
 }

@@ -97,7 +97,7 @@ int main() {
   COMPARE(activemask_in_loop);  // refused: thread=warp-operation block=warp-operation
   COMPARE(temporary_in_argument);  // refused: thread=barrier
   COMPARE(temporary_in_vote);  // refused: thread=barrier
-  COMPARE(copy_capture_of_reference);  // refused: thread=divergent-barrier block=divergent-barrier
+  COMPARE(copy_capture_of_reference);
   COMPARE(conversion_in_template<unsigned>);  // refused: thread=divergent-barrier block=divergent-barrier
   COMPARE(conversion_in_list);  // refused: thread=divergent-barrier block=divergent-barrier
   COMPARE(converting_element);  // refused: thread=divergent-barrier block=divergent-barrier

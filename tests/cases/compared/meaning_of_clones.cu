@@ -97,10 +97,10 @@ int main() {
   COMPARE(default_picks_overload);  // refused: thread=index-outside-body
   COMPARE(default_changes_deduction);  // refused: thread=index-outside-body
   COMPARE(default_captures_local);  // refused: thread=index-outside-body
-  COMPARE(specialised_member);  // refused: thread=index-outside-body
-  COMPARE(private_field);  // refused: thread=index-outside-body
+  COMPARE(specialised_member);
+  COMPARE(private_field);
   COMPARE(defaulted_constructor);  // refused: thread=index-outside-body
-  COMPARE(constant_lambda);  // refused: thread=index-outside-body
-  COMPARE(specialised_static);  // refused: block=index-outside-body
+  COMPARE(constant_lambda);
+  COMPARE(specialised_static);
   return finish();
 }

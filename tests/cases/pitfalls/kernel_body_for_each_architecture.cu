@@ -5,6 +5,8 @@
 
 struct Step {
   __device__ int operator()(int i) const {
+    goto on;  // so it is not respelt
+  on:
 #if __CUDA_ARCH__ == 900
     return blockIdx.x * blockDim.x + threadIdx.x - i + 1;
 #else
