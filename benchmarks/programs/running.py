@@ -59,7 +59,7 @@ def run_sampled(command: Sequence[str], sm: int, seconds: float, memory_bytes: i
         reasons, last_words = defaultdict(list), ""
         for line in output:
             if logged := _LOG_LINE.search(line):
-                reasons[logged[1]].append(logged[3])
+                reasons[logged[1].partition("<")[0]].append(logged[3])  # for all instantiations together
             elif line.strip():
                 last_words = line.strip()[:200]
     run.reasons = {name: list(dict.fromkeys(each)) for name, each in reasons.items()}
