@@ -61,11 +61,18 @@ template <> struct Word<4> { typedef unsigned type; };
 template <> struct Word<8> { typedef uint2 type; };
 template <> struct Word<16> { typedef uint4 type; };
 
+// A hinted access is assembly, and nvcc would move each of its words into a register of the element's type.
+template <class T, unsigned Bytes> struct WordFor : Word<Bytes> {};
+template <> struct WordFor<float, 8> { typedef float2 type; };
+template <> struct WordFor<float, 16> { typedef float4 type; };
+template <> struct WordFor<double, 16> { typedef double2 type; };
+template <class T, unsigned Bytes> struct WordFor<const T, Bytes> : WordFor<T, Bytes> {};
+
 // nvcc takes a run of structs apart, field by field, unless it moves as plain words.
 template <class T, unsigned N>
 struct Words {
   static const bool are_needed = __is_class(T) && sizeof(T) > 2;
-  typedef typename Word<alignof(Run<T, N>)>::type Type;
+  typedef typename WordFor<T, alignof(Run<T, N>)>::type Type;
   static const unsigned count = sizeof(Run<T, N>) / sizeof(Type);
   Type at[count];
 

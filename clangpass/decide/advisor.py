@@ -102,7 +102,12 @@ class Advisor:
         narrow = replace(expected, has_wide_accesses=False)
         gains = self._gains(scores, {each: expected if each.thread[0] > 1 else narrow for each in candidates})
         savings = -np.expm1(-gains[1:].reshape(len(candidates), -1))
-        return tuple(candidates[each] for each in _best_together(savings, scores.weights(of_gpus).ravel()))
+        weights = scores.weights(of_gpus)
+        chosen = [candidates[each] for each in _best_together(savings, weights.ravel())]
+        # No other twin can serve a launch that leaves SMs idle, and this one compiles quickly.
+        when_idle = savings @ (weights * [each < FEWEST_WAVES_TO_MERGE for each in WAVES]).ravel()
+        spreading = [each for each, saving in zip(candidates, when_idle, strict=True) if saving >= _WORTH_A_TWIN]
+        return tuple(dict.fromkeys([*chosen, *spreading]))[:MAX_TWINS]
 
     def shortlist(
         self,

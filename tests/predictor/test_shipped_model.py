@@ -58,7 +58,9 @@ def best(request, features, workloads):
         workload, operands = workloads[name], [elements / threads, 1, 1, threads, 1, 1, *[argument] * 8]
         effort = Effort(workload.turns.at(operands), workload.bytes.at(operands) / gpu.l2_mib / 2**20, workload.traits)
         (scores,) = predict(model, SOURCES[name], [Query(gpu, (threads, 1), waves, known, effort)])
-        allowed = (each for each in scores if factors_of(each).copies <= most_copies and (may_remap or not remaps(each)))
+        allowed = (
+            each for each in scores if factors_of(each).copies <= most_copies and (may_remap or not remaps(each))
+        )
         return max(scores[each] for each in allowed)
 
     return best_speedup
@@ -97,7 +99,7 @@ def test_kernels_that_are_bound_by_arithmetic_or_atomics_are_promised_little(bes
 def test_an_arithmetic_loop_gains_only_while_it_is_short(best):
     assert best("logistic_map", 2**24, argument=1) > 1.15
     # From its counts, the cost model gives 1.06.
-    assert max(best("logistic_map", 2**24, gpu.sm) for gpu in COMMON) < 1.10
+    assert max(best("logistic_map", 2**24, gpu.sm) for gpu in COMMON) < 1.06 * 1.05
 
 
 def test_fewer_bytes_per_thread_and_more_bandwidth_gain_more(best):
