@@ -85,6 +85,7 @@ def _plain_kernels(unit: Unit, modern: dict[Kernel, Cursor], standard: str) -> l
         if isinstance(kernel := _read(program, cursor, set()), Kernel):
             kernel.respelling, kernel.namespaces_to_open = each.respelling, kernel.namespaces
             kernel.digest, kernel.digest_of_arguments = written.digest, written.digest_of_arguments
+            kernel.parameter_layouts = each.respelling.layouts
             kernel.ordinal = instance_number(each.respelling.signature) - 1
             found.append(kernel)
             written.respelt.append(each.respelling)

@@ -430,8 +430,8 @@ class Respelling:
     """The statements that declare the plain kernel's parameters from those."""
     arguments: tuple[Argument, ...]
     """For each of the plain kernel's parameters."""
-    sizes: tuple[int, ...]
-    """Of the original's parameters."""
+    layouts: tuple[tuple[int, int], ...]
+    """The sizes and alignments of the original's parameters."""
     closures: tuple[tuple[Position, tuple[str, ...]], ...]
     """The extended lambdas among those, and the captures that they are taken to have."""
     has_restrict: bool

@@ -86,7 +86,8 @@ class Image:
         alike = {
             each for each in signatures if without_lambda_numbers(each) == without_lambda_numbers(respelling.signature)
         }
-        return alike == respelling.namesakes and tuple(each.size for each in entry.parameters) == respelling.sizes
+        sizes = [size for size, _ in respelling.layouts]
+        return alike == respelling.namesakes and [each.size for each in entry.parameters] == sizes
 
     def _entries(self, kernel: Kernel) -> list[Function]:
         named = self._by_name[kernel.name]

@@ -47,8 +47,14 @@ def test_a_template_loses_only_the_twins_that_would_cross_one(nvcc, is_old, tmp_
     text = f"""
 template <class T> __global__ void some(int* __restrict__ p, const T given) BODY
 template <class T, class... Rest> __global__ void none(int* p, T given, Rest...) BODY
-void launch(int* p) {{ {launches} none<<<1, 1>>>(p, Bytes<4072>(), 'a'); }}
+template <class T> __global__ void unused(int* p, T, char) {{ p[blockIdx.x] = 1; }}
+void launch(int* p) {{
+  {launches}
+  none<<<1, 1>>>(p, Bytes<4072>(), 'a');
+  unused<<<1, 1>>>(p, Bytes<4072>(), 'a');
+}}
 """
     log, twins = compile_ptx(tmp_path, nvcc, text)
-    assert verdicts(log) == {"some": "block:4", "none": "large-parameters"}
+    crossing = [*(f"some<Bytes<{size}>>" for size in sizes[1:]), "none<Bytes<4072>, ...>", "unused<Bytes<4072>>"]
+    assert verdicts(log) == {"some<Bytes<4072>>": "block:4", **dict.fromkeys(crossing, "large-parameters")}
     assert ["Li4072E" in each for each in twins] == [True]

@@ -118,7 +118,7 @@ def _respelling(source: Source, instance: Instance, kernel: PlainKernel) -> Resp
         packed=kernel.packed,
         unpacking=kernel.unpacking,
         arguments=kernel.arguments,
-        sizes=kernel.sizes,
+        layouts=kernel.layouts,
         closures=tuple((source.position(offset), names) for offset, names in kernel.closures),
         has_restrict=kernel.has_restrict,
     )

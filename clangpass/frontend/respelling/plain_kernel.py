@@ -31,7 +31,7 @@ class PlainKernel:
     """A twin's parameters, which are laid out as the original's."""
     unpacking: list[str]
     arguments: tuple[Argument, ...]
-    sizes: tuple[int, ...]
+    layouts: tuple[tuple[int, int], ...]
     base_offsets: BaseOffsets
     premises: list[str]
     closures: list[tuple[int, tuple[str, ...]]]
@@ -98,8 +98,8 @@ class _Attempt(Statements):
             body,
             packed,
             unpacking,
-            tuple(Argument(each.parameter, each.member.offset, self._size(each.member)) for each in leaves),
-            tuple(self._size(Member(0, "", each, 0)) for each in declared),
+            tuple(Argument(each.parameter, each.member.offset, self._extent(each.member.type)[0]) for each in leaves),
+            tuple(map(self._extent, declared)),
             dict(self.records.assumed),
             sorted(self.records.premises),
             self.records.closures_in(declared),
@@ -114,10 +114,11 @@ class _Attempt(Statements):
         held = self.types.of(argument)
         return held.sort is Sort.RECORD or (held.sort is Sort.TOOLKIT and not re.search("half|bfloat", held.name))
 
-    def _size(self, member: Member) -> int:
-        held = member.type
+    def _extent(self, held: PlainType | None) -> tuple[int, int]:
+        """Its size and alignment."""
         assert held
-        return self.records.layout(held).size if held.sort is Sort.RECORD else held.size
+        own = self.records.layout(held) if held.sort is Sort.RECORD else held
+        return own.size, own.alignment
 
     def _unpacked(self, parameter: int, member: Member, home: int) -> Thing:
         held = member.type
