@@ -62,7 +62,9 @@ def kernel_reports(run: Run, candidates: Run | None, gpu: Gpu) -> list[KernelRep
         own, ran = times(False, kind, grid), variant_in(record["ran"]) or ORIGINAL
         options = dict(own)
         if candidates and other_grid == grid and name_in_source(candidates.kinds[other_kind]["kernel"]) == name:
-            if not any(map(_FORBIDS_TWINS.search, (*report.reasons, *candidates.reasons.get(name, ())))):
+            if any(map(_FORBIDS_TWINS.search, (*report.reasons, *candidates.reasons.get(name, ())))):
+                options = {each: ns for each, ns in own.items() if each in (ORIGINAL, ran)}
+            else:
                 theirs = times(True, other_kind, grid)
                 options = {each: ns * own[ORIGINAL] / theirs[ORIGINAL] for each, ns in theirs.items()} | own
         elif candidates:

@@ -57,4 +57,4 @@ void launch(int* p) {{
     log, twins = compile_ptx(tmp_path, nvcc, text)
     crossing = [*(f"some<Bytes<{size}>>" for size in sizes[1:]), "none<Bytes<4072>, ...>", "unused<Bytes<4072>>"]
     assert verdicts(log) == {"some<Bytes<4072>>": "block:4", **dict.fromkeys(crossing, "large-parameters")}
-    assert ["Li4072E" in each for each in twins] == [True]
+    assert ["some_clangpass_" in each for each in twins] == [True]

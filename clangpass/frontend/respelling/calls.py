@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 from clangpass.frontend.libclang import Cursor, initializer_of, is_invalid, kind_of, span, template_of
 from clangpass.frontend.origins import functions_by_name
@@ -93,7 +94,7 @@ class Calls(KeptCalls):
         """The one to which a lambda's pointer leads."""
         written = [each for each in children(conversion.semantic_parent) if each.spelling == "operator()"]
         wanted = list(conversion.result_type.get_canonical().get_pointee().argument_types())
-        for each in (*written, *(one for each in written for one in self.unit.instantiations(each))):
+        for each in (*written, *chain.from_iterable(map(self.unit.instantiations, written))):
             if kind_of(each) == "CXX_METHOD" and list(each.type.get_canonical().argument_types()) == wanted:
                 return each
         raise Unsupported("a lambda as a pointer")
