@@ -37,6 +37,14 @@ def test_cases(name, tmp_path):
     assert name not in ALWAYS or ran == {"thread4", "block4"}
 
 
+@pytest.mark.parametrize("name", ["callables", "meanings"])
+def test_modern_spellings(name, tmp_path):
+    build(tmp_path, "-w", CASES / "modern" / f"{name}.cu", force="thread:4")
+    original, twin = emulate(tmp_path / "a.out", disable=1), emulate(tmp_path / "a.out")
+    assert twin.stdout == original.stdout
+    assert variants_run(twin).count("thread4") >= len(twin.launches) - (name == "meanings") * 4
+
+
 def test_the_model_decides_and_the_hook_keeps_small_launches(tmp_path):
     example = CASES.parents[1] / "examples" / "denoise"
     found = verdicts(build(tmp_path, "-x", "cuda", *sorted(example.glob("*.cu")), "-x", "none", log=1).stderr)

@@ -133,9 +133,9 @@ def test_a_captured_node_is_the_users_own_to_find_and_edit(tmp_path):
     assert variants_run(emulate(program)) == ["thread2_block4", None, None]
 
 
-def test_an_extended_lambda_gets_a_twin_unless_it_reads_the_merged_index(tmp_path):
+def test_an_extended_lambda_gets_a_twin_even_if_it_reads_the_merged_index(tmp_path):
     program = build(tmp_path, KERNELS + EXTENDED_LAMBDA, "--extended-lambda", force="block:4")
-    assert variants_run(emulate(program)) == ["block4", None]
+    assert variants_run(emulate(program)) == ["block4", "block4"]
 
 
 @pytest.mark.parametrize("wrapped", ["kernel", "launcher"])

@@ -73,7 +73,9 @@ def test_training_goes_on_from_the_answers_that_a_model_gives_without_the_effort
     before, after = (
         each.estimate(tokenize(SOURCES[0]), queries) for each in (model, Model.load(tmp_path / "model.onnx"))
     )
-    np.testing.assert_allclose(after, before, atol=1e-4)
+    scored = len(model.metadata.candidates)
+    np.testing.assert_allclose(np.array(after)[..., :scored], np.array(before)[..., :scored], atol=1e-4)
+    assert (after.speedups[..., scored:] < 1).all()
 
 
 def test_training_may_drop_the_padding(network):
