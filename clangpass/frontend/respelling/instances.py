@@ -12,6 +12,7 @@ from clangpass.frontend.respelling.records import BaseOffsets
 from clangpass.frontend.source import Source
 from clangpass.frontend.tree import Kernel, Respelling
 from clangpass.records.variant import NAME_MARK, PLAIN_MARK
+from clangpass.support.switches import is_set
 from ir_features.symbols import instance_number, lasting_name, without_lambda_numbers
 
 MAX_INSTANCES = 500
@@ -86,6 +87,10 @@ def _written(unit: Unit, instances: Sequence[Instance], offsets: BaseOffsets) ->
             yield each, plain_kernel(unit, each.function, offsets)
         except (Unsupported, RecursionError) as error:
             each.written.not_respelt[each.signature] = str(error)
+        except Exception as error:  # it must not cost the file's other kernels their twins
+            if is_set("CLANGPASS_STRICT"):
+                raise
+            each.written.not_respelt[each.signature] = f"a fault in clangpass: {error!r}"
 
 
 def _text(source: Source, instance: Instance, kernel: PlainKernel) -> str:
