@@ -10,7 +10,7 @@ from ir_features.ptx.operands import call_tree
 
 _INCIDENTAL = re.compile(
     r"(?<=\$L__BB)\d+|(?<=\$L__tmp)\d+|(?<=\$L__func_begin)\d+|(?<=\$L__func_end)\d+|(?<=__local_depot)\d+"
-    r"|(?<=\$str)\$\d+|(?<=prototype_)\d+|//.*|\.loc\s.*|\.shared \.align.*"
+    r"|(?<=\w)\$\d+|(?<=prototype_)\d+|//.*|\.loc\s.*|\.shared \.align.*"
 )
 """What is numbered through the file; and a helper's shared variable is declared in the kernel only if it has one."""
 _MAY_FUSE = re.compile(r"\b(fma|mul|div|rcp)\.[\w.]*f(16|32|64)")
