@@ -137,3 +137,12 @@ def test_volatile_stays_in_members_and_through_references(tmp_path):
     ]
     loads = [[e for e in twin.instructions if e.opcode == "ld" and "param" not in e.modifiers] for twin in twins]
     assert [{"volatile" in each.modifiers for each in own} for own in loads] == [{True}, {True}]
+
+
+def test_verify_and_the_report_find_each_lambdas_own_twins_and_line(two_lambdas):
+    flags = ["--", *FLAGS, *OPTIONS]
+    verified = run([CLANGPASS, "verify", "k.cu", *flags], cwd=two_lambdas, check=False).stdout
+    assert re.search(r"k.cu:3: kernel 'each<scale.*#1}>' verified: .*thread:4 in", verified)
+    run([CLANGPASS, "report", "k.cu", "-o", "page.html", *flags], cwd=two_lambdas)
+    page = (two_lambdas / "page.html").read_text()
+    assert ["k.cu:3" in page, "k.cu:4" in page, "2 kernels, 1 with twins" in page] == [True] * 3
