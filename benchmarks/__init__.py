@@ -1,1 +1,1 @@
-"""The benchmark: ordinary kernels against their coarsened variants. See docs/benchmarks.md."""
+"""The benchmark: ordinary kernels against their coarsened variants. See docs/development/benchmarks.md."""

@@ -45,7 +45,7 @@ def _row(name: str, cells: list[str], output: str) -> str:
 
 
 def _summary(kernels: list[Record]) -> list[str]:
-    """In Markdown, as docs/benchmarks.md shows it."""
+    """In Markdown, as docs/development/benchmarks.md shows it."""
     rows = [["Kernel", "Variant", *map(str.capitalize, _HEADINGS)]]
     for kernel in kernels:
         original, pick = _counts_of(kernel, "original"), _pick(kernel)

@@ -1,7 +1,7 @@
 """The GPUs that a build can decide for, without having one.
 
 Sizes, clocks and bandwidths are the vendor's nominal figures. Latencies and block dispatch rates are published for
-A100, Ada and Hopper only; the other cards' are assumed (docs/cost-model.md).
+A100, Ada and Hopper only; the other cards' are assumed (docs/training/cost-model.md).
 """
 
 from dataclasses import dataclass

@@ -21,7 +21,7 @@ TRAITS = (
     *("shared_accesses", "shared_left_x", "shared_left_y", "generic", "unknown_loops", "grid_stride"),
     *("may_remap", "sectors_left_turned", "ignores_threads", "stepping_loads", "atomics", "uniform_atomics"),
 )
-"""What the source shows of a kernel's accesses. docs/model.md defines them."""
+"""What the source shows of a kernel's accesses. docs/training/model.md defines them."""
 SHAPE_WIDTH = 18
 """The first of a launch's numbers, which tell its shape and the GPU. A model of format 2 reads no others."""
 LAUNCH_WIDTH = SHAPE_WIDTH + 4 + len(TRAITS)

@@ -1,4 +1,7 @@
-"""Names the pattern in a launch's traffic between SMs and memory partitions. docs/traffic.md defines the patterns."""
+"""Names the pattern in a launch's traffic between SMs and memory partitions.
+
+docs/studies/traffic.md defines the patterns.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path

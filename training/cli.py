@@ -76,7 +76,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar="FILE",
         help="results of `measure`, to import and use alone (default: the corpus's times, and the clone's)",
     )
-    arch = _option("--arch", str, Metadata.architecture, "one of the seven architectures in docs/thesis.md")
+    arch = _option("--arch", str, Metadata.architecture, "one of the seven architectures in docs/studies/thesis.md")
     few_epochs = _option("--epochs", positive, _FINE_TUNING_EPOCHS, "passes over the times")
     start = argparse.ArgumentParser(add_help=False)
     start.add_argument(

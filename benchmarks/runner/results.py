@@ -1,4 +1,7 @@
-"""What was observed of each variant, and when that amounts to a speedup. docs/benchmarks.md describes the records."""
+"""What was observed of each variant, and when that amounts to a speedup.
+
+docs/development/benchmarks.md describes the records.
+"""
 
 from dataclasses import dataclass, field
 from statistics import median

@@ -23,7 +23,7 @@ from predictor.tokens import tokenize
 
 MARGIN_MEASURED = 1.05
 MARGIN_ESTIMATED = 1.05
-"""From the cost model's test against published times (docs/cost-model.md)."""
+"""From the cost model's test against published times (docs/training/cost-model.md)."""
 MAX_TWINS = 4
 TWINS_TO_TUNE = 4
 _WORTH_A_TWIN = 0.002

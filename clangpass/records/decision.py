@@ -60,6 +60,8 @@ class Decision:
     warning: str | None = None
     obstacle: Refusal | None = None
     """What kept a wanted twin from running."""
+    further: list[Refusal] = field(default_factory=list)
+    """What would stand in the way next, if the obstacle were removed."""
     dropped: dict[Variant, Refusal] = field(default_factory=dict)
     """The twins that did not pass the check."""
     unchecked: dict[Variant, Refusal] = field(default_factory=dict)
@@ -124,6 +126,11 @@ class Decision:
     @property
     def subject(self) -> str:
         return f"{self.file}:{self.line}: kernel '{self.title}'"
+
+    @property
+    def obstacles(self) -> list[Refusal]:
+        """All that stands in the way of a twin. Empty where the reason is a lack of gain."""
+        return list(dict.fromkeys([self.obstacle, *self.further])) if self.obstacle else []
 
     @property
     def cause(self) -> str:

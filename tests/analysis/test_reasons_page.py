@@ -7,7 +7,7 @@ from clangpass.tools.report.remedies import REMEDIES
 from tests.constant_model import export_constant
 from tests.support import ROOT, analyze
 
-PAGE = (ROOT / "docs" / "reasons.md").read_text()
+PAGE = (ROOT / "docs/reference/reasons.md").read_text()
 ROWS = dict(re.findall(r"^\| `([a-z-]+)` \| .*? \| (.*?) \| ", PAGE, re.MULTILINE))
 
 

@@ -1,4 +1,4 @@
-"""The recipes of docs/builds.md for Meson and PyTorch, as they stand there."""
+"""The recipes of docs/guide/builds.md for Meson and PyTorch, as they stand there."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from ir_features.emulator.toolkit import find_toolkit
 from tests.driver.programs import KERNEL, verdicts, write, write_program
 from tests.support import CLANGPASS, ROOT, emulate, run, variants_run
 
-PAGE = (ROOT / "docs" / "builds.md").read_text()
+PAGE = (ROOT / "docs/guide/builds.md").read_text()
 PATH = f"{os.path.dirname(CLANGPASS)}{os.pathsep}{os.environ['PATH']}"
 SETUP = """
 import sys

@@ -1,4 +1,4 @@
-"""Compares the twins of random kernels with their originals. See docs/fuzzer.md."""
+"""Compares the twins of random kernels with their originals. See docs/development/fuzzer.md."""
 
 import argparse
 import json

@@ -13,7 +13,7 @@ from tests.constant_model import export_constant
 from tests.driver.programs import EMPTY_PROFILE, KERNEL, compiled, write
 from tests.support import ROOT, WRAPPER, analyze, run
 
-EXAMPLE = re.search(r"```toml\n(.*?)```", (ROOT / "docs" / "configuration.md").read_text(), re.DOTALL)[1]
+EXAMPLE = re.search(r"```toml\n(.*?)```", (ROOT / "docs/reference/configuration.md").read_text(), re.DOTALL)[1]
 
 
 def config_of(folder, text, name="clangpass.toml"):

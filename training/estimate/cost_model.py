@@ -1,4 +1,6 @@
-"""Estimates how long a launch takes, from its own counts and a GPU's figures. docs/cost-model.md explains each term.
+"""Estimates how long a launch takes, from its own counts and a GPU's figures.
+
+docs/training/cost-model.md explains each term.
 
     time = launch + max(starting blocks, blend(blend(latency, memory), busiest SM))
 

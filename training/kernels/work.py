@@ -35,7 +35,7 @@ class Work(NamedTuple):
 
     @classmethod
     def from_launch(cls, launch: Mapping[str, Any], logical_threads: int, accumulator_sectors: float) -> "Work":
-        """`launch` is a record of docs/emulator.md."""
+        """`launch` is a record of docs/reference/emulator.md."""
         typed = launch["typed"]
         others = ("global_stores", "local_loads", "local_stores")
         totals = cls(
@@ -77,7 +77,7 @@ class Counts(NamedTuple):
 
     @classmethod
     def of(cls, launch: Mapping[str, Any], footprint: "Footprint") -> "Counts":
-        """For each physical thread of a record of docs/emulator.md."""
+        """For each physical thread of a record of docs/reference/emulator.md."""
         accumulators = max(footprint.written_bytes / SECTOR_BYTES, 1)
         return cls(Work.from_launch(launch, launch["threads"], accumulators), launch["registers"])
 

@@ -1,1 +1,1 @@
-"""The corpus: one SQLite file of kernels, their launches and their times. docs/corpus.md describes it."""
+"""The corpus: one SQLite file of kernels, their launches and their times. docs/training/corpus.md describes it."""

@@ -1,4 +1,4 @@
--- docs/corpus.md explains each column. A change needs a new FORMAT_VERSION in clangpass/tools/corpus/marks.py.
+-- docs/training/corpus.md explains each column. A change needs a new FORMAT_VERSION in clangpass/tools/corpus/marks.py.
 
 CREATE TABLE files (
   id INTEGER PRIMARY KEY,

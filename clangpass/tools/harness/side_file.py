@@ -1,4 +1,7 @@
-"""Reads and writes `NAME.harness.toml`, in which users settle any part of a harness. docs/verify.md has the format."""
+"""Reads and writes `NAME.harness.toml`, in which users settle any part of a harness.
+
+docs/guide/verify.md has the format.
+"""
 
 import difflib
 import json

@@ -1,4 +1,4 @@
-"""What a report holds. The page and `--json` both come from this; docs/report.md defines the fields."""
+"""What a report holds. The page and `--json` both come from this; docs/guide/report.md defines the fields."""
 
 from dataclasses import dataclass, field
 

@@ -1,4 +1,4 @@
-"""What a user can do about each reason code. A test holds docs/reasons.md to the same words."""
+"""What a user can do about each reason code. A test holds docs/reference/reasons.md to the same words."""
 
 REMEDIES = {
     "barrier": (

@@ -164,6 +164,6 @@ def test_a_budget_is_kept_and_nearly_used(results, name):
 
 
 def test_the_docs_give_the_bits():
-    lines = (ROOT / "docs" / "predictors.md").read_text().splitlines()
+    lines = (ROOT / "docs/studies/predictors.md").read_text().splitlines()
     for name, bits in (FIXED_BITS | BITS_PER_BRANCH).items():
         assert f"{bits:,}" in next(line for line in lines if line.startswith(f"| `{name}`"))

@@ -16,7 +16,7 @@ from training.estimate.published.pairs import Pairs
 from training.estimate.published.scores import Margin, Score
 from training.estimate.published.times import load_times
 
-PAGE = Path(__file__).parents[3] / "docs" / "cost-model.md"
+PAGE = Path(__file__).parents[3] / "docs/training/cost-model.md"
 
 
 @pytest.fixture(scope="module")

@@ -114,7 +114,9 @@ def test_the_guide_runs_from_the_installed_wheel(tmp_path):
     (work := tmp_path / "work").mkdir()
     write_sources(work)
     assert WINNER not in decision(work)["variants"]
-    for line in re.search(r"```sh\n(.*?)\n```", (ROOT / "docs/own-model.md").read_text(), re.DOTALL)[1].splitlines():
+    for line in re.search(r"```sh\n(.*?)\n```", (ROOT / "docs/training/own-model.md").read_text(), re.DOTALL)[
+        1
+    ].splitlines():
         line += " --rehearse" * (" run " in line) + " --estimated" * bool(re.search("finetune|evaluate", line))
         done = run(["sh", "-c", line], cwd=work, **variables)
         if " import " in line:

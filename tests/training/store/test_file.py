@@ -84,7 +84,7 @@ def test_a_users_own_view_and_an_odd_name_are_no_damage(tmp_path):
 
 
 def test_the_documented_schema_is_the_real_one(tmp_path):
-    page = (ROOT / "docs" / "corpus.md").read_text()
+    page = (ROOT / "docs/training/corpus.md").read_text()
     sections = re.findall(r"^### `(\w+)`\n(.*?)(?=^##|\Z)", page, re.MULTILINE | re.DOTALL)
     cells = {table: " ".join(re.findall(r"^\| (`.*?) \|", text, re.MULTILINE)) for table, text in sections}
     database = made_up(tmp_path / "c.db", {})

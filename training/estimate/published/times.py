@@ -1,4 +1,6 @@
-"""The published times. docs/cost-model.md credits each source, and gives the rule by which its rows were taken.
+"""The published times.
+
+docs/training/cost-model.md credits each source, and gives the rule by which its rows were taken.
 
 A row of times.csv is one launch on one card. It makes a pair with the launch that its `against` names.
 """

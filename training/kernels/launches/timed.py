@@ -1,4 +1,4 @@
-"""A harness at timing sizes, as plain data. docs/harnesses.md defines the terms."""
+"""A harness at timing sizes, as plain data. docs/training/harnesses.md defines the terms."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

@@ -1,4 +1,7 @@
-"""Gives a kernel launches that fill a large GPU, each proven on the emulator. docs/harnesses.md has the method."""
+"""Gives a kernel launches that fill a large GPU, each proven on the emulator.
+
+docs/training/harnesses.md has the method.
+"""
 
 import math
 from collections import Counter

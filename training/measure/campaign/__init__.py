@@ -1,1 +1,1 @@
-"""Times the corpus's kernels and their twins on a GPU. docs/campaign.md describes it."""
+"""Times the corpus's kernels and their twins on a GPU. docs/training/campaign.md describes it."""

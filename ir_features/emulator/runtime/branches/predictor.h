@@ -1,4 +1,4 @@
-// Branch predictors that run over a trace. docs/predictors.md describes them.
+// Branch predictors that run over a trace. docs/studies/predictors.md describes them.
 #pragma once
 #include <cstdint>
 #include <memory>

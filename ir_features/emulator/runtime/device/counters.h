@@ -1,4 +1,4 @@
-// The counts of one launch. docs/emulator.md defines them.
+// The counts of one launch. docs/reference/emulator.md defines them.
 #pragma once
 #include <array>
 #include <memory>

@@ -8,7 +8,7 @@
 namespace emulator {
 
 struct Sample {
-  std::string counts;  // a record of docs/emulator.md
+  std::string counts;  // a record of docs/reference/emulator.md
   u64 blocks;          // how many ran
 };
 

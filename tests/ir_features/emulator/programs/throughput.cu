@@ -1,4 +1,4 @@
-// The workload behind the emulator's speed in docs/emulator.md. It prints each warm launch's processor time.
+// The workload behind the emulator's speed in docs/reference/emulator.md. It prints each warm launch's processor time.
 #include <cstdio>
 #include <ctime>
 
