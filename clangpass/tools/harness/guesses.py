@@ -1,4 +1,10 @@
-"""For each thing that a harness must settle, the values worth trying, the likeliest first."""
+"""For each thing that a harness must settle, the values worth trying, the likeliest first.
+
+How the PTX uses a number, as a bound, stride, divisor or index, orders the guesses for it. Tile widths and shared
+arrays order those for the block. Data varies as widely as its use allows: indices are a shuffled ramp, integers that
+are compared start from 0 to 3, and those that steer nothing fill their type. No guess is a magic number, a sorted tree
+or a valid state of a random-number generator, and function pointers are null.
+"""
 
 import math
 import re

@@ -1,4 +1,9 @@
-"""Makes a kernel's harnesses, and proves each of their launches on the emulator."""
+"""Makes a kernel's harnesses, and proves each of their launches on the emulator.
+
+A search finds one launch, which is then widened to about five: ragged sizes, a size that the block divides, another
+block, and a block that no factor divides. Up to two more harnesses reach stores that the first does not. Each buffer
+gets exactly the elements that the original touches, so a twin that reads one more faults.
+"""
 
 import math
 from collections.abc import Iterator

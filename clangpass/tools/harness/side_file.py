@@ -1,6 +1,6 @@
 """Reads and writes `NAME.harness.toml`, in which users settle any part of a harness.
 
-docs/guide/verify.md has the format.
+docs/reference/files.md has the format.
 """
 
 import difflib
