@@ -1,4 +1,8 @@
-"""Compares what the original and a twin did in one launch."""
+"""Compares what the original and a twin did in one launch.
+
+Global memory must be equal, a struct's padding included. So must atomic updates, surface stores and what `printf`
+shows, in any order, and the terms of floating-point sums. Loads are not compared.
+"""
 
 from clangpass.check.inputs import Inputs
 from clangpass.check.machine.memory import Memory, Sum, Trace, values_in

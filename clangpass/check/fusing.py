@@ -4,7 +4,11 @@
 
 ptxas fuses `p` here, but `q` if `p` has a second use. It fuses a product that has no rounding modifier, if all its uses
 are sums that have none. They must be in its own basic block, unless a factor is a constant or a parameter. The PTX
-manual promises none of that, so two sums count as alike only if their products have the same uses.
+manual promises none of that, so two sums count as alike only if their products have the same uses. A later driver that
+fused by another rule would thus still be given the same choices in both kernels.
+
+An approximate division counts as a product, and an exact division or root ends a basic block. The rule was read off the
+disassembly, and tests/check/machine_code.py holds it to that.
 """
 
 from collections import Counter

@@ -1,4 +1,12 @@
-"""The small launches on which a twin is tried."""
+"""The small launches on which a twin is tried.
+
+Sizes past the last thread reach its fast path, a block and grid that the factors do not divide its fallback, and sizes
+just before the last thread its ragged edge. Longer and then random sizes reach the remainders of loops.
+
+Pointers are also misaligned, and made to overlap unless they are `__restrict__` or members of structs. With several
+threads an overlap mostly makes the original race, which excuses any difference. A twin that merges no threads is
+therefore also run as one thread, which tries the tests of ranges that all twins share.
+"""
 
 import random
 from collections import defaultdict
