@@ -1,5 +1,9 @@
 -- Tables that a corpus of format 1 may lack. A command that adds to the corpus creates them.
 
+-- The hot regions of the blocks behind the dynamic counts. A harness that is older than this table has none.
+--   position, depth: position 0 is the whole kernel, and a region's inner ones follow it
+--   share, turns: its share of the kernel's instructions, and its turns each time that a thread enters it
+--   mix, lines: shares by class of instruction, and a list of file, line and share
 CREATE TABLE IF NOT EXISTS regions (
   kernel_id INTEGER NOT NULL REFERENCES kernels (id),
   position INTEGER NOT NULL,
@@ -11,6 +15,11 @@ CREATE TABLE IF NOT EXISTS regions (
   PRIMARY KEY (kernel_id, position)
 ) WITHOUT ROWID;
 
+-- What `generate` or `evaluate-real` counts in one go: 200 generated kernels, or one real file.
+--   collection, key: `generated`, or `real-` and the `--name` of `evaluate-real`, and the batch within that
+--   digest, version: of what was counted, and of the form of the counts. Where either changes, the batch is counted
+--     again
+--   left_out: the reason for each real kernel that gave no counts
 CREATE TABLE IF NOT EXISTS batches (
   id INTEGER PRIMARY KEY,
   collection TEXT NOT NULL,
@@ -21,6 +30,9 @@ CREATE TABLE IF NOT EXISTS batches (
   UNIQUE (collection, key)
 );
 
+-- The kernels of a batch.
+--   position: its place in the batch
+--   record: the kernel's text and features, and the emulator's counts of the original and of its probes
 CREATE TABLE IF NOT EXISTS counted (
   batch_id INTEGER NOT NULL REFERENCES batches (id) ON DELETE CASCADE,
   position INTEGER NOT NULL,

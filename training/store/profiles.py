@@ -2,6 +2,9 @@
 
 A profile has no source. Its kernel is one that `add` saw under the same name and digest, or else stands in for it, with
 no tokens or counts, until `add` does.
+
+Each trial is a run, whose grid and shared bytes are the lower bounds of the profile's ranges. A trial is left out if it
+compared no twin, or shares a process with another that was imported.
 """
 
 import hashlib

@@ -1,5 +1,12 @@
--- docs/training/corpus.md explains each column. A change needs a new FORMAT_VERSION in clangpass/tools/corpus/marks.py.
+-- A change to a statement needs a new FORMAT_VERSION in clangpass/tools/corpus/marks.py. That includes a comment within
+-- one, which SQLite would store. PRAGMA user_version holds the format, and PRAGMA application_id is `CPdb` in ASCII.
+-- Paths are absolute, and are blobs where they are not UTF-8.
 
+-- One compile of one source file.
+--   folder, source, flags: where the compile runs, the file, and a JSON list
+--   inputs: the SHA-256 of the source, its side file and the user's headers, by path
+--   origin: where the file comes from
+--   loss, message: why it could not be read, or null
 CREATE TABLE files (
   id INTEGER PRIMARY KEY,
   folder TEXT NOT NULL,
@@ -12,6 +19,18 @@ CREATE TABLE files (
   UNIQUE (folder, source, flags)
 );
 
+-- One distinct kernel.
+--   hash: the content hash, or `profile-...` for a kernel that only a profile knows, or the name and a hash of the text
+--     for one of `counted`
+--   name: qualified, with a template's arguments
+--   origin, licence, family: of its first sighting, and the family of the first that has one
+--   folder, source, flags, source_hash, inputs: the compile that it was taken from, as in `files`
+--   instance: for a template that the file does not instantiate, the instance to add
+--   entry: its name in PTX
+--   tokens: the model's, uncut, with spaces between them
+--   thread_refusal, block_refusal: the reason code, or null where that kind of coarsening is legal
+--   harness, message: `proven`, `no-source`, `counted`, or a loss with its details
+--   signature: the layout of its parameters and variables
 CREATE TABLE kernels (
   id INTEGER PRIMARY KEY,
   hash TEXT NOT NULL UNIQUE,
@@ -35,6 +54,10 @@ CREATE TABLE kernels (
 );
 CREATE INDEX kernels_by_source ON kernels (folder, source);
 
+-- One definition of a kernel in a file, duplicates included.
+--   position: its place among the file's kernels
+--   name, path, line: as written there, perhaps in a header
+--   loss: `no-code`, where there is no kernel
 CREATE TABLE sightings (
   file_id INTEGER NOT NULL REFERENCES files (id) ON DELETE CASCADE,
   position INTEGER NOT NULL,
@@ -48,6 +71,8 @@ CREATE TABLE sightings (
 ) WITHOUT ROWID;
 CREATE INDEX sightings_by_kernel ON sightings (kernel_id);
 
+-- How profiles know a kernel.
+--   digest, name: as in the profile
 CREATE TABLE digests (
   digest TEXT NOT NULL,
   name TEXT NOT NULL,
@@ -55,6 +80,8 @@ CREATE TABLE digests (
   PRIMARY KEY (digest, name)
 ) WITHOUT ROWID;
 
+-- The model's static features, and `registers`. There are none for PTX that cannot be lifted or that uses textures.
+--   name, value: one feature
 CREATE TABLE features (
   kernel_id INTEGER NOT NULL REFERENCES kernels (id),
   name TEXT NOT NULL,
@@ -62,6 +89,10 @@ CREATE TABLE features (
   PRIMARY KEY (kernel_id, name)
 ) WITHOUT ROWID;
 
+-- PTX instructions.
+--   kind: `static` for those in the kernel and its callees, or `dynamic` for those that the harness's smallest launch
+--     runs, scaled up from sampled blocks
+--   instruction, count: by opcode, state space and types, such as `ld.global.f32`
 CREATE TABLE counts (
   kernel_id INTEGER NOT NULL REFERENCES kernels (id),
   kind TEXT NOT NULL CHECK (kind IN ('static', 'dynamic')),
@@ -70,6 +101,11 @@ CREATE TABLE counts (
   PRIMARY KEY (kernel_id, kind, instruction)
 ) WITHOUT ROWID;
 
+-- One launch of a kernel.
+--   key: a hash of its shape and arguments, or `tune-...` for a profile's
+--   grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes: its shape
+--   position: among the launches of the kernel's present harness, or null for any other
+--   harness: its values and buffers, how it was proven, and whether its output depends on the order of threads
 CREATE TABLE launches (
   id INTEGER PRIMARY KEY,
   kernel_id INTEGER NOT NULL REFERENCES kernels (id),
@@ -86,6 +122,8 @@ CREATE TABLE launches (
   UNIQUE (kernel_id, key)
 );
 
+-- One model of GPU.
+--   name, sm, sm_count: the card, its architecture (90 for sm_90), and its number of SMs
 CREATE TABLE gpus (
   id INTEGER PRIMARY KEY,
   name TEXT NOT NULL,
@@ -95,6 +133,10 @@ CREATE TABLE gpus (
   UNIQUE (id, name)
 );
 
+-- Times are compared only within a run.
+--   key: makes a second import of the run change nothing
+--   command, date, driver, nvcc: a profile does not record the last two
+--   generator_version: of the code that wrote the twins
 CREATE TABLE runs (
   id INTEGER PRIMARY KEY,
   key TEXT NOT NULL UNIQUE,
@@ -105,11 +147,19 @@ CREATE TABLE runs (
   generator_version INTEGER NOT NULL
 );
 
+-- The processes behind imported profiles, so that none counts twice.
+--   process, trial: a process, and the trial that holds its times
 CREATE TABLE processes (
   process TEXT PRIMARY KEY,
   trial TEXT NOT NULL
 ) WITHOUT ROWID;
 
+-- One time of one variant at one launch.
+--   gpu: repeats the name, for the constraint on `kind`
+--   kind: `measured` or `estimated`
+--   variant: `original`, or one such as `thread:4`
+--   nanoseconds, noise, repeats: one launch's time, its uncertainty as a fraction of it, and how many timings it rests
+--     on
 CREATE TABLE samples (
   launch_id INTEGER NOT NULL REFERENCES launches (id),
   gpu_id INTEGER NOT NULL,
@@ -125,6 +175,8 @@ CREATE TABLE samples (
   CONSTRAINT the_emulator_only_estimates CHECK (kind = 'estimated' OR gpu NOT GLOB 'clangpass emulator*')
 ) WITHOUT ROWID;
 
+-- A kernel or twin that a run could not time.
+--   variant, loss, message: which, and why
 CREATE TABLE failures (
   kernel_id INTEGER NOT NULL REFERENCES kernels (id),
   gpu_id INTEGER NOT NULL REFERENCES gpus (id),

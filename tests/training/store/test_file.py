@@ -17,7 +17,7 @@ from tests.support import ROOT, environment
 from tests.training.store.corpora import COMMAND, corpus_command, dump, made_up, select, write_profile
 from training.cli import main
 from training.kernels.launches.timed import Loss
-from training.kernels.reading.losses import HARNESS_CAUSES, READING_CAUSES
+from training.kernels.reading.losses import HARNESS_CAUSES
 from training.store.opening import open_corpus
 from training.store.profiles import import_profiles
 
@@ -84,17 +84,19 @@ def test_a_users_own_view_and_an_odd_name_are_no_damage(tmp_path):
 
 
 def test_the_documented_schema_is_the_real_one(tmp_path):
-    page = (ROOT / "docs/training/corpus.md").read_text()
-    sections = re.findall(r"^### `(\w+)`\n(.*?)(?=^##|\Z)", page, re.MULTILINE | re.DOTALL)
-    cells = {table: " ".join(re.findall(r"^\| (`.*?) \|", text, re.MULTILINE)) for table, text in sections}
+    scripts = "".join((ROOT / "training/store" / name).read_text() for name in ("schema.sql", "additions.sql"))
+    comments = re.findall(r"((?:^--.*\n)+)CREATE TABLE (?:IF NOT EXISTS )?(\w+)", scripts, re.MULTILINE)
+    explained = {
+        table: sorted(re.findall(r"\w+", " ".join(re.findall(r"^--   (\w[\w, ]*):", text, re.MULTILINE))))
+        for text, table in comments
+    }
     database = made_up(tmp_path / "c.db", {})
     tables = (name for (name,) in select(database, "SELECT name FROM sqlite_master WHERE type = 'table'"))
-    real = {
-        each: [name for (name,) in select(database, "SELECT name FROM pragma_table_info(?)", each)] for each in tables
-    }
-    assert {table: re.findall(r"`(\w+)`", text) for table, text in cells.items()} == real
+    but_ids = "SELECT name FROM pragma_table_info(?) WHERE name != 'id' AND name NOT GLOB '*_id' ORDER BY name"
+    assert explained == {each: [name for (name,) in select(database, but_ids, each)] for each in tables}
+    page = (ROOT / "docs/training/corpus.md").read_text()
     assert f"format {FORMAT_VERSION}" in page
-    assert [each for each in (*READING_CAUSES, *HARNESS_CAUSES, *Loss) if f"`{each}`" not in page] == []
+    assert not select(database, re.search(r"```sql\n(.*?)```", page, re.DOTALL)[1])
     assert set(Loss) <= set(HARNESS_CAUSES)
 
 
