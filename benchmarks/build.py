@@ -1,4 +1,9 @@
-"""Builds a folder that runs by itself: the timer and its runner, the CUDA runtime, and each kernel's libraries."""
+"""Builds a folder that runs by itself: the timer and its runner, the CUDA runtime, and each kernel's libraries.
+
+A kernel becomes three libraries: plain, default, and one with a twin for every legal variant. The hook reads
+CLANGPASS_PICK once, so the timer loads a private copy of the third for each twin. In a folder built for counts, the
+default build has a per-thread default stream, so that its full-size launch can be captured without running.
+"""
 
 import shutil
 import sys

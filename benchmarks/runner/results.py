@@ -1,6 +1,17 @@
 """What was observed of each variant, and when that amounts to a speedup.
 
-docs/development/benchmarks.md describes the records.
+A run writes times.json or counts.json, with these keys:
+
+- `format`, and `kind`: `measured` on a GPU, `rehearsal` for the emulator's times, `counts`, or `checks` after
+  `--check-only`.
+- `command`, `gpu`, `build`: the command; the GPU, its L2 size, driver and runtime; compilers, targets and flags.
+- `kernels`: each has `name`, `bytes`, `streamed_bytes`, `model_choice`, `full_size_pick` (with counts), `refused` and
+  `failed` (from variant to reason), and `variants`.
+- `launch`: null, or a record like a kernel's, with `cost` in place of `ratio`.
+
+`Result.record` gives a variant's keys; a run on the emulator has `counts` in place of the times. `spread` is the
+interquartile range over the median. `output` is `identical` (all NaNs count as one), `rounding` (allowed only to an
+expert's twin or a library), or `DIFFERS`.
 """
 
 from dataclasses import dataclass, field

@@ -1,4 +1,9 @@
-"""The steps of a visit. Each writes one file of results, and keeps what it has if its time runs out."""
+"""The steps of a visit. Each writes one file of results, and keeps what it has if its time runs out.
+
+A visit that is repeated skips the cases and the benchmark if they passed at this commit, and adds to the other two.
+visit.json has the GPU, and each step's outcome, driver, nvcc, commit, date and command. No file holds the code or the
+tokens of a bundle's kernels.
+"""
 
 import hashlib
 import json
