@@ -1,4 +1,12 @@
-"""Fuzzes a range of seeds, a program at a time, and keeps what it learns in a folder so that it can resume."""
+"""Fuzzes a range of seeds, a program at a time, and keeps what it learns in a folder so that it can resume.
+
+A seed gives the same kernel only within one version of the generator. In the summary:
+
+- `refusals` are twins that the build refused, and `dropped` those of them that the check refused.
+- `declined` are twins for which the hook gave some launch to the original, by its reason.
+- `gains` are twins that ran, by what they save. `wide_loads` and `wide_stores` also count the few in which nvcc itself
+  merges more than in the original. Only the emulator counts `fewer_loads` and `fewer_stores`.
+"""
 
 import itertools
 import json

@@ -1,4 +1,8 @@
-"""Builds cases into one program, runs its originals and its twins, and gives each case a verdict."""
+"""Builds cases into one program, runs its originals and its twins, and gives each case a verdict.
+
+A forced twin runs even if the check could not judge it, so a `difference` need not be one that the check passed. On a
+GPU the original runs in one order only, so a race in a kernel would show as a `difference`.
+"""
 
 import itertools
 import os
