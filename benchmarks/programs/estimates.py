@@ -1,4 +1,8 @@
-"""Turns a sampled run into estimated times for each kernel: of the original, of what ran, and of the best candidate."""
+"""Turns a sampled run into estimated times for each kernel: of the original, of what ran, and of the best candidate.
+
+Launches whose sizes and integer arguments agree in their two leading bits are counted once. The best candidate must
+clear the margin. It may be one on which the check reached no verdict, but not one of a kernel whose threads race.
+"""
 
 import functools
 import math
