@@ -1,4 +1,14 @@
-"""Estimated speedups of a sample's candidates, at launches that are drawn at random."""
+"""Estimated speedups of a sample's candidates, at launches that are drawn at random.
+
+A label is at most 1 where the twin's warps touch over a tenth more sectors than the original's, since such warps
+diverge, which counts hardly show. The labels assume:
+
+- A launch follows one that touched the same data, and a 2D launch has as many threads across as down.
+- Indices read from memory are clustered in runs of 64.
+- A kernel that depends on its block does the same work per thread in any other block.
+- A kernel gains from merging and remapping together only if it loops, or its lanes are a row apart.
+- A 2D block gains nothing from a thread factor above 4 in x, which no probe shows.
+"""
 
 import functools
 import math

@@ -1,4 +1,8 @@
-"""The corpus's times as labels: measured speedups of its samples, on a GPU of the table."""
+"""The corpus's times as labels: measured speedups of its samples, on a GPU of the table.
+
+Launches whose original is too noisy are dropped, as are twins whose output differed. For a measured card, estimates
+remain only outside `_OBSERVED_WAVES`, and for twins that were not timed.
+"""
 
 import math
 import re
