@@ -6,6 +6,9 @@ docs/training/cost-model.md explains each term.
 
 `latency` is a block's lifetime times the waves. `memory` is what DRAM and the L2 need, and `busiest SM` what its L1 and
 arithmetic need. All works on columns of launches.
+
+A round of loads waits for DRAM, the L2 or the L1, by the share of loads that miss each. One that follows a store or a
+barrier counts in full, so `c[i] += a[k] * b[k]` cannot overlap its turns. ptxas merges most of the others.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,8 @@
-"""Fits the cost model's constants to the published times."""
+"""Fits the cost model's constants to the published times.
+
+It minimises the error in the pairs' log speedups, and with less weight in the times. A source weighs as the root of its
+number of pairs, and each constant is pulled towards its starting value.
+"""
 
 from collections import Counter
 
