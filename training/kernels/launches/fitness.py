@@ -1,4 +1,7 @@
-"""Judges from a few of its blocks whether a launch is worth timing."""
+"""Judges from a few of its blocks whether a launch is worth timing.
+
+A thread is busy if it writes global memory, or is the first to read some place in it.
+"""
 
 import math
 from dataclasses import dataclass, field

@@ -1,4 +1,8 @@
-"""Searches, from the harness that works at a small size, for formulas that also work with a million threads."""
+"""Searches, from the harness that works at a small size, for formulas that also work with a million threads.
+
+It prefers, in this order: output that can be compared, more stores reached, finite results, whole warps, and threads
+that each have a place of their own. Its effort is counted in steps and not in time, so that it repeats exactly.
+"""
 
 import bisect
 import itertools

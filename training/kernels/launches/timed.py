@@ -1,4 +1,4 @@
-"""A harness at timing sizes, as plain data. docs/training/harnesses.md defines the terms."""
+"""A harness at timing sizes, as plain data. docs/training/harnesses.md has the method."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,13 +18,17 @@ class Output(StrEnum):
     FLOAT_ATOMICS = "float-atomics"
     """But for rounding: floating-point sums are made in the order in which threads arrive."""
     ORDER_DEPENDENT = "order-dependent"
+    """It differs with the order of its atomics."""
     RACE = "race"
+    """A race was seen, or its blocks store more than fits the span that they store to."""
     UNINITIALISED = "uninitialised"
+    """It reads shared or local memory that it never set."""
     UNKNOWN = "unknown"
+    """No small launch ran whole and wrote something."""
 
 
 class Loss(StrEnum):
-    """Why a kernel has no launch at a timing size."""
+    """Why a kernel has no launch at a timing size. `reading.losses.HARNESS_CAUSES` explains each."""
 
     ONE_BLOCK = "one-block"
     NO_HARNESS = "no-harness"
