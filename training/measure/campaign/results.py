@@ -5,6 +5,9 @@
     {"kernel": {...}, "of": "the run's check", "check": "..."}
 
 A line's check hashes the rest of it, so a kernel's times cannot outlive an edit of their run.
+
+A run has the fields of `records.Run`, and a kernel those that `records.kernel_to_json` writes. One file never mixes
+measured times with a rehearsal's.
 """
 
 import hashlib
