@@ -1,4 +1,10 @@
-"""Thread coarsening on Magni's measured table, scored as DeepTune scores it: leave one kernel out, mean speedup."""
+"""Thread coarsening on Magni's measured table, scored as DeepTune scores it: leave one kernel out, mean speedup.
+
+`+linear` predicts the speedup instead of its logarithm, and `+features` also reads Magni's principal components. Both
+were added after the committee had missed the goal. `+transfer` starts from an encoder trained on device mapping, whose
+cases include ten of these sources but no coarsened times. `mt` and `mtLocal` have one source, so the score that is
+grouped by source holds both out together.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,7 @@
-"""Device mapping, the thesis's Table 4.2: is a kernel faster on the GPU or on the CPU?"""
+"""Device mapping, the thesis's Table 4.2: is a kernel faster on the GPU or on the CPU?
+
+`+log` gives a network the logarithms of the two sizes. The others get them raw, as DeepTune does.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace

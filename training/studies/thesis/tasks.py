@@ -1,4 +1,8 @@
-"""The thesis's three tasks on one-dimensional kernels, balanced as in its section 5.3.3, in folds grouped by kernel."""
+"""The thesis's three tasks on one-dimensional kernels, balanced as in its section 5.3.3, in folds grouped by kernel.
+
+On the thesis's own counts, the caps give its classes. "Coarsen" is scored at the factor that does best on the training
+side, and only that side is augmented.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
