@@ -1,4 +1,8 @@
-"""The CNN, its training, and its export as the ONNX file that predictor/traffic.py loads."""
+"""The CNN, its training, and its export as the ONNX file that predictor/traffic.py loads.
+
+It reads three heat maps: cells over the largest cell, cells over their SM's largest, and SMs' totals. Its convolutions
+are pooled over the whole matrix, so any number of SMs fits. Its probabilities are not calibrated.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
