@@ -24,7 +24,8 @@ class KernelCache:
     @cached_property
     def _compiler_version(self) -> str:
         package = Path(__file__).parents[1]
-        files = sorted([*package.glob("lift/**/*.py"), *package.glob("ptx/*.py"), package / "emulator" / "codegen.py"])
+        patterns = ("lift/**/*.py", "ptx/*.py", "emulator/codegen.py", "traces/origins.py")
+        files = sorted(file for each in patterns for file in package.glob(each))
         return key_of(_processor_features(), self._modes, *map(Path.read_bytes, files))
 
     def library(self, code: DeviceCode, kernel: str) -> Path:

@@ -12,6 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ir_features.lift.classes import CLASSES
+from ir_features.traces.accesses import Site, add_sites, read_origins
+from ir_features.traces.origins import Origin
 
 Place = tuple[str, int]
 """A file and line. Without -lineinfo, and for code that the compiler made up, the line is 0."""
@@ -79,6 +81,9 @@ class Trace:
     """Each block's last opcode."""
     is_sampled: bool = False
     """A loop was so long that its sectors, traffic and divergence are estimates."""
+    origins: Mapping[str, Origin] = field(default_factory=dict)
+    sites: dict[str, Site] = field(default_factory=dict)
+    """The instructions that reached global memory."""
 
     @property
     def places(self) -> list[Place]:
@@ -96,6 +101,7 @@ class Trace:
     def add(self, record: Mapping[str, Any]) -> None:
         self.runs = [old + new for old, new in zip(self.runs, record["runs"], strict=True)]
         self.is_sampled |= bool(record["sampled"])
+        add_sites(self.sites, record["accesses"], self.origins)
         for first, second, adjacent, near in record["neighbours"]:
             self.near[first, second] += near
             if adjacent:
@@ -115,7 +121,7 @@ class TraceReader:
     """A process describes a kernel's blocks only with its first launch, so one reader must see all of its records."""
 
     def __init__(self) -> None:
-        self._code: dict[str, tuple[list[list[Step]], list[str]]] = {}
+        self._code: dict[str, tuple[list[list[Step]], list[str], dict[str, Origin]]] = {}
 
     def read(self, launch: Mapping[str, Any], into: Trace | None = None) -> Trace:
         trace = into or self.blank(launch)
@@ -130,9 +136,9 @@ class TraceReader:
                 [Step((table["files"][file], line), CLASSES[kind]) for file, line, kind in block]
                 for block in table["blocks"]
             ]
-            self._code[record["code"]] = blocks, table["ends"]
-        blocks, ends = self._code[record["code"]]
-        return Trace(blocks, [0] * len(blocks), ends=ends)
+            self._code[record["code"]] = blocks, table["ends"], read_origins(record["origins"])
+        blocks, ends, origins = self._code[record["code"]]
+        return Trace(blocks, [0] * len(blocks), ends=ends, origins=origins)
 
 
 def traffic_of(launch: Mapping[str, Any]) -> NDArray[np.int64]:

@@ -40,7 +40,7 @@ struct KernelCode {
   u64* block_runs;
   const u32* block_classes;
   const char* block_forks;  // for each, whether it ends in a conditional branch
-  const char* block_table;  // JSON, for traces
+  const char *block_table, *origin_table;  // JSON, for traces
   const u32* shared_gaps;  // for trials: pairs of a begin and an end, closed by zeros
 };
 

@@ -134,11 +134,17 @@ void Block::retire(Thread& thread) {
   if (warp.at_barrier) try_warp_at_barrier(warp);
   if (warp.live) return;
   live_warps_ ^= 1u << thread.warpid;
+  close_accesses(warp);
+  for (u32 number = 0; number < kBarriers; ++number)
+    if (barriers_[number].arrived_warps) try_barrier(number);
+}
+
+// At a barrier or at the warp's end, no lane can join one of its earlier accesses any more.
+void Block::close_accesses(Warp& warp) {
+  if (grid.tracer) grid.tracer->coalescing.settle(warp.requests);
   warp.accesses.clear();
   warp.banks.clear();
   warp.outcomes.clear();
-  for (u32 number = 0; number < kBarriers; ++number)
-    if (barriers_[number].arrived_warps) try_barrier(number);
 }
 
 void Block::exit(Thread& thread) {

@@ -22,6 +22,7 @@ struct Warp {
   bool barrier_waits;
   u32 synchronised_at;  // by the observer's clock
   WarpAccesses accesses, outcomes;  // the latter of branches, in a trace
+  Requests requests;  // in a trace
   BankPasses banks;
 };
 
@@ -92,6 +93,7 @@ class Block {
   void suspend(Thread& thread);
   void switch_to(Context& from, Thread* target);
   void retire(Thread& thread);
+  void close_accesses(Warp& warp);
   void release_converged(Warp& warp);
   void try_warp_operation(Thread& thread);
   void try_warp_at_barrier(Warp& warp);

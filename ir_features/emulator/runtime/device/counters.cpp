@@ -22,18 +22,18 @@ u32 weight_in_sample(u32 execution) {
 Regrouped WarpAccesses::add(u32 site, u32 lane, u64 sector, bool samples) {
   Site& slot = sites_[site];
   const u32 weight = samples ? weight_in_sample(slot.executions[lane]++) : 1;
-  if (!weight) return {Novelty::kSkipped, 0, false};
+  if (!weight) return {Novelty::kSkipped, 0, false, 0};
   const u32 execution = slot.kept[lane]++;
   const bool is_first = execution == slot.newest.size();
   if (is_first) slot.newest.push_back(kNone);
   bool is_new_line = true;
   for (u32 link = slot.newest[execution]; link != kNone; link = sectors_[link].older) {
-    if (sectors_[link].sector == sector) return {Novelty::kKnown, weight, false};
+    if (sectors_[link].sector == sector) return {Novelty::kKnown, weight, false, execution};
     is_new_line &= sectors_[link].sector / kSectorsPerLine != sector / kSectorsPerLine;
   }
   sectors_.push_back({sector, slot.newest[execution]});
   slot.newest[execution] = sectors_.size() - 1;
-  return {is_first ? Novelty::kFirst : Novelty::kFurther, weight, is_new_line};
+  return {is_first ? Novelty::kFirst : Novelty::kFurther, weight, is_new_line, execution};
 }
 
 void WarpAccesses::clear() {
@@ -60,7 +60,9 @@ void Counters::count(Thread& thread, Space space, u64 address, u32 size, Access 
 
   bytes_[int(kind)] += size;
   const u64 sector = address / kSectorBytes;
-  const auto [novelty, weight, is_new_line] = thread.warp->accesses.add(site, thread.laneid, sector, bool(tracer));
+  Warp& warp = *thread.warp;
+  const auto [novelty, weight, is_new_line, number] = warp.accesses.add(site, thread.laneid, sector, bool(tracer));
+  if (tracer) tracer->coalescing.add(warp.requests, site, number, weight, thread.laneid, address, size, kind);
   weights_[int(kind)] += weight;
   if (novelty != Novelty::kKnown) {
     sectors_[int(kind)] += weight;

@@ -20,6 +20,7 @@ struct Regrouped {
   Novelty novelty;
   u32 weight;  // the executions that this one stands for
   bool is_new_line;
+  u32 number;  // of its warp-level access, among those of the site that are kept
 };
 
 // Lanes run one after another, so this regroups their accesses: the n-th of each lane at one site belong together.

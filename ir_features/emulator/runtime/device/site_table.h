@@ -19,6 +19,11 @@ class SiteTable {
     return slots_[slot_of_site_[site]];
   }
 
+  template <class Visit>
+  void for_each(Visit visit) {
+    for (const u32 site : used_sites_) visit(site, slots_[slot_of_site_[site]]);
+  }
+
   void clear() {
     for (const u32 site : used_sites_) {
       slots_[slot_of_site_[site]].clear();

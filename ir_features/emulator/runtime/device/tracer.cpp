@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <string_view>
 
 #include "block.h"
 
@@ -32,7 +31,7 @@ void Tracer::branch(Thread& thread, u32 block, bool is_taken) {
   Branch& branch = branches_[block];
   ++branch.executions;
   branch.taken += is_taken;
-  const auto [novelty, weight, is_new_line] = thread.warp->outcomes.add(block, thread.laneid, is_taken, true);
+  const auto [novelty, weight, is_new_line, number] = thread.warp->outcomes.add(block, thread.laneid, is_taken, true);
   is_sampled_ |= weight != 1;
   branch.warp_executions += novelty == Novelty::kFirst ? weight : 0;
   branch.divergent += novelty == Novelty::kFurther ? weight : 0;
@@ -85,14 +84,15 @@ Json Tracer::json() const {
   // A program describes each kernel's blocks once. A bench, which has comparisons, does it every time.
   static auto& described = *new std::map<const char*, size_t>;
   const auto [known, is_new] = described.try_emplace(code.block_table);
-  if (is_new) known->second = std::hash<std::string_view>()(code.block_table);
+  if (is_new) known->second = std::hash<std::string>()(std::string(code.block_table) + code.origin_table);
+  const bool describes = is_new || !settings().comparisons_path.empty();
   std::vector<std::string> names;
   for (const NamedPredictor& each : predictors_) names.push_back(Json::quoted(each.name));
   Json record;
   record.text("code", format("%zx", known->second));
-  record.raw("blocks", is_new || !settings().comparisons_path.empty() ? code.block_table : "null");
+  record.raw("blocks", describes ? code.block_table : "null").raw("origins", describes ? code.origin_table : "null");
   record.list("runs", launch_.block_runs()).list("neighbours", neighbours());
-  record.list("branches", branches()).list("predictors", names);
+  record.list("branches", branches()).list("predictors", names).list("accesses", coalescing.rows(launch_));
   return record.number("partitions", kPartitions).list("traffic", traffic_).number("sampled", is_sampled_);
 }
 

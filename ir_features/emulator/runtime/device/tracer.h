@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "../branches/predictor.h"
+#include "coalescing.h"
 #include "json.h"
 #include "launch.h"
 
@@ -24,6 +25,8 @@ class Tracer {
   void enter(Thread& thread, u32 block);
   void transfer(const Thread& thread, u64 address, u32 weight);
   Json json() const;
+
+  Coalescing coalescing;
 
  private:
   static constexpr u32 kPartitions = 8, kStripeBytes = 256;

@@ -95,9 +95,7 @@ void Block::try_warp_at_barrier(Warp& warp) {
     barrier.waiting_warps |= bit;
   else
     warp.ready = std::exchange(warp.at_barrier, 0);
-  warp.accesses.clear();
-  warp.banks.clear();
-  warp.outcomes.clear();
+  close_accesses(warp);
   try_barrier(warp.barrier_number);
 }
 

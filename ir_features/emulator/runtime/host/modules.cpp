@@ -85,6 +85,7 @@ const KernelCode& Kernel::code() {
     compiled.block_classes = symbol_in<const u32*>(library, "kernel_block_classes");
     compiled.block_forks = symbol_in<const char*>(library, "kernel_block_forks");
     compiled.block_table = symbol_in<const char*>(library, "kernel_block_table");
+    compiled.origin_table = symbol_in<const char*>(library, "kernel_origin_table");
   }
   compiled.shared_gaps = symbol_in<const u32*>(library, "kernel_shared_gaps");
   return compiled;
