@@ -3,7 +3,6 @@
 from pathlib import Path
 
 _FOLDER = Path(__file__).parent
-DEVICE_HEADERS = [_FOLDER / f"{name}.cuh" for name in ("copies", "remapped", "hints", "wide", "ranges")]
 LAUNCH_HEADERS = [
     _FOLDER / f"{name}.h"
     for name in (

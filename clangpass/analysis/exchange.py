@@ -24,6 +24,9 @@ from clangpass.records.limits import Limits
 from clangpass.records.refusals import Refusal, Refused
 
 _WARP_BARRIERS = ("__syncwarp", "sync")
+_LONGEST_QUOTE = 40
+_MOST_BLAMES = 8
+"""Each costs a proof that fails."""
 
 
 class Exchange(NamedTuple):
@@ -40,7 +43,7 @@ def find_exchange(kernel: Kernel, scope: Scope) -> Exchange:
                 search.run(_Frame((function,)), frozenset())
     except Refused as refused:
         return Exchange(refused.refusal)
-    return Exchange(None, search.limits)
+    return Exchange(search.refusal) if search.refusal else Exchange(None, search.limits)
 
 
 def updates_in_place(kernel: Kernel, effects: Effects) -> bool:
@@ -107,6 +110,8 @@ class _Search:
         self._source, self._spelled = kernel.source, functools.cache(kernel.source.spelling)
         self._bodies = {function: _Body(scope.effects, function) for function in _own_functions(kernel)}
         self.limits: Limits = frozenset()
+        self.refusal: Refusal | None = None
+        self._blames = 0
 
     @functools.cached_property
     def _ownership(self) -> Ownership:
@@ -215,11 +220,20 @@ class _Search:
             pairs = [(store, new) for store in stores if new.access.reads]
             pairs += [(new, load) for load in (pending if new.access.writes else ()) if load.access.reads]
             suspects = (each for each in pairs if each[0].array == each[1].array and self._is_foreign(*each))
-            foreign = [load for store, load in suspects if not self._is_proved_apart(store, load)]
+            foreign = [load.access.place for store, load in suspects if not self._is_proved_apart(store, load)]
             if foreign:
-                position = self._source.position(max(each.access.place.start for each in foreign))
-                raise Refused(Refusal("lanes-may-exchange", "", position))
+                self._blame(max(foreign, key=lambda each: each.start))
         return pending
+
+    def _blame(self, load: Expr) -> None:
+        """A respelt kernel's text is not the user's."""
+        text = " ".join(self._source.text[load.start : load.end].split())
+        is_quoted = not self._kernel.respelling and len(text) <= _LONGEST_QUOTE and text.isascii() and "#" not in text
+        first = self.refusal or Refusal("lanes-may-exchange", text if is_quoted else "")
+        self.refusal = first.at([*first.places, self._source.position(load.start)])
+        self._blames += 1
+        if self._blames == _MOST_BLAMES:
+            raise Refused(self.refusal)
 
     def _is_proved_apart(self, store: _Made, load: _Made) -> bool:
         is_plain = not any(each.access.is_argument or each.access.is_atomic for each in (store, load))

@@ -111,14 +111,17 @@ class Facts:
     @cached_property
     def shares_with_block(self) -> bool:
         """Whether it has a barrier or shared memory."""
-        return any(self.is_barrier(node) or _is_shared(node) for node in self.kernel.function.nodes_in_reach)
+        return any(map(self.shares_at, self.kernel.function.nodes_in_reach))
+
+    def shares_at(self, node: Node) -> bool:
+        return self.is_barrier(node) or (isinstance(node, tree.Variable | tree.Global) and node.is_shared)
 
     @cached_property
     def needs_lanes_together(self) -> bool:
         """Whether it has a warp operation, or volatile accesses that may count on lockstep."""
         if self.caller:
             return self.caller.needs_lanes_together
-        return any(map(self._concerns_warp, self.kernel.function.nodes_in_reach))
+        return any(map(self.concerns_warp, self.kernel.function.nodes_in_reach))
 
     @property
     def cooperates(self) -> bool:
@@ -149,7 +152,7 @@ class Facts:
             self._joint[node] = is_own or any(map(self.is_joint, node.children))
         return self._joint[node]
 
-    def _concerns_warp(self, node: Node) -> bool:
+    def concerns_warp(self, node: Node) -> bool:
         if isinstance(node, tree.Call) and not node.type.group:
             is_volatile = any(each.name == VOLATILE_LOAD for each in node.callees)
             return is_volatile or any(
@@ -165,7 +168,3 @@ class Facts:
     def _is_assembly(self, node: Node, pattern: re.Pattern[str]) -> bool:
         is_assembly = isinstance(node, tree.OtherStmt) and node.keyword == "asm"
         return is_assembly and bool(pattern.search(self.kernel.source.text, node.start, node.end))
-
-
-def _is_shared(node: Node) -> bool:
-    return isinstance(node, tree.Variable | tree.Global) and node.is_shared

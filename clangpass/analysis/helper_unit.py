@@ -55,7 +55,7 @@ class HelperUnit:
             template=origin.template,
             pack_parameters=set(),
             symbol=None,
-            is_friend=False,
+            befriended_at=None,
         )
         if unit.template and (template_end(unit) == unit.name_offset or _has_default_elsewhere(unit, origin)):
             return None

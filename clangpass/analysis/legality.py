@@ -32,19 +32,25 @@ _MAY_BE_UNUSUAL = re.compile(r"pragma|[\x80-\xff]|\\[uU]")
 
 
 def source_refusals(kernel: Kernel) -> Refusals:
-    if kernel.function.error:
-        return refuse_all(Refusal("parse-error", kernel.function.error))
-    refusal = next(itertools.chain(_in_reach(kernel), _in_text(kernel)), None)
+    refusal = next(hazards_in(kernel), None)
     return refuse_all(refusal) if refusal else {}
+
+
+def hazards_in(kernel: Kernel) -> Iterator[Refusal]:
+    """Each forbids every strategy."""
+    if error := kernel.function.error:
+        yield Refusal("parse-error", error.message, kernel.source.position(error.offset))
+    else:
+        yield from itertools.chain(_in_reach(kernel), _in_text(kernel))
 
 
 def _in_text(kernel: Kernel) -> Iterator[Refusal]:
     source = kernel.source
-    if kernel.is_friend:
-        yield Refusal("friend")
-    for name, _ in attributes(source.tokens(kernel.start, kernel.body.start)):
+    if kernel.befriended_at is not None:
+        yield Refusal("friend", "", source.position(kernel.befriended_at))
+    for name, tokens in attributes(source.tokens(kernel.start, kernel.body.start)):
         if name in _LAUNCH_ATTRIBUTES:
-            yield Refusal("launch-attribute", f"__{name}__")
+            yield Refusal("launch-attribute", f"__{name}__", source.position(tokens[0].start))
     if refusal := name_refusal(kernel) or parameter_refusal(kernel.parameter_layouts):
         yield refusal
 
@@ -56,10 +62,10 @@ def _in_reach(kernel: Kernel) -> Iterator[Refusal]:
             continue
         is_kernel = function is kernel.function
         where = "" if is_kernel else f"in '{function.name}'"
-        if function.error and not kernel.source.in_library(function.offset):
-            yield Refusal("parse-error", f"{where}: {function.error}")
+        if (error := function.error) and not kernel.source.in_library(function.offset):
+            yield Refusal("parse-error", f"{where}: {error.message}", kernel.source.position(error.offset))
         if function.reads_call_site:
-            yield Refusal("function-name", where)
+            yield Refusal("function-name", where, kernel.source.position(function.offset))
         nodes = function.nodes
         if kernel.source.clang_headers and (use := builtin_as_object(kernel.source, function, nodes)):
             yield Refusal("clang-only", where, kernel.source.position(use))

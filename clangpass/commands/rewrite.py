@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from clangpass.support.arguments import split_flags
-from clangpass.tools.analyze.files import show_twins
+from clangpass.tools.analyze.rewriting import show_twins
 
 
 def main(arguments: list[str]) -> int:

@@ -6,7 +6,7 @@ runtime_hook/chart.h has the same classes and levels, as the limits between them
 import functools
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -45,6 +45,8 @@ WAVES = {
     96: 4,
     384: 3,
 }
+_WAVE_STARTS = (1, 8, 28, 96, 192, 288, 416, 608, 864, 1248, 1760, 2496, 3552, 5024, 8704, 17376, 34752, 98304)
+"""Where the hook takes each level to start. A wave is 512."""
 FEWEST_WAVES_TO_MERGE = 0.25
 """Below it SMs stand idle, and only a twin that remaps, and merges nothing, can give them work."""
 _WEIGHT_OF_FEW_LONG_THREADS = 4
@@ -135,8 +137,24 @@ class Launches:
     def description(self, gpu: Gpu, cell: Cell) -> str:
         query = self.query(gpu, cell)
         width, height = query.block
-        turns = f", {list(TURNS)[cell.turns]} turns each," if self.workload.turns.parameters else ""
-        return f"{query.waves:.3g} waves of {width}{'' if height == 1 else f'x{height}'} threads{turns} on {gpu.name}"
+        turns = f", with loops of length {list(TURNS)[cell.turns]}," if self.workload.turns.parameters else ""
+        blocks = math.ceil(query.waves * self._wave(gpu, cell))
+        return f"{blocks:,} blocks of {width}{'' if height == 1 else f'x{height}'} threads{turns} on {gpu.name}"
+
+    def extent(self, gpu: Gpu, cell: Cell, picks: Sequence[Variant | None]) -> str:
+        """In words: the launches that differ from that one in size alone, and run a twin as it does."""
+        runs_twin = np.reshape([each is not None for each in picks], self.weights.shape)[cell.block, cell.turns]
+        without = np.flatnonzero(~runs_twin[cell.fill])
+        first, end = without[without < cell.waves].max(initial=-1) + 1, without[without > cell.waves]
+        wave = self._wave(gpu, cell)
+        least, *most = (math.ceil(_WAVE_STARTS[each] * wave / 512) for each in (first, *end[:1]))
+        sizes = f"{least:,} to {most[0] - 1:,} such blocks" if most else f"{least:,} such blocks or more"
+        depends = not runs_twin[:, first : end[0] if most else None].all()
+        data = f", if the data {('fits in', 'is over')[cell.fill]} half of the L2 cache" if depends else ""
+        return f"twins run at {sizes}{data}"
+
+    def _wave(self, gpu: Gpu, cell: Cell) -> int:
+        return gpu.sm_count * resident_blocks(gpu, math.prod(list(self.blocks)[cell.block]))
 
     def _efforts(self, gpu: Gpu) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         turns, size = self.workload.turns, self.workload.bytes

@@ -54,7 +54,8 @@ def _report(command: Command, result: Build, *, is_quiet: bool) -> int:
     for decision in attempt.outcome.remarks:
         _remark(command, decision.file, decision.line, f"kernel '{decision.title}' {decision.verdict()}")
     for decision in attempt.outcome.decisions:
-        log(decision.remark())
+        if decision.is_instantiated:  # a header's templates would come up in every file
+            log(decision.remark())
         if decision.warning and not is_quiet:
             print(f"clangpass: warning: {decision.subject} {decision.warning}", file=sys.stderr)
     if attempt.status == 0 and (folder := os.environ.get(NOTES_VARIABLE)):

@@ -52,9 +52,8 @@ class Fingerprint:
         if "=" in text[slice(*span(owner.canonical))]:
             yield owner.canonical
         tokens = self._source.tokens(*span(owner))
-        for name in (
-            {each.text for each in tokens} - {self._kernel.spelling} if tokens and tokens[0].text == "template" else ()
-        ):
+        is_template = kind_of(owner) == "FUNCTION_TEMPLATE" or (tokens and tokens[0].text == "template")
+        for name in {each.text for each in tokens} - {self._kernel.spelling} if is_template else ():
             yield from (each for each in self._by_name.get(name, ()) if not self._is_host_function(each))
 
     @cached_property

@@ -87,7 +87,9 @@ class _BodyConverter(ExpressionConverter):
             return
         function.error = self.unit.first_error(*span(cursor))
         if libclang.is_invalid(cursor):
-            function.error = function.error or f"the declaration of '{function.name}' is invalid"
+            function.error = function.error or tree.ParseError(
+                f"the declaration of '{function.name}' is invalid", function.offset
+            )
         if function.is_constructor and not parameters and cursor.is_default_method():
             self._fill_from_fields(function, cursor.semantic_parent)
         elif children and kind_of(children[-1]) == "COMPOUND_STMT":

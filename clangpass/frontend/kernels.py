@@ -16,7 +16,7 @@ from clangpass.frontend.lexer import attributes
 from clangpass.frontend.libclang import Cursor, Unit, kind_of, span
 from clangpass.frontend.modern import may_be_modern
 from clangpass.frontend.source import Source
-from clangpass.frontend.templates import is_pack, template_parameters
+from clangpass.frontend.templates import invented_parameters, is_pack, template_parameters
 from clangpass.frontend.tree import Block, Kernel
 from clangpass.records.position import Position
 from ir_features.symbols import instance_number
@@ -82,7 +82,7 @@ def _plain_kernels(unit: Unit, modern: dict[Kernel, Cursor], standard: str) -> l
     for each in respelt:
         assert program
         cursor, written = list(each.namespace.get_children())[-1], each.respelling.written
-        if isinstance(kernel := _read(program, cursor, set()), Kernel):
+        if isinstance(kernel := _read(program, cursor, {}), Kernel):
             kernel.respelling, kernel.namespaces_to_open = each.respelling, kernel.namespaces
             kernel.digest, kernel.digest_of_arguments = written.digest, written.digest_of_arguments
             kernel.parameter_layouts = each.respelling.layouts
@@ -112,6 +112,9 @@ def _definitions(scope: Cursor, source: Source, marks: list[int]) -> Iterator[Cu
         kind = kind_of(cursor)
         if kind not in (*_SCOPES, "FUNCTION_DECL", "FUNCTION_TEMPLATE"):
             continue
+        if kind == "FUNCTION_TEMPLATE" and span(cursor) == (0, 0) and cursor.is_definition():
+            # clang gives no span to a template that has only `auto` parameters.
+            cursor.span = source.statement_start(cursor.location.offset), span(list(cursor.get_children())[-1])[1]
         start, end = span(cursor)
         if bisect.bisect_left(marks, start) == bisect.bisect_left(marks, end):
             continue
@@ -129,7 +132,7 @@ def _is_written_kernel(cursor: Cursor, source: Source) -> bool:
     return not is_instantiation and any(name == "global" for name, _ in attributes(head))
 
 
-def _read(program: Program, cursor: Cursor, friends: set[str]) -> Kernel | UnreadKernel:
+def _read(program: Program, cursor: Cursor, friends: dict[str, int]) -> Kernel | UnreadKernel:
     source = program.unit.source
     start, end = span(cursor)
     position = source.position(cursor.location.offset)
@@ -143,6 +146,7 @@ def _read(program: Program, cursor: Cursor, friends: set[str]) -> Kernel | Unrea
         return UnreadKernel(cursor.spelling, position)
     namespaces = libclang.namespaces_of(cursor.semantic_parent)
     fingerprint = Fingerprint(program.unit, cursor)
+    invented = invented_parameters(source, function) if kind_of(cursor) == "FUNCTION_TEMPLATE" else []
     return Kernel(
         source=source,
         name=cursor.spelling,
@@ -152,10 +156,11 @@ def _read(program: Program, cursor: Cursor, friends: set[str]) -> Kernel | Unrea
         body=function.body,
         namespaces=namespaces,
         namespaces_to_open=namespaces[len(libclang.namespaces_of(cursor.lexical_parent)) :],
-        template=template_parameters(source, cursor),
+        template=[*template_parameters(source, cursor), *invented],
         pack_parameters={each for each in function.parameters if is_pack(source, each.start, each.name_offset)},
         symbol=cursor.mangled_name if kind_of(cursor) == "FUNCTION_DECL" else None,
-        is_friend=cursor.spelling in friends,
+        befriended_at=friends.get(cursor.spelling),
+        has_auto_parameter=bool(invented),
         parameter_layouts=_parameter_layouts(cursor),
         digest=fingerprint.written,
         digest_of_arguments=fingerprint.of_arguments,
@@ -169,13 +174,13 @@ def _parameter_layouts(cursor: Cursor) -> tuple[tuple[int, int], ...]:
     return tuple((max(each.get_size(), 0), max(each.get_align(), 1)) for each in function.argument_types())
 
 
-def _friend_names(source: Source, marks: list[int]) -> set[str]:
-    """The kernels that some class declares as friends."""
-    names: set[str] = set()
+def _friend_names(source: Source, marks: list[int]) -> dict[str, int]:
+    """The kernels that some class declares as friends, and where."""
+    names: dict[str, int] = {}
     for mark in marks:
         start = source.text.rfind(";", 0, mark)
         start = max(start, *(source.text.rfind(brace, max(start, 0), mark) for brace in "{}"))
         declaration = source.text[start + 1 : source.text.find(";", mark)].partition("{")[0]
         if re.search(r"\bfriend\b", declaration):
-            names.update(re.findall(r"(\w+)\s*[(<]", declaration))
+            names |= dict.fromkeys(re.findall(r"(\w+)\s*[(<]", declaration), mark)
     return names

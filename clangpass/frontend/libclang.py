@@ -13,6 +13,7 @@ from clang import cindex
 from clangpass.frontend import gcc_dialect, precompiled
 from clangpass.frontend.lexer import closing_index
 from clangpass.frontend.source import Source
+from clangpass.frontend.tree import ParseError
 
 Cursor = Any
 ClangType = Any
@@ -73,12 +74,12 @@ class Unit:
         """There the parser gives up on the rest of the file."""
         return any(message.startswith("bracket nesting level") for _, message in self._errors)
 
-    def first_error(self, start: int, end: int) -> str | None:
+    def first_error(self, start: int, end: int) -> ParseError | None:
         index = bisect.bisect_left(self._errors, start, key=lambda pair: pair[0])
         if index < len(self._errors) and self._errors[index][0] < end:
             offset, message = self._errors[index]
             is_launch = "<<<" in self.source.text[max(offset - 2, 0) : offset + 3]
-            return "it launches a kernel from the device" if is_launch else message
+            return ParseError("it launches a kernel from the device" if is_launch else message, offset)
         return None
 
     def instantiations(self, template: Cursor) -> list[Cursor]:

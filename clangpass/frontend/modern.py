@@ -13,7 +13,9 @@ def may_be_modern(unit: Unit, kernel: Kernel, cursor: Cursor) -> bool:
     is_recursive = len({each.offset for each in helpers}) < len(helpers)
     has_library = any(each.name in HINTED_STORES or source.in_open_library(each.offset) for each in reached)
     calls = [node for node in kernel.function.nodes_in_reach if isinstance(node, Call)]
-    if is_recursive or has_library or any(map(_hides_addresses, helpers)) or not all(each.callees for each in calls):
+    if kernel.has_auto_parameter or is_recursive or has_library:
+        return True
+    if any(map(_hides_addresses, helpers)) or not all(each.callees for each in calls):
         return True
     functions = unit.instantiations(cursor) if kernel.template else []
     given = (each.get_template_argument_type(i) for each in functions for i in range(each.get_num_template_arguments()))

@@ -2,7 +2,7 @@
 
 from clangpass.frontend.libclang import Cursor, kind_of, span
 from clangpass.frontend.source import Source
-from clangpass.frontend.tree import TemplateParameter
+from clangpass.frontend.tree import Function, TemplateParameter
 
 _TEMPLATE_PARAMETERS = ("TEMPLATE_TYPE_PARAMETER", "TEMPLATE_NON_TYPE_PARAMETER", "TEMPLATE_TEMPLATE_PARAMETER")
 
@@ -10,6 +10,14 @@ _TEMPLATE_PARAMETERS = ("TEMPLATE_TYPE_PARAMETER", "TEMPLATE_NON_TYPE_PARAMETER"
 def template_parameters(source: Source, function: Cursor) -> list[TemplateParameter]:
     children = function.get_children()
     return [_template_parameter(source, each) for each in children if kind_of(each) in _TEMPLATE_PARAMETERS]
+
+
+def invented_parameters(source: Source, function: Function) -> list[TemplateParameter]:
+    """Each `auto` parameter adds one, which clang does not list."""
+    tokens = (token for each in function.parameters for token in source.tokens(each.start, each.end))
+    return [
+        TemplateParameter(each.start, each.end, "", each.end, True, False) for each in tokens if each.text == "auto"
+    ]
 
 
 def _template_parameter(source: Source, cursor: Cursor) -> TemplateParameter:

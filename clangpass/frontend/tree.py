@@ -167,6 +167,12 @@ class NameReaders:
     """Each may read a signature, which names a template's arguments."""
 
 
+@dataclass(frozen=True)
+class ParseError:
+    message: str
+    offset: int
+
+
 @dataclass(eq=False, repr=False)
 class Function:
     name: str
@@ -190,7 +196,7 @@ class Function:
     """For the implicit constructor of an aggregate. Their initialisers are its body, which spans the class."""
     find_origin: Callable[[], Origin | None] = lambda: None
     """Slow the first time. None where the text cannot be copied."""
-    error: str | None = None
+    error: "ParseError | None" = None
 
     @cached_property
     def nodes(self) -> list[Node]:
@@ -453,7 +459,7 @@ class Kernel:
     pack_parameters: set[Variable]
     symbol: str | None
     """As clang mangles it. A template has none."""
-    is_friend: bool
+    befriended_at: int | None
     parameter_layouts: tuple[tuple[int, int], ...] = ()
     """Each one's size and alignment. Empty for a template."""
     ordinal: int = 0
@@ -465,8 +471,10 @@ class Kernel:
     respelling: Respelling | None = None
     respelt: list[Respelling] = field(default_factory=list)
     """The instantiations for which plain kernels stand."""
-    not_respelt: dict[str, str] = field(default_factory=dict)
-    """The others' signatures, and why."""
+    not_respelt: dict[str, tuple[str, Position]] = field(default_factory=dict)
+    """The others' signatures, and what is in the way."""
+    has_auto_parameter: bool = False
+    """Then no twin can be its template, and it needs respelling."""
     has_own_instances: bool = True
     """Unless all that clang has seen are respelt."""
 

@@ -97,7 +97,8 @@ class Analysis:
             raise UsageError(faults[0])
         self._outcome.decisions += settled.decisions
         self._outcome.listings += settled.listings
-        self._outcome.remarks += settled.decisions if self.settings.verbosity == "remarks" else []
+        if self.settings.verbosity == "remarks":
+            self._outcome.remarks += [each for each in settled.decisions if each.is_instantiated]
         return settled
 
     @cached_property

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from clangpass.decide.advice import Compiled, advise
 from clangpass.decide.advisor import Question
-from clangpass.decide.launches import WAVES, Cell, Conditions
+from clangpass.decide.launches import WAVES, Cell, Conditions, Launches
 from clangpass.frontend.tree import Kernel
 from clangpass.pipeline.images import Code, Image, arguments_of
 from clangpass.pipeline.plan import Job
@@ -32,7 +32,7 @@ def chart_for(
     """Fills in the decision's scores and targets."""
     launches, has_twins = question.launches, any(twins.values())
     compiled = [
-        Compiled(own, _features(job, image, entry) if has_twins or job.settings.probes else None, twins[image])
+        Compiled(own, _features(job, image, entry) if has_twins else None, twins[image])
         for image, own in _by_image(twins, gpus if has_twins else gpus[:1]).items()
     ]
     advice = job.memo.call(advise, job.advisor, question, compiled, gpus)
@@ -42,6 +42,10 @@ def chart_for(
     decision.targets, decision.margin = advice.targets, advice.margin
     decision.scores, decision.lows = advice.scores, advice.lows
     decision.scored_launch, decision.scored_variant = launches.description(gpu, cell), advice.variant
+    if advice.variant:
+        decision.twin_launches = launches.extent(gpu, cell, advice.picks[gpu.sm].first)
+    else:
+        decision.hope = _hope(job, decision, launches, cell)
     if job.settings.probes:
         decision.by_waves = advice.by_waves
     if job.settings.explains:
@@ -56,6 +60,14 @@ def chart_for(
     if not all(each < len(given) and given[each].size in _SIZE_BYTES for each in turns.parameters | size.parameters):
         return Chart()  # the hook must read no more of an argument than there is
     return Chart(advice.picks, turns, size, len(launches.blocks), len(WAVES))
+
+
+def _hope(job: Job, decision: Decision, launches: Launches, cell: Cell) -> str:
+    is_2d, may_remap = list(launches.blocks)[cell.block][1] > 1, launches.workload.may_remap
+    names = map(str, job.advisor.candidates(decision.legal, is_2d=is_2d, may_remap=may_remap))
+    hopes = [each for each in names if decision.scores[each] >= decision.margin]
+    is_unsure = all(decision.lows[each] < 1 for each in hopes)
+    return max(hopes, key=decision.scores.__getitem__, default="") if is_unsure else ""
 
 
 def _by_image(images: Iterable[Image], gpus: tuple[Gpu, ...]) -> dict[Image, tuple[Gpu, ...]]:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,13 +17,14 @@ from clangpass.frontend.source import Source
 from clangpass.frontend.tree import Kernel
 from clangpass.pipeline.remembering import Memo
 from clangpass.records.decision import Decision, KernelKey
-from clangpass.records.refusals import Refusal, Refused, refuse_all
+from clangpass.records.refusals import Refusal, Refusals, Refused, refuse_all
 from clangpass.records.targets import Targets
 from clangpass.records.variant import NAME_MARK, Strategy, Variant
 from clangpass.settings.environment import MAX_FORCED, Settings
 from clangpass.transform.printing.clones import Cloner
 from clangpass.transform.printing.splice import Addition
 from clangpass.transform.twin import Twin, TwinWriter
+from ir_features.symbols import lasting_name
 
 if TYPE_CHECKING:
     from clangpass.analysis.workload.estimate import Workload
@@ -79,9 +80,15 @@ class KernelPlan:
     """Those of `wanted` that the model chose."""
     digest: str | None = None
     """Set where it is tuned, or a profile has a kernel of its name."""
-    facts: Facts | None = None
+    writer: TwinWriter | None = None
     probes: dict[Strategy, Variant] = field(default_factory=dict)
     """The twins whose PTX shows whether each strategy is legal."""
+    failed_probes: Refusals = field(default_factory=dict)
+    """They are kept out of the decision until it is made, so that it is the build's."""
+
+    @property
+    def facts(self) -> Facts | None:
+        return self.writer.facts if self.writer else None
 
     @cached_property
     def workload(self) -> "Workload":
@@ -143,14 +150,16 @@ def _plan(job: Job, kernel: Kernel | UnreadKernel, cloners: dict[Source, Cloner]
     if job.settings.probes:
         decision.text, decision.last_line = text_of(kernel), kernel.last_line
     decision.refusals = source_refusals(kernel)
-    if decision.key in job.failed:
-        decision.refusals = refuse_all(Refusal("twin-failed")) | decision.refusals
+    if kernel.has_auto_parameter:
+        why = next(iter(kernel.not_respelt.values()), ("", kernel.position))
+        decision.refusals = refuse_all(Refusal("auto-parameter", *why)) | decision.refusals
     writer = TwinWriter(kernel, cloners[kernel.source])
-    decision.refusals = writer.stranded_reads() | decision.refusals
+    for refusal in writer.stranded_reads():
+        decision.refusals.setdefault(refusal.strategy or "thread", replace(refusal, strategy=None))
     selection = job.settings.selection
     directive = directive_of(kernel) or selection.pin_of(name, kernel.label)
     forced = (directive,) if isinstance(directive, Variant) else job.settings.forced
-    plan = KernelPlan(decision, kernel, facts=writer.facts)
+    plan = KernelPlan(decision, kernel, writer=writer)
     if directive == "off":
         decision.source, decision.obstacle = "forced", Refusal("excluded")
     elif key := selection.leaving_out(
@@ -163,6 +172,8 @@ def _plan(job: Job, kernel: Kernel | UnreadKernel, cloners: dict[Source, Cloner]
         decision.obstacle = writer.facts.lane_exchange if decision.legal else decision.refusals["block"]
         if not decision.obstacle:
             (_choose_for_tuning if job.settings.tuning else _choose)(job, writer.facts, plan, targets)
+    if decision.key in job.failed:
+        return _after_failure(plan)
     twins = _write_twins(writer, plan.wanted, decision)
     plan.wanted = list(twins)
     for strategy in decision.legal if job.settings.probes else ():
@@ -170,10 +181,27 @@ def _plan(job: Job, kernel: Kernel | UnreadKernel, cloners: dict[Source, Cloner]
             probe = _probe(writer, strategy, decision, [twins[each] for each in plan.modelled if each in twins])
             twins[probe.variant], plan.probes[strategy] = probe, probe.variant
         except Refused as refused:
-            decision.refusals[strategy] = refused.refusal
+            plan.failed_probes[strategy] = refused.refusal
     if twins:
         plan.addition = Addition(kernel, writer.body_function(), writer.given_names(), [*twins.values()], writer.clones)
     return plan
+
+
+def _after_failure(plan: KernelPlan) -> KernelPlan:
+    """If no twin was wanted, it was a probe that did not compile."""
+    decision, failure = plan.decision, Refusal("twin-failed")
+    if plan.wanted:
+        decision.obstacle, decision.refusals = failure, refuse_all(failure) | decision.refusals
+    return replace(plan, wanted=[], modelled=[], failed_probes=refuse_all(failure))
+
+
+def probes_for(kernel: Kernel) -> dict[Strategy, Variant]:
+    """For each strategy, the smallest twin that merges the axes which the kernel reads."""
+    return _PROBES if reads_y(kernel) else _FLAT_PROBES
+
+
+def sequential_only(kernel: Kernel, entry: str) -> Refusal:
+    return Refusal("sequential-only", *kernel.not_respelt.get(lasting_name(entry), ("", None)))
 
 
 def _write_twins(writer: TwinWriter, wanted: list[Variant], decision: Decision) -> dict[Variant, Twin]:
@@ -194,7 +222,7 @@ def _probe(writer: TwinWriter, strategy: Strategy, decision: Decision, built: li
         across, down = twin.variant.factors(strategy)
         if across > 1 and (down > 1 or not is_2d):
             return twin
-    return full if is_2d else writer.twin(_FLAT_PROBES[strategy])
+    return full if is_2d else writer.twin(probes_for(writer.facts.kernel)[strategy])
 
 
 def _legal(variants: Iterable[Variant], decision: Decision) -> list[Variant]:

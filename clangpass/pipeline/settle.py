@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from clangpass.analysis.culprits import located
 from clangpass.analysis.exchange import updates_in_place
 from clangpass.check.rules.arithmetic_loops import arithmetic_loop
 from clangpass.check.rules.instructions import lack_of_room, unread_indices
@@ -14,7 +15,8 @@ from clangpass.frontend.tree import Kernel
 from clangpass.pipeline.checking import Checker, check_originals
 from clangpass.pipeline.closures import Closure
 from clangpass.pipeline.images import Image, arguments_of, loads_globally, narrowest_access
-from clangpass.pipeline.plan import DevicePass, Job, KernelPlan
+from clangpass.pipeline.obstacles import complete_obstacles
+from clangpass.pipeline.plan import DevicePass, Job, KernelPlan, sequential_only
 from clangpass.pipeline.remembering import Memo
 from clangpass.pipeline.resources import harmless_local_bytes, resource_refusal
 from clangpass.records.chart import Chart
@@ -23,10 +25,10 @@ from clangpass.records.form import Needs
 from clangpass.records.marks import SEQUENTIAL_MARK
 from clangpass.records.refusals import Refusal
 from clangpass.records.subject import KernelId
-from clangpass.records.variant import Variant
+from clangpass.records.variant import Strategy, Variant
 from clangpass.stubs.tables import Dispatch
 from clangpass.transform.twin import Twin
-from ir_features.symbols import demangle, lasting_name
+from ir_features.symbols import demangle
 from predictor.gpus import Gpu
 
 if TYPE_CHECKING:
@@ -122,14 +124,18 @@ class _Settler:
             for entry in entries
         }
         dispatches = {entry: self._dispatch(kernel, entry, own[entry]) for entry in entries}
+        decision.obstacle = None if entries else decision.obstacle
         for entry, each in own.items():
             self._conclude(each, {entry: dispatches[entry]}, namesakes)
+            self._explain(each, entry)
             decision.absorb(each)
         self._conclude(decision, dispatches, namesakes)
+        if not entries:
+            self._explain(decision, None)
         if len(entries) > 1 and self._job.settings.probes:
             decision.instances = {entry: replace(each, warning=decision.warning) for entry, each in own.items()}
         return {
-            entry: each if each.twins else replace(each, why_no_twin=own[entry].cause)
+            entry: each if each.twins else replace(each, why_no_twin=own[entry].reason)
             for entry, each in dispatches.items()
         }
 
@@ -139,13 +145,33 @@ class _Settler:
             guide.explain(decision, [self._identity(each) for each in dispatches], followed, namesakes)
         used = {variant for dispatch in dispatches.values() for variant in dispatch.twins}
         decision.variants = [variant for variant in self._plan.wanted if variant in used]
-        if not decision.legal and not decision.variants:
-            decision.obstacle = decision.obstacle or decision.refusals["block"]
+
+    def _explain(self, decision: Decision, entry: str | None) -> None:
+        """What probes show comes last, and changes no reason."""
+        if not decision.variants:
+            decision.obstacle = decision.obstacle or (None if decision.legal else decision.refusals["block"])
+            code = self._builds[0].image.code(entry) if entry else None
+            complete_obstacles(decision, self._plan, code, self._job.memo)
+        for strategy in decision.legal if self._job.settings.probes else ():
+            if refusal := self._probed(entry, strategy):
+                decision.refusals[strategy] = self._located(refusal)
+
+    def _probed(self, entry: str | None, strategy: Strategy) -> Refusal | None:
+        failure = next(filter(None, (each.plan.failed_probes.get(strategy) for each in self._builds)), None)
+        if failure or not entry:
+            return failure
+        probe = self._plan.probes[strategy]
+        refusal = self._refusal(entry, probe, [each for each in self._builds if each.plan.probes[strategy] == probe])
+        is_template = self._plan.kernel and self._plan.kernel.template
+        return None if refusal and is_template and refusal.code == "twin-unmatched" else refusal
+
+    def _located(self, refusal: Refusal) -> Refusal:
+        return located(refusal, self._plan.facts) if self._plan.facts else refusal
 
     def _dispatch(self, kernel: Kernel, entry: str, decision: Decision) -> Dispatch:
         """Fills in `decision`, which is this entry's own."""
         self._job.progress(f"checking {self._title}, {demangle(entry)}")
-        twins = self._sound_twins(kernel, entry, decision)
+        twins = self._sound_twins(entry, decision)
         guide = self._job.guide if self._plan.digest and decision.source != "tuning" else None
         measured = guide.entries_for(self._identity(entry)) if guide else []
         doubts = {each: doubt for each in self._plan.modelled if each in twins and (doubt := self._doubt(entry, each))}
@@ -192,13 +218,7 @@ class _Settler:
         guide = self._job.guide if self.decision.source != "tuning" else None
         return next((each for each in found if guide and guide.entries_for(each)), found[0])
 
-    def _sound_twins(self, kernel: Kernel, entry: str, decision: Decision) -> dict[Variant, str]:
-        for strategy in decision.legal if self._job.settings.probes else ():
-            probe = self._plan.probes[strategy]
-            alike = [each for each in self._builds if each.plan.probes[strategy] == probe]
-            refusal = self._refusal(entry, probe, alike)
-            if refusal and not (kernel.template and refusal.code == "twin-unmatched"):
-                decision.refusals[strategy] = refusal
+    def _sound_twins(self, entry: str, decision: Decision) -> dict[Variant, str]:
         twins = {}
         for variant in self._plan.wanted:
             if refusal := self._refusal(entry, variant, self._builds):
@@ -217,7 +237,7 @@ class _Settler:
             if refusal and is_forced and refusal.code == "twin-unchecked":
                 decision.unchecked[variant] = refusal
             elif refusal:
-                decision.dropped[variant], decision.obstacle = refusal, decision.obstacle or refusal
+                decision.dropped[variant], decision.obstacle = self._located(refusal), decision.obstacle or refusal
                 return False
         return True
 
@@ -262,7 +282,7 @@ class _Settler:
             has_phases = twin and twin.form.separates_blocks
             is_merged = variant.copies > 1
             if is_merged and not (overlaps or has_phases) and loads_globally(image.module.functions[entry]):
-                return Refusal("sequential-only", twin.kernel.not_respelt.get(lasting_name(entry), "") if twin else "")
+                return sequential_only(twin.kernel, entry) if twin else Refusal("sequential-only")
             may_last = is_merged and self._plan.workload.has_unknown_loops
             if may_last and (refusal := arithmetic_loop(image.module.functions[entry])):
                 return refusal

@@ -10,11 +10,12 @@ from clangpass.pipeline.closures import Closure
 from clangpass.pipeline.plan import DevicePass, Job, plan_twins
 from clangpass.pipeline.results import Planned, Settled
 from clangpass.pipeline.settle import settle
-from clangpass.records.decision import KernelKey
+from clangpass.records.decision import KernelKey, TwinText
 from clangpass.records.outcome import Edited
 from clangpass.records.targets import Targets
 from clangpass.stubs.tables import hooked
 from clangpass.transform.printing.splice import Addition, listing, splice
+from clangpass.transform.twin import Twin
 
 
 def run_plan(job: Job, source: Source, preprocessed: Path, targets: Targets) -> tuple[DevicePass, Planned]:
@@ -60,7 +61,24 @@ def _listing(device_pass: DevicePass) -> str:
         if plan.addition and shown:
             twins = [twin for twin in plan.addition.twins if twin.variant in shown]
             additions.append(replace(plan.addition, twins=twins))
-            plan.decision.twin_text = listing(additions[-1:], has_headers=False)
+            plan.decision.twin_texts = {twin.variant: _text_of(twin, plan.addition) for twin in twins}
             for instance in (each for each in plan.decision.instances.values() if each.variants):
-                instance.twin_text = plan.decision.twin_text
+                instance.twin_texts = plan.decision.twin_texts
     return listing(additions)
+
+
+def _text_of(twin: Twin, addition: Addition) -> TwinText:
+    """A twin that is not interleaved is only a loop around the kernel's body, so it starts with that."""
+
+    def text(own: Twin, around: Addition) -> str:
+        lines = listing([replace(around, twins=[own])]).split("\n")
+        return "\n".join(each for each in lines if not (each.startswith("// ") and each.endswith(f" as {own.variant}")))
+
+    body = addition.body_function if twin.calls_body else []
+    first, called = ([], body) if twin.is_interleaved else (body, [])
+    has_called = called or addition.clones or twin.helpers
+    return TwinText(
+        text(replace(twin, helpers=[]), replace(addition, body_function=first, clones=[])),
+        text(replace(twin, definition=[]), replace(addition, body_function=called)) if has_called else "",
+        twin.is_interleaved,
+    )

@@ -9,6 +9,13 @@ from clangpass.records.variant import STRATEGIES, Strategy, Variant
 KernelKey = tuple[str, int, str]
 
 
+class TwinText(NamedTuple):
+    own: str
+    called: str
+    """The functions that were made for it to call."""
+    is_interleaved: bool
+
+
 class Influence(NamedTuple):
     place: str
     """A file and line, or a feature's name."""
@@ -46,7 +53,11 @@ class Decision:
     lows: dict[str, float] = field(default_factory=dict)
     """The scores' lower bounds."""
     margin: float = 1
+    hope: str = ""
+    """With no twin: a variant that the model scores above the margin, but is not sure of."""
     scored_launch: str = ""
+    twin_launches: str = ""
+    """The launches like the scored one that run a twin."""
     scored_variant: Variant | None = None
     """What runs there."""
     explanation: Explanation | None = None
@@ -61,7 +72,7 @@ class Decision:
     obstacle: Refusal | None = None
     """What kept a wanted twin from running."""
     further: list[Refusal] = field(default_factory=list)
-    """What would stand in the way next, if the obstacle were removed."""
+    """What else stands in the way, also where the first reason is a lack of gain."""
     dropped: dict[Variant, Refusal] = field(default_factory=dict)
     """The twins that did not pass the check."""
     unchecked: dict[Variant, Refusal] = field(default_factory=dict)
@@ -70,7 +81,7 @@ class Decision:
     text: str = ""
     """What the model is shown of it. Only a build with probes keeps it, for the corpus."""
     last_line: int = 0
-    twin_text: str = ""
+    twin_texts: dict[Variant, TwinText] = field(default_factory=dict)
     by_waves: dict[str, list[float]] = field(default_factory=dict)
     """Each candidate's scores at the scored launch's GPU and block, for SHOWN_WAVES. These three need probes too."""
     digest: str | None = None
@@ -90,12 +101,14 @@ class Decision:
         self.refusals |= instance.refusals
         self.dropped |= instance.dropped
         self.unchecked |= instance.unchecked
-        self.obstacle = self.obstacle or instance.obstacle
+        if not self.obstacle and (instance.obstacle or not self.further):
+            self.obstacle, self.further = instance.obstacle, instance.further
         is_first_gain = bool(instance.variants) and not self.variants
         self.variants = self.variants or instance.variants
         if is_first_gain or not self.scores:
             self.scores, self.lows, self.margin = instance.scores, instance.lows, instance.margin
             self.scored_launch, self.by_waves = instance.scored_launch, instance.by_waves
+            self.hope, self.twin_launches = instance.hope, instance.twin_launches
             self.scored_variant, self.explanation = instance.scored_variant, instance.explanation
         self.labels = self.model_labels = self.model_labels or instance.model_labels
         for sm, variant in instance.targets.items():
@@ -129,12 +142,17 @@ class Decision:
 
     @property
     def obstacles(self) -> list[Refusal]:
-        """All that stands in the way of a twin. Empty where the reason is a lack of gain."""
-        return list(dict.fromkeys([self.obstacle, *self.further])) if self.obstacle else []
+        """All that stands in the way of a twin, other than a lack of gain."""
+        return [self.obstacle, *self.further] if self.obstacle else self.further
+
+    @property
+    def reason(self) -> str:
+        """Why there is no twin, in the words that every tool uses."""
+        return "; also, ".join([self.cause, *map(str, self.further)])
 
     @property
     def cause(self) -> str:
-        """Why there is no twin."""
+        """The first part of the reason."""
         if self.source == "profile" and not self.profiled:
             return f"{self.finding} [no-gain]"
         if self.obstacle:
@@ -143,30 +161,24 @@ class Decision:
             return "no code for it was found in the PTX [not-instantiated]"
         if self.source == "forced":
             return "the forced variant has no factor above 1 [no-factor]"
-        legal = (name for name in self.scores if set(Variant.parse(name).needed) <= set(self.legal))
-        hopes = [name for name in legal if self.scores[name] >= self.margin]
-        if hopes and all(self.lows[name] < 1 for name in hopes):
-            best = max(hopes, key=self.scores.__getitem__)
-            return f"the model predicts {self.scores[best]:.2f}x for {best}, but cannot rule out a loss [unsure]"
+        if self.hope:
+            prediction = f"{self.scores[self.hope]:.2f}x for {self.hope} at {self.scored_launch}"
+            return f"the model predicts {prediction}, but cannot rule out a loss [unsure]"
         return f"the model predicts no gain, from {self.labels} labels [no-gain]"
 
     def remark(self) -> str:
         return f"{self.subject} {self.verdict()}"
 
     def verdict(self) -> str:
-        told = None if self.preferred else self.obstacle
-        dropped = (
-            f"; not as {variant}, since {why}"
-            for variant, why in self.dropped.items()
-            if not told or why.code != told.code
-        )
+        told = [] if self.preferred else [each.code for each in self.obstacles]
+        dropped = (f"; not as {variant}, since {why}" for variant, why in self.dropped.items() if why.code not in told)
         return "".join([self._outcome(), *dropped])
 
     def _outcome(self) -> str:
         variants = " and ".join(map(str, self.variants))
         if not self.preferred:
             elsewhere = f"; at launches that were not tuned, the model may run {variants}" if variants else ""
-            return f"left alone: {self.cause}{elsewhere}"
+            return f"left alone: {self.reason}{elsewhere}"
         if self.source == "tuning":
             return f"built for tuning, with {variants}"
         if self.source == "profile":
@@ -175,4 +187,6 @@ class Decision:
             return f"coarsened as {variants}: forced"
         best = self.scored_variant or self.variants[0]
         prediction = f"{self.scores.get(str(best), 0):.2f}x for {best} at {self.scored_launch}"
-        return f"coarsened as {variants}: the model predicts {prediction}, from {self.labels} labels"
+        return (
+            f"coarsened as {variants}: the model predicts {prediction}, from {self.labels} labels; {self.twin_launches}"
+        )

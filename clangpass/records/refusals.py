@@ -1,6 +1,8 @@
 """Why a kernel is left alone."""
 
-from dataclasses import dataclass
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 from clangpass.records.position import Position
 from clangpass.records.variant import STRATEGIES, Strategy
@@ -26,6 +28,7 @@ CAUSES = {
     "lasting-pragma": "it has a pragma that would act on its twin and on the code after it",
     "escaping-lambda": "a lambda that reads a thread or block index may be called by another thread",
     "friend": "a class names it as a friend",
+    "auto-parameter": "it has an auto parameter, and cannot be rewritten for the types that it is given",
     "clang-only": "clang would compile a part of it otherwise in a twin",
     "parse-error": "libclang could not parse it",
     "too-large": "it is too large or too deeply nested",
@@ -44,6 +47,7 @@ CAUSES = {
     "tied-to-launch": "its threads must keep their blocks and lanes",
     "lanes-may-exchange": "its threads may exchange data through memory with no barrier",
 }
+_PLACES_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -51,11 +55,29 @@ class Refusal:
     code: str
     detail: str = ""
     position: Position | None = None
+    elsewhere: tuple[Position, ...] = ()
+    is_at_one_of: bool = False
+    """Whether its places are those that could be meant. Otherwise each is at fault."""
+    strategy: Strategy | None = None
+    """Set where the other one is known to be open."""
+
+    @property
+    def places(self) -> tuple[Position, ...]:
+        return (self.position, *self.elsewhere) if self.position else ()
+
+    def at(self, places: Iterable[Position]) -> "Refusal":
+        distinct = list({(each.spelled_file, each.line): each for each in places}.values())
+        return replace(self, position=next(iter(distinct), None), elsewhere=tuple(distinct[1:]))
 
     def __str__(self) -> str:
-        line = f"line {self.position.line}" if self.position else ""
-        detail = ", ".join(part for part in (self.detail, line) if part)
-        return f"{CAUSES[self.code]}{f' ({detail})' if detail else ''} [{self.code}]"
+        """Files go without their folders, so that the text is the same wherever a tool runs."""
+        lines = [f"{os.path.basename(each.file)}:{each.line}" for each in self.places]
+        if len(lines) > _PLACES_SHOWN + 1:
+            lines[_PLACES_SHOWN:] = [f"{len(lines) - _PLACES_SHOWN} more lines"]
+        where = (" or " if self.is_at_one_of else " and ").join(lines)
+        detail = ", ".join(part for part in (self.detail, where) if part)
+        scope = f", which rules out {self.strategy} variants" if self.strategy else ""
+        return f"{CAUSES[self.code]}{f' ({detail})' if detail else ''}{scope} [{self.code}]"
 
 
 class Refused(Exception):

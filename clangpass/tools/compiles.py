@@ -27,6 +27,7 @@ MAX_DATABASE_BYTES = 256 * 2**20
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
 _SEPARABLE = ("-dc", "--device-c")
+_OTHER_SUFFIXES = (".cpp", ".cc", ".cxx", ".c")
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,13 @@ class Compile:
 
 def compiles_for(path: Path, flags: list[str]) -> list[Compile]:
     if path.is_dir():
-        found = [Compile(str(each), flags) for each in sorted(path.rglob("*.cu")) if each.is_file()]
+        suffixes = (".cu", *(_OTHER_SUFFIXES if _says_cuda(flags) else ()))
+        files = sorted(
+            each for each in path.rglob("*") if each.suffix in (*suffixes, *_OTHER_SUFFIXES) and each.is_file()
+        )
+        found = [Compile(str(each), flags) for each in files if each.suffix in suffixes]
+        if files and not found:
+            raise UsageError(f"{path} has no .cu files; if its {files[0].suffix} files are CUDA, add `-- -x cu`")
     elif not path.is_file():
         raise UsageError(f"{path}: no such file or folder")
     elif path.suffix.lower() == ".json":
@@ -78,6 +85,10 @@ def compiles_for(path: Path, flags: list[str]) -> list[Compile]:
     if not found:
         raise UsageError(f"{path} has no CUDA sources")
     return found
+
+
+def _says_cuda(flags: list[str]) -> bool:
+    return any(each.role is Role.LANGUAGE and each.value == "cu" for each in split_arguments(flags))
 
 
 def rehearse(job: Compile, settings: Settings) -> Outcome:
@@ -138,7 +149,5 @@ def _from_database(path: Path, flags: list[str]) -> Iterator[Compile]:
         compiler = next((index for index, word in enumerate(words[:3]) if "nvcc" in os.path.basename(word)), None)
         if compiler is not None:
             own = words[compiler + 1 :]
-            if source.endswith(".cu") or any(
-                each.role is Role.LANGUAGE and each.value == "cu" for each in split_arguments(own)
-            ):
+            if source.endswith(".cu") or _says_cuda([*own, *flags]):
                 yield Compile(source, [*own, *flags], os.path.join(path.parent, folder))

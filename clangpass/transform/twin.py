@@ -1,5 +1,6 @@
 """The rewriter's entry: plans a kernel's twin, prints it, and says what was done."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from clangpass.analysis.facts import Facts
@@ -10,8 +11,9 @@ from clangpass.frontend import tree
 from clangpass.frontend.tree import Kernel
 from clangpass.records.form import Form
 from clangpass.records.mapping import Mapping
-from clangpass.records.refusals import Refusal, Refusals, Refused
+from clangpass.records.refusals import Refusal, Refused
 from clangpass.records.variant import Variant
+from clangpass.transform.layout import Layout
 from clangpass.transform.printing.clones import Clone, Cloner
 from clangpass.transform.printing.code import Line
 from clangpass.transform.printing.functions import FunctionPrinter
@@ -52,16 +54,28 @@ class TwinWriter:
         """The original needs names for its unnamed template parameters, to mention its twins."""
         return [(each.name_offset, name) for each, name in self._signature.names.template.items() if not each.name]
 
-    def stranded_reads(self) -> Refusals:
-        refusals: Refusals = {}
+    def stranded_reads(self) -> Iterator[Refusal]:
         for node in self._stranded:
             # The phased form of a helper has the indices at hand.
             is_phased = self.facts.leads_to_barrier(node)
             for name in () if is_phased else sorted(self.facts.reads.of_node(node)):
                 where = f" in '{node.callees[0].name}'" if isinstance(node, tree.Call) else ""
                 position = self._kernel.source.position(node.start)
-                refusals.setdefault(STRATEGY_OF[name], Refusal("index-outside-body", name + where, position))
-        return refusals
+                yield Refusal("index-outside-body", name + where, position, strategy=STRATEGY_OF[name])
+
+    def outline(self, variant: Variant) -> tuple[Form, bool]:
+        """Its form, and whether its copies run the body as written. Only barriers need a plan. Raises `Refused`."""
+        mapping = Mapping.of(variant)
+        if refusal := shared_race(self.facts, mapping):
+            raise Refused(refusal)
+        versions = (
+            versions_of(self.facts, mapping) if self.facts.shares_with_block else [Version(Layout(mapping), None)]
+        )
+        return self._form(versions), not versions[0].plan
+
+    def overlaps_loads(self, variant: Variant) -> bool:
+        plan = versions_of(self.facts, Mapping.of(variant))[0].plan
+        return bool(plan and plan.overlaps_loads)
 
     def twin(self, variant: Variant) -> Twin:
         """Raises `Refused`."""

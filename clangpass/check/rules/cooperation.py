@@ -23,6 +23,24 @@ def check_cooperation(module: Module, original: Function, twin: Function, varian
     """Raises `Refused`."""
     merges_threads = "thread" in variant.strategies
     _check_block(module, original, twin, merges_threads, form)
+    if merges_threads and not all(_barriers_are_ours(each) for each in call_tree(module, twin) if each.has_body):
+        raise Refused(Refusal("barrier", "in a helper"))
+    _check_barriers_are_reached(module, twin)
+    return _check_lanes(module, original, merges_threads, form)
+
+
+def foresee_cooperation(
+    module: Module, original: Function, variant: Variant, form: Form, *, runs_as_written: bool
+) -> None:
+    """Raises `Refused` where the original shows that such a twin would be."""
+    merges_threads = "thread" in variant.strategies
+    _check_block(module, original, original, merges_threads, form)
+    if runs_as_written:
+        _check_barriers_are_reached(module, original)
+    _check_lanes(module, original, merges_threads, form)
+
+
+def _check_lanes(module: Module, original: Function, merges_threads: bool, form: Form) -> Needs:
     body = _instructions(call_tree(module, original))
     if any("volatile" in each.modifiers for each in body) and not form.keeps_lanes_together:
         raise Refused(Refusal("volatile-access"))
@@ -60,9 +78,10 @@ def _check_block(module: Module, original: Function, twin: Function, merges_thre
         raise Refused(Refusal("unknown-instruction", "cp.async"))
     if named := next((each for each in barriers if not _is_of_whole_block(each)), None):
         raise Refused(Refusal("barrier", str(named)))
-    if merges_threads and not all(_barriers_are_ours(each) for each in twins if each.has_body):
-        raise Refused(Refusal("barrier", "in a helper"))
-    if barriers and any(_divergent(module, twin, is_barrier, Spread.BLOCK, has_whole_rows=False)):
+
+
+def _check_barriers_are_reached(module: Module, kernel: Function) -> None:
+    if any(_divergent(module, kernel, is_barrier, Spread.BLOCK, has_whole_rows=False)):
         raise Refused(Refusal("divergent-barrier"))
 
 

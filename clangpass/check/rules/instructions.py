@@ -11,6 +11,7 @@ from clangpass.records.variant import Variant
 from clangpass.support.inline_assembly import blocks_in, stands_alone
 from ir_features.ptx import Function, Module
 from ir_features.ptx.operands import call_tree, callees, is_async_copy, is_barrier, is_warp_operation
+from ir_features.symbols import demangle
 
 # Instructions that concern no thread but their own.
 _PRIVATE = frozenset(
@@ -31,6 +32,12 @@ _INDEX = re.compile(r"%n?(tid|ctaid)(?:\.([xyz]))?")
 
 def ptx_refusal(module: Module, original: Function, twin: Function, variant: Variant) -> Refusal | None:
     return lack_of_room(original) or next(_findings(module, original, twin, variant), None)
+
+
+def own_findings(module: Module, original: Function) -> Iterator[Refusal]:
+    """What would forbid any twin."""
+    yield from filter(None, [lack_of_room(original)])
+    yield from _findings(module, original, original, Variant())
 
 
 def lack_of_room(original: Function) -> Refusal | None:
@@ -59,7 +66,7 @@ def _findings(module: Module, original: Function, twin: Function, variant: Varia
     originals, twins = call_tree(module, original), call_tree(module, twin)
     for function in (*originals, *twins):
         if not function.has_body and function.name not in _KNOWN_EXTERNALS:
-            yield Refusal("unknown-callee", function.name)
+            yield Refusal("unknown-callee", demangle(function.name).partition("(")[0])
         if not all(stands_alone(block) for block in blocks_in(function.text)):
             yield Refusal("inline-assembly")
         yield from _instruction_findings(module, function)

@@ -19,6 +19,9 @@ _INTEGER, _FLOAT = 1, 2  # of CXEvalResultKind
 class Unsupported(Exception):
     """The kernel stays as it is written."""
 
+    offset: int | None = None
+    """Of the user's statement that was being respelt."""
+
 
 def identity(cursor: Cursor) -> int:
     """The address of clang's node."""

@@ -83,14 +83,18 @@ def respell(unit: Unit, instances: Sequence[Instance], standard: str) -> tuple[U
 
 def _written(unit: Unit, instances: Sequence[Instance], offsets: BaseOffsets) -> Iterator[tuple[Instance, PlainKernel]]:
     for each in instances:
+        written = each.written
         try:
-            yield each, plain_kernel(unit, each.function, offsets)
-        except (Unsupported, RecursionError) as error:
-            each.written.not_respelt[each.signature] = str(error)
+            if kernel := plain_kernel(unit, each.function, offsets, is_needed=written.has_auto_parameter):
+                yield each, kernel
+        except Unsupported as error:
+            written.not_respelt[each.signature] = str(error), unit.source.position(error.offset or written.name_offset)
+        except RecursionError:
+            written.not_respelt[each.signature] = "too many levels of expressions or calls", written.position
         except Exception as error:  # it must not cost the file's other kernels their twins
             if is_set("CLANGPASS_STRICT"):
                 raise
-            each.written.not_respelt[each.signature] = f"a fault in clangpass: {error!r}"
+            written.not_respelt[each.signature] = f"a fault in clangpass: {error!r}", written.position
 
 
 def _text(source: Source, instance: Instance, kernel: PlainKernel) -> str:

@@ -45,20 +45,24 @@ class _Leaf:
     member: Member
 
 
-def plain_kernel(unit: Unit, function: Cursor, base_offsets: BaseOffsets) -> PlainKernel:
-    """Raises `Unsupported`, also where the rewriter sees as much in the kernel as it is written."""
+def plain_kernel(unit: Unit, function: Cursor, base_offsets: BaseOffsets, *, is_needed: bool) -> PlainKernel | None:
+    """Raises `Unsupported`. Unless it `is_needed`, None where the rewriter sees as much in the kernel as written."""
     types = Types(unit)
     records, lessons = Records(unit, types, base_offsets), Lessons([("taken", function.spelling)])
     for _ in range(_MOST_ATTEMPTS):
+        draft = Draft(lessons, function.location.offset)
         try:
-            return _Attempt(unit, types, records, Draft(lessons, function.location.offset)).write(function)
+            return _Attempt(unit, types, records, draft).write(function, is_needed=is_needed)
+        except Unsupported as error:
+            error.offset = draft.offset
+            raise
         except Again:
             continue
     raise Unsupported("too much to learn")
 
 
 class _Attempt(Statements):
-    def write(self, function: Cursor) -> PlainKernel:
+    def write(self, function: Cursor, *, is_needed: bool) -> PlainKernel | None:
         self._leaves: list[_Leaf] = []
         parameters = parameters_of(function)
         declared = [decayed(self.types.of(each.type)) for each in parameters]
@@ -68,8 +72,8 @@ class _Attempt(Statements):
             self.frame.variables[identity(parameter)] = self._unpacked(index, member, identity(parameter))
         with self.inside(self.frame, function):
             self.run([body_of(function)], is_last=True)
-        if not self.has_gained and not any(map(self._is_class, template_arguments(function))):
-            raise Unsupported("nothing to see through")
+        if not (is_needed or self.has_gained or any(map(self._is_class, template_arguments(function)))):
+            return None
         if self.has_kept_helper and self.has_shared_in_helper:
             raise Unsupported("a helper's shared memory, which another helper may use")
         body = [*self.draft.lasting.indented(), *self.draft.block.indented()]

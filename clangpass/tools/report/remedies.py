@@ -23,6 +23,7 @@ REMEDIES = {
     "lasting-pragma": "Declare the type outside the function",
     "escaping-lambda": "Pass the index as an argument of the lambda",
     "friend": "Give the class an accessor",
+    "auto-parameter": "Name its type as a template parameter",
     "clang-only": "Move that code to a file of its own; pass threadIdx.x by value",
     "parse-error": "Spell the named construct another way; launch from the host",
     "too-large": "Move parts into helpers",

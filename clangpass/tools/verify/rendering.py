@@ -44,7 +44,7 @@ def as_text(report: KernelReport) -> str:
     lines += _check_lines(report.twins)
     if any(twin.is_default and twin.finding.difference for twin in others):
         lines.append('your build has such a twin; `static_assert(true, "clangpass: off");` in the kernel leaves it out')
-    lines += [f"note: {note}" for note in report.notes if report.twins]
+    lines += [f"note: {note}" for note in report.notes]
     return "\n    ".join(lines)
 
 

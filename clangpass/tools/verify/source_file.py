@@ -65,7 +65,7 @@ def _verify_library(library: Library, request: Request, overrides: list[Override
     with open_bench(library.path, gpu, count=False) as bench:
         for decision, signatures in kernels.by_decision:
             if not signatures and request.wants(name := decision.name.replace(ANONYMOUS, "")):
-                reports.append(_without_twins(name, decision))
+                reports.append(_without_twins(name, decision, library))
             for signature in (each for each in signatures if request.wants(each.name)):
                 report = kernels.verify(bench, decision, signature, given[signature.entry] or [Harness()])
                 absent = [str(each) for each in request.variants if str(each) not in (t.variant for t in report.twins)]
@@ -76,12 +76,28 @@ def _verify_library(library: Library, request: Request, overrides: list[Override
     return reports
 
 
-def _without_twins(name: str, decision: Decision) -> KernelReport:
-    return KernelReport(name, short_path(decision.file), decision.line, has_twins=False, reason=_cause(decision))
+def _without_twins(name: str, decision: Decision, library: Library) -> KernelReport:
+    """The reason is that of the user's own build."""
+    own = _own_decision(library, decision)
+    is_left_alone = own is not None and own.is_instantiated and not own.variants
+    reason = own.reason if own and is_left_alone else _cause(decision)
+    report = KernelReport(name, short_path(decision.file), decision.line, has_twins=False, reason=reason)
+    if (
+        not decision.variants
+        and not decision.dropped
+        and decision.obstacle
+        and f"[{decision.obstacle.code}]" not in reason
+    ):
+        report.notes.append(f"a forced twin is refused too: {decision.obstacle}")
+    return report
+
+
+def _own_decision(library: Library, forced: Decision) -> Decision | None:
+    return next((each for each in library.own_decisions if _place(each) == _place(forced)), None)
 
 
 def _cause(decision: Decision) -> str:
-    return "others were built, but not this one" if decision.variants and not decision.obstacle else decision.cause
+    return "others were built, but not this one" if decision.variants and not decision.obstacle else decision.reason
 
 
 class _Kernels(Kernels):
@@ -90,11 +106,11 @@ class _Kernels(Kernels):
         self._library, self._code = library, code
 
     def verify(self, bench: Bench, decision: Decision, signature: Signature, given: list[Harness]) -> KernelReport:
-        library, report = self._library, _without_twins(signature.name, decision)
+        library, report = self._library, _without_twins(signature.name, decision, self._library)
         if not bench.handle(signature.entry):  # this also loads the module, once for all children
             report.reason = "the host code does not register it"
             return report
-        own = next((each for each in library.own_decisions if _place(each) == _place(decision)), None)
+        own = _own_decision(library, decision)
         twins = [twin for twin, original in self._code.originals.items() if original == signature.entry]
         built = [Variant.parse(variant_in(twin) or "") for twin in twins if bench.handle(twin)]
         # The hook numbers a kernel's twins in the order in which they were forced. One that was not is pinned.
@@ -105,6 +121,8 @@ class _Kernels(Kernels):
         wanted |= {each for each in tried if len(tried) == 1 or decision.dropped.get(each) in decision.faults}
         report.twins = [twin_report(each, decision, own, is_built=each in built) for each in tried if each in wanted]
         if report.twins:
+            if own and own.is_instantiated and not own.variants:
+                report.notes.append(f"your build leaves it alone: {own.reason}")
             report.has_twins, report.reason = True, None
         verifier = KernelVerifier(bench, self._code.program, signature, list(map(str, built)), library.unoptimised)
         try:

@@ -3,15 +3,17 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
+import runtime_hook
 from clangpass.frontend.source import Source
 from clangpass.frontend.tree import Kernel
 from clangpass.records.position import Position
 from clangpass.transform.printing.clones import Clone
 from clangpass.transform.printing.code import Line, within
 from clangpass.transform.twin import Twin
-from runtime_hook import DEVICE_HEADERS
 
+SUPPORT_HEADER = Path(runtime_hook.__file__).with_name("twins.cuh")
 _KERNEL = "static __attribute__((global)) "
 _SPECIFIERS = {
     "static __global__ ": _KERNEL,
@@ -51,7 +53,7 @@ class Spliced:
 def splice(source: Source, additions: list[Addition]) -> Spliced:
     """Inserted code is marked as a system header, so that it draws no warnings."""
     assert source.runtime_header_end is not None
-    header = [_expanded(line) for line in _headers().splitlines() if not line.lstrip().startswith("//")]
+    header = [_expanded(line) for line in support_code().splitlines() if not line.lstrip().startswith("//")]
     insertions = [(source.runtime_header_end, "\n".join([Position("<clangpass>", 1, True).marker(), *header]))]
     insertions += [(each.offset, _marked(each.lines, source.position(each.offset))) for each in _clones(additions)]
     for addition in additions:
@@ -74,9 +76,9 @@ def splice(source: Source, additions: list[Addition]) -> Spliced:
     return Spliced(tuple(placed), split_lines)
 
 
-def listing(additions: list[Addition], *, has_headers: bool = True) -> str:
-    """CUDA that compiles when it is appended to the user's file, unless a class needs a cloned member."""
-    parts = [_headers()] if additions and has_headers else []
+def listing(additions: list[Addition]) -> str:
+    """After the support code, it compiles at the end of the user's file, unless a class needs a cloned member."""
+    parts = []
     for clone in _clones(additions):
         if clone.namespaces is None:
             where = additions[0].kernel.source.position(clone.offset)
@@ -100,8 +102,9 @@ def listing(additions: list[Addition], *, has_headers: bool = True) -> str:
     return "\n".join(parts)
 
 
-def _headers() -> str:
-    return "\n".join(each.read_text() for each in DEVICE_HEADERS)
+def support_code() -> str:
+    names = re.findall(r'#include "(.*)"', SUPPORT_HEADER.read_text())
+    return "\n".join(SUPPORT_HEADER.with_name(each).read_text() for each in names)
 
 
 def _clones(additions: list[Addition]) -> list[Clone]:

@@ -2,14 +2,23 @@
 
 import json
 import os
+import re
 import subprocess
 from contextlib import suppress
 
 import pytest
 
-from tests.support import CASES, CLANGPASS, environment, run
+from clangpass.transform.printing.splice import support_code
+from runtime_hook import launch_code
+from tests.support import CASES, CLANGPASS, build, emulate, environment, run, variants_run
 
 KERNEL = "__global__ void fill(int* p) { p[blockIdx.x * blockDim.x + threadIdx.x] = VALUE; }\n"
+KEYWORDS = set(
+    """alignas alignof asm auto bool break case char class const constexpr continue decltype default delete double else
+    enum explicit extern false float for if inline int long namespace nullptr operator private public reinterpret_cast
+    return short signed sizeof static static_cast struct switch template this true typedef typename union unsigned
+    using void volatile while""".split()  # noqa: SIM905
+)
 
 
 @pytest.mark.parametrize("case", ["template_kernels", "overloads_namespaces_linkage"])
@@ -35,6 +44,39 @@ __device__ unsigned grid::id(void) { return blockIdx.x * blockDim.x + threadIdx.
     run(["nvcc", "-c", "both.cu"], cwd=tmp_path)
 
 
+def test_a_listing_opens_with_its_twin_and_has_no_support_code_without_one(tmp_path):
+    (tmp_path / "a.cu").write_text(KERNEL)
+    command = [CLANGPASS, "rewrite", "a.cu", "--", "-DVALUE=1"]
+    lines = run(command, cwd=tmp_path, force="block:2").stdout.splitlines()
+    assert lines[2].startswith("#include ")
+    assert lines[4] == "// a.cu:1: fill as block:2"
+    assert len(run(command, cwd=tmp_path, force="block:1").stdout.splitlines()) == 1
+
+
+def test_generated_code_survives_a_macro_for_every_ordinary_name_in_it(tmp_path):
+    source = (CASES / "speed" / "saxpy_float.cu").read_text()
+    (tmp_path / "a.cu").write_text(source)
+    flags, forced = ["-arch=sm_90", f"-I{CASES / 'hazards'}"], "thread:4;thread:2,remap"
+    listing = run([CLANGPASS, "rewrite", "a.cu", "--", *flags], cwd=tmp_path, force=forced).stdout
+    ours = re.sub(r"//.*", "", listing + support_code() + launch_code(is_tuning=False))
+    plain = run(["nvcc", *flags, "-E", "-Xcompiler=-dM", "a.cu"], cwd=tmp_path).stdout
+    taken = {*re.findall(r"#define (\w+)", plain), "defined"}
+    names = sorted(set(re.findall(r"\b[A-Za-z]\w*", ours)) - taken - KEYWORDS)
+    assert {"N", "K", "T", "shape", "copies", "x"} <= set(names)
+    halves = [("ifdef", names[::2]), ("ifndef", names[1::2]), ("ifndef", names[::2]), ("ifdef", names[1::2])]
+    for sides in (halves[:2], halves[2:]):
+        macros = "".join(
+            f"#{test} __CUDA_ARCH__\n" + "".join(f"#define {name} @\n" for name in own) + "#endif\n"
+            for test, own in sides
+        )
+        (tmp_path / "a.cu").write_text(f"{source}\n{macros}")
+        listing = run([CLANGPASS, "rewrite", "a.cu", "--", *flags], cwd=tmp_path, force=forced).stdout
+        (tmp_path / "both.cu").write_text(f'#include "a.cu"\n{listing}')
+        run(["nvcc", *flags, "-c", "both.cu"], cwd=tmp_path)
+    program = build(tmp_path, [tmp_path / "a.cu"], force=forced)
+    assert set(variants_run(emulate(program))) == {"thread4"}
+
+
 def test_analyze_takes_folders_and_goes_on_after_a_bad_file(tmp_path):
     (tmp_path / "deep").mkdir()
     (tmp_path / "bad.cu").write_text("int broken(")
@@ -42,7 +84,8 @@ def test_analyze_takes_folders_and_goes_on_after_a_bad_file(tmp_path):
     done = run([CLANGPASS, "analyze", ".", "--", "-DVALUE=1"], cwd=tmp_path, check=False, force="block:4")
     assert done.stdout.splitlines() == [
         "deep/good.cu:2: kernel 'fill' coarsened as block:4: forced",
-        "deep/good.cu:3: kernel 'wait' left alone: it reads a clock or a hardware register (line 3) [special-register]",
+        "deep/good.cu:3: kernel 'wait' left alone: it reads a clock or a hardware register (good.cu:3)"
+        " [special-register]",
         "",
         "Files: 2, of which 1 could not be analysed",
         "Kernels: 2",
