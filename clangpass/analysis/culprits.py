@@ -62,7 +62,11 @@ def _tests(refusal: Refusal, facts: Facts) -> list[_Test]:
 
     hiding = [is_toolkit_call, _is_object]
     tests: dict[str, list[_Test]] = {
-        "barrier": [*([_is_unfollowed] if "interleaved" in refusal.detail else []), facts.is_barrier, *hiding],
+        "barrier": [
+            *([_is_unfollowed, _is_object] if "interleaved" in refusal.detail else []),
+            facts.is_barrier,
+            *hiding,
+        ],
         "divergent-barrier": [facts.is_barrier, *hiding],
         "warp-operation": [facts.concerns_warp, _is_object],
         "tied-to-launch": [facts.shares_at, facts.concerns_warp, _is_assembly, _observes, _is_object],

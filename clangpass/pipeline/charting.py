@@ -51,6 +51,7 @@ def chart_for(
     if job.settings.explains:
         from clangpass.decide.explaining import explain  # only `analyze --explain` needs it
 
+        features = features or _features(job, next(iter(twins)), entry)  # with no twin, the decision did without
         queries = [launches.query(gpu, cell._replace(waves=each), features) for each in range(len(WAVES))]
         decision.explanation = explain(job.advisor, kernel, decision, queries[cell.waves], queries)
     given = arguments_of(kernel, next(iter(twins)).module.functions[entry])

@@ -192,4 +192,4 @@ __global__ void k(int* p) { __shared__ int s[64]; __pipeline_memcpy_async(s + th
 def test_a_launch_from_the_device_is_named(tmp_path):
     source = "__global__ void child(int* p) { *p = 1; }\n__global__ void parent(int* p) { child<<<1, 1>>>(p); }"
     reason = analyze(tmp_path, source, "-rdc=true", "-arch=sm_90")["parent"]["reason"]
-    assert reason.endswith("(it launches a kernel from the device) [parse-error]")
+    assert reason.endswith("(it launches a kernel from the device, kernels.cu:2) [parse-error]")

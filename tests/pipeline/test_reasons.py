@@ -34,12 +34,12 @@ __global__ void tile(int* p) {
   p[INDEX] = p[warp.meta_group_rank()];
 }
 __global__ void leaves(int* p, int n) {
-  namespace groups = cooperative_groups;
-  __shared__ int s[64];
+  if (!n) goto start; start:;
+  int i = INDEX;
   if (threadIdx.x >= n) return;
-  s[threadIdx.x] = n;
+  p[i] = n;
   __syncthreads();
-  p[INDEX] = s[0];
+  p[i] += 1;
 }
 __global__ void plain(int* p, const int* q) { p[INDEX] = q[INDEX]; }
 struct Scratch { int* p; __device__ ~Scratch() { __shared__ int s; *p = atomicAdd(&s, 1); } };
@@ -48,7 +48,7 @@ __global__ void hidden(int* p) {
 }
 __global__ void chooses(int* p, const int* q) {
   p[INDEX] = p[INDEX + 1];
-  switch (q[INDEX]) { case 1: p[INDEX] += q[0]; }
+  if (q[INDEX]) goto end; p[INDEX] += q[0]; end:;
 }
 """
 COMMAND = ["kernels.cu", "--", "-arch=sm_90"]
@@ -125,12 +125,17 @@ def test_the_build_and_every_tool_give_the_same_reason(folder, kernels):
 
 
 def test_the_shipped_model_scores_a_kernel_alike_in_the_build_and_in_analyze(tmp_path):
-    formulas = ("x", "tanhf(x * x) / coshf(x)", "powf(x, x) + erff(x) * sinf(x)", "lgammaf(x) * atanf(x)")
-    text = "".join(
-        f"__global__ void k{at}(double* p, const double* q) {{ int i = blockIdx.x * blockDim.x + threadIdx.x;"
-        f" double x = q[i]; p[i] = {each.replace('f(', '(')}; }}\n"
-        for at, each in enumerate(formulas)
-    )
+    text = """__global__ void sum(float* p, const float* q, int n) {
+      float total = 0;
+      for (int i = threadIdx.x; i < n; i += 32) total += q[blockIdx.x * n + i];
+      for (int step = 16; step; step /= 2) total += __shfl_down_sync(~0u, total, step);
+      if (!threadIdx.x) p[blockIdx.x] = total;
+    }
+    __global__ void count(float* p, const float* q) {
+      atomicAdd(p, q[blockIdx.x * blockDim.x + threadIdx.x]);
+      __syncwarp();
+    }
+    """
     (tmp_path / "kernels.cu").write_text(text)
     log = run([WRAPPER, "-arch=sm_90", "-c", "kernels.cu"], cwd=tmp_path, log=1).stderr
     assert "left alone" in log

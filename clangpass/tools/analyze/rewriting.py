@@ -13,7 +13,8 @@ from clangpass.tools.compiles import Compile, rehearse, settings_only
 from clangpass.transform.printing.splice import SUPPORT_HEADER, support_code
 
 _WORD = re.compile(r"""//.*|"(?:[^"\\\n]|\\.)*"|([A-Za-z_$][\w$]*)|\w+""")
-_DEFINED = re.compile(r"^#define (?!_[_A-Z])([\w$]+)", re.MULTILINE)
+_DEFINED = re.compile(r"^#define ([\w$]+)(?:\(.*?\))?(.*)", re.MULTILINE)
+_RESERVED = re.compile("_[_A-Z]")
 
 
 def show_twins(file: Path, flags: list[str]) -> int:
@@ -25,15 +26,25 @@ def show_twins(file: Path, flags: list[str]) -> int:
     sys.stdout.buffer.write("".join(f"// {remark}\n" for remark in remarks).encode(errors="surrogateescape"))
     if twins := "".join(f"\n{listing}" for listing in outcome.listings if listing):
         # The twins are made from preprocessed text, so no macro may act on them again.
-        clashes = sorted(_macros_of(job).intersection(_WORD.findall(support_code() + twins)))
+        clashes = sorted(_clashes(support_code() + twins, _macros_of(job)))
         head = ["", *(f"#undef {each}" for each in clashes), f'#include "{SUPPORT_HEADER}"', ""]
         sys.stdout.buffer.write(os.fsencode("\n".join(head)) + twins.encode("latin-1"))
     return 0
 
 
-def _macros_of(job: Compile) -> set[str]:
+def _clashes(code: str, macros: dict[str, str]) -> set[str]:
+    """CUDA's own macros must stay, and bring further words: `__device__` stands for one with `device`."""
+    met, waiting = set[str](), [code]
+    while waiting:
+        new = macros.keys() & set(_WORD.findall(waiting.pop())) - met
+        met |= new
+        waiting += (macros[each] for each in new if _RESERVED.match(each))
+    return {each for each in met if not _RESERVED.match(each)}
+
+
+def _macros_of(job: Compile) -> dict[str, str]:
     """Those that hold at the end of the file, for the device or for the host."""
-    found = set()
+    found: dict[str, str] = {}
     for side in ([], ["-Xcompiler=-U__CUDA_ARCH__"]):
         command = job.command([*settings_only(job.flags), "-E", "-Xcompiler=-dM", *side])
         found.update(_DEFINED.findall(run_plain(find_nvcc(), command).stdout.decode("latin-1")))

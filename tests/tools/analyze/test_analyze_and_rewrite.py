@@ -58,7 +58,7 @@ def test_generated_code_survives_a_macro_for_every_ordinary_name_in_it(tmp_path)
     (tmp_path / "a.cu").write_text(source)
     flags, forced = ["-arch=sm_90", f"-I{CASES / 'hazards'}"], "thread:4;thread:2,remap"
     listing = run([CLANGPASS, "rewrite", "a.cu", "--", *flags], cwd=tmp_path, force=forced).stdout
-    ours = re.sub(r"//.*", "", listing + support_code() + launch_code(is_tuning=False))
+    ours = re.sub(r'//.*|".*?"', "", listing + support_code() + launch_code(is_tuning=False))
     plain = run(["nvcc", *flags, "-E", "-Xcompiler=-dM", "a.cu"], cwd=tmp_path).stdout
     taken = {*re.findall(r"#define (\w+)", plain), "defined"}
     names = sorted(set(re.findall(r"\b[A-Za-z]\w*", ours)) - taken - KEYWORDS)
