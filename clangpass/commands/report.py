@@ -11,7 +11,7 @@ from clangpass.support.arguments import positive, split_flags
 from clangpass.support.errors import UsageError
 from clangpass.tools.compiles import compiles_for
 from clangpass.tools.corpus.neighbours import Neighbours
-from clangpass.tools.report.source_file import Request
+from clangpass.tools.report.request import Request
 from clangpass.tools.report.writing import write_report
 from ir_features.emulator.run import Tracing
 
@@ -33,15 +33,16 @@ def main(arguments: list[str]) -> int:
     if output:
         _check_output(output, [*options.paths, options.corpus, *command, *map(shutil.which, command[:1])])
     tracing = Tracing.OFF if options.static else Tracing.WITH_PREDICTORS if options.branches else Tracing.ON
-    request = Request(tracing, options.gpu, Neighbours(options.corpus) if options.corpus else None)
-    return write_report(jobs, command, request, options.seconds, output, as_json=options.json)
+    neighbours = Neighbours(options.corpus) if options.corpus else None
+    request = Request(tracing, options.gpu, neighbours, tuple(job.source for job in jobs), tuple(command))
+    return write_report(jobs, request, options.seconds, output, as_json=options.json)
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="clangpass report",
         usage="%(prog)s [OPTIONS] PATH... [--run COMMAND] [-- FLAGS]",
-        description="Writes one HTML page: each kernel's twins or refusal, hot regions, branches and memory traffic.",
+        description="Writes one HTML page: each kernel's twins or why it has none, its accesses, loops and branches.",
     )
     add = parser.add_argument
     add("paths", nargs="*", type=Path, metavar="PATH", help="a file, folder or compile_commands.json")

@@ -27,8 +27,8 @@ class Origin(NamedTuple):
     """Those that it may be in. There are none for a pointer that was itself loaded, or that a function was given."""
     is_data: bool = False
     """It depends on something that each lane loaded for itself."""
-    is_scaled: bool = False
-    """The lane's index is multiplied by a value that is not a constant, such as the length of a row."""
+    is_by_rows: bool = False
+    """It takes no constant step with `threadIdx.x`: that is multiplied by a variable, or plays no part."""
 
 
 class _Value(NamedTuple):
@@ -54,7 +54,8 @@ def origins_of(functions: Sequence[Function], variables: Sequence[str]) -> dict[
         for instruction, own in zip(function.instructions, renamed, strict=True):
             if address := _global_address(own):
                 value = values[address]
-                origin = Origin(tuple(sorted(value.pointers or value.numbers, key=str)), value.is_data, value.is_scaled)
+                arrays = tuple(sorted(value.pointers or value.numbers, key=str))
+                origin = Origin(arrays, value.is_data, value.is_scaled or not value.follows_lane)
                 found[str(instruction)] = origin if found.get(str(instruction), origin) == origin else Origin()
     return found
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from clangpass.records.variant import Variant
-from clangpass.tools.report.dynamic import Tally, counts_of
+from clangpass.tools.report.dynamic import Tally, Work
 from ir_features.emulator.twins import is_numbered_after, signatures_of_original, variant_in
 from ir_features.symbols import lasting_name
 from ir_features.traces.records import TraceReader
@@ -30,21 +30,28 @@ class Code(NamedTuple):
 
 @dataclass
 class Launches:
-    counts: Counter[str] = field(default_factory=Counter)
+    work: Work = field(default_factory=Work)
     by_variant: Counter[str] = field(default_factory=Counter)
-    least_blocks: int = 0
-    most_blocks: int = 0
-    """Logical ones. A twin's grid is rounded up."""
+    least_threads: int = 0
+    most_threads: int = 0
+    """Logical ones. A twin's launch is rounded up."""
 
-    def add(self, launch: Mapping[str, Any], variant: str | None) -> None:
-        self.counts.update(counts_of(launch))
+    def add(self, launch: Mapping[str, Any], variant: str | None, reader: TraceReader) -> None:
+        self.work.add(launch, reader)
         self.by_variant[variant or ORIGINAL] += 1
-        axes = list(zip(launch["grid"], (*(Variant.parse(variant) if variant else Variant()).block, 1), strict=True))
-        self.least_blocks += math.prod((size - 1) * factor + 1 for size, factor in axes)
-        self.most_blocks += math.prod(size * factor for size, factor in axes)
+        merged = Variant.parse(variant) if variant else Variant()
+        self.least_threads += _least_threads(launch["grid"], launch["block"], merged)
+        self.most_threads += launch["threads"] * merged.copies
 
     def are_those_of(self, first: Tally) -> bool:
-        return self.by_variant.total() == first.launches and self.least_blocks <= first.blocks <= self.most_blocks
+        return self.by_variant.total() == first.launches and self.least_threads <= first.threads <= self.most_threads
+
+
+def _least_threads(grid: list[int], block: list[int], variant: Variant) -> int:
+    """Along each axis, the last block or thread may have only one copy at work."""
+    sizes, factors = (*grid, *block), (*variant.block, 1, *variant.thread, 1)
+    pairs = zip(grid, block, strict=True) if variant.remaps else zip(sizes, factors, strict=True)
+    return math.prod((size - 1) * factor + 1 for size, factor in pairs)
 
 
 class AsBuilt:
@@ -57,9 +64,10 @@ class AsBuilt:
     def add(self, launch: Mapping[str, Any]) -> None:
         code, variant = Code.of(launch), variant_in(launch["kernel"])
         if code not in self._originals:
+            self._reader.blank(launch)  # only the first launch describes its code, and namesakes may share that
             self._originals[code] = self._original_of(launch) if variant else code
         if original := self._originals[code]:
-            self.launches[original].add(launch, variant)
+            self.launches[original].add(launch, variant, self._reader)
 
     def _original_of(self, twin: Mapping[str, Any]) -> Code | None:
         """None if in doubt. A twin has its original's lines, and a specialisation's has no template arguments."""

@@ -5,11 +5,15 @@ import math
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from clangpass.tools.corpus.neighbours import Neighbours
+from clangpass.tools.report.accesses import Accesses
 from clangpass.tools.report.data import COUNTS, BranchRow, Dynamic, HotRegion, KernelReport, Span, Traffic
 from clangpass.tools.verify.findings import launch_text, short_path
+from ir_features.emulator.twins import variant_in
+from ir_features.traces.accesses import Site
 from ir_features.traces.records import Branch, Trace, TraceReader, traffic_of
 from ir_features.traces.regions import Region, hot_regions
 from predictor.traffic import MEANINGS, TrafficModel
@@ -22,22 +26,38 @@ _AT_AN_EDGE = 0.1
 """The share of warps that a guard at an array's edge may split."""
 
 
+@dataclass
+class Work:
+    """The launches of a kernel's twins, or of all that stands for it in a program, to compare with the original's."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    _traces: dict[str, Trace] = field(default_factory=dict)
+
+    def add(self, launch: Mapping[str, Any], reader: TraceReader) -> None:
+        self.counts.update(_counts_of(launch))
+        self._traces[launch["kernel"]] = reader.read(launch, self._traces.get(launch["kernel"]))
+
+    def sites(self, *, of_twins: bool) -> list[Site]:
+        traces = (trace for entry, trace in self._traces.items() if bool(variant_in(entry)) == of_twins)
+        return [site for trace in traces for site in trace.sites.values()]
+
+
 class Tally:
     def __init__(self, reader: TraceReader, model: TrafficModel) -> None:
         self._reader, self._model = reader, model
         self.trace: Trace | None = None
-        self.launches = self.blocks = 0
+        self.launches = self.threads = 0
         self._counts: Counter[str] = Counter()
         self._longest = (-1, "")
         self._patterns: Counter[str] = Counter()
         self._sectors: Counter[str] = Counter()
-        self._examples: dict[str, tuple[int, str, float, list[list[int]]]] = {}
+        self._examples: dict[str, tuple[int, str, int, float, list[list[int]]]] = {}
 
     def add(self, launch: Mapping[str, Any]) -> None:
         self.trace = self._reader.read(launch, self.trace)
         self.launches += 1
-        self.blocks += math.prod(launch["grid"])
-        self._counts.update(counts_of(launch))
+        self.threads += launch["threads"]
+        self._counts.update(_counts_of(launch))
         shape, matrix = launch_text(launch["grid"], launch["block"]), traffic_of(launch)
         self._longest = max(self._longest, (launch["instructions"], shape))
         if found := self._model.classify(matrix):
@@ -45,9 +65,12 @@ class Tally:
             self._patterns[pattern] += 1
             self._sectors[pattern] += int(matrix.sum())
             if matrix.sum() > self._examples.get(pattern, (0,))[0]:
-                self._examples[pattern] = (int(matrix.sum()), shape, round(probability, 3), matrix.tolist())
+                blocks = math.prod(launch["grid"])
+                self._examples[pattern] = (int(matrix.sum()), shape, blocks, round(probability, 3), matrix.tolist())
 
-    def dynamic(self, origin: str, kernel: KernelReport, folder: str, neighbours: Neighbours | None) -> Dynamic:
+    def dynamic(
+        self, origin: str, kernel: KernelReport, folder: str, neighbours: Neighbours | None, others: Mapping[str, Work]
+    ) -> Dynamic:
         """The trace's paths start at `folder`."""
         assert self.trace
         shown = functools.cache(functools.partial(_shown, kernel.file, folder))
@@ -60,12 +83,16 @@ class Tally:
             Traffic(pattern, self._patterns[pattern], MEANINGS[pattern], *self._examples[pattern][1:])
             for pattern, _ in self._sectors.most_common()
         ]
+        accesses = Accesses(self.trace.sites.values(), shown)
+        for name, work in others.items():
+            accesses.compare(name, work.sites(of_twins=True), work.sites(of_twins=False))
         return Dynamic(
             origin,
             self.launches,
             self._longest[1],
-            {"original": dict(self._counts)},
+            {"original": dict(self._counts), **{name: dict(work.counts) for name, work in others.items()}},
             {line: round(share, 4) for line, share in sorted(shares.items()) if share},
+            accesses.rows(kernel.pointers, is_invented=origin == "inferred"),
             [_region(each, kernel, shown) for each in regions],
             _branches(self.trace, shown),
             traffic,
@@ -74,7 +101,7 @@ class Tally:
         )
 
 
-def counts_of(launch: Mapping[str, Any]) -> dict[str, int]:
+def _counts_of(launch: Mapping[str, Any]) -> dict[str, int]:
     return {name: launch[name] for name in COUNTS}
 
 

@@ -9,9 +9,9 @@ from clangpass.tools.harness.signatures import split_name
 from clangpass.tools.report.as_built import ORIGINAL, AsBuilt, Code, Launches
 from clangpass.tools.report.data import KernelReport
 from clangpass.tools.report.dynamic import Tally, is_same_file
+from clangpass.tools.report.excerpts import excerpt
+from clangpass.tools.report.request import Request
 from clangpass.tools.report.running import Program
-from clangpass.tools.report.source_file import Request
-from clangpass.tools.report.static import excerpt
 from clangpass.tools.verify.findings import short_path
 from ir_features.emulator.run import Tracing
 from ir_features.traces.records import Place, TraceReader
@@ -20,9 +20,9 @@ from predictor.traffic import TrafficModel
 _NEEDS_LINES = "Build the program with -lineinfo, from this source."
 
 
-def add_run(reports: list[KernelReport], command: list[str], request: Request, seconds: int) -> str | None:
+def add_run(reports: list[KernelReport], request: Request, seconds: int) -> str | None:
     """Kernels that are not yet among the reports join them. Returns what went wrong with the program, if anything."""
-    program, reader, model = Program(command, request.gpu, seconds), TraceReader(), TrafficModel.load()
+    program, reader, model = Program(list(request.command), request.gpu, seconds), TraceReader(), TrafficModel.load()
     tallies: dict[Code, Tally] = defaultdict(lambda: Tally(reader, model))
     trouble = program.run(lambda each: tallies[Code.of(each)].add(each), request.tracing, has_twins=False)
     binaries = program.binaries()
@@ -41,7 +41,7 @@ def add_run(reports: list[KernelReport], command: list[str], request: Request, s
     if trouble := program.run(second.add, Tracing.ON, has_twins=True):
         return f"in the second run, with twins, {trouble}"
     for code, report in traced.items():
-        _add_as_built(report, tallies[code], second.launches[code])
+        _add_as_built(report, tallies[code], second.launches[code], request)
     return None
 
 
@@ -64,7 +64,7 @@ def _assign_traces(
             if candidates and not places:
                 report.verdict = "several kernels have this name, and the trace has no lines to tell which it is"
                 in_doubt.add(code.name)
-        report.dynamic = tally.dynamic("run", report, ".", request.neighbours)
+        report.dynamic = tally.dynamic("run", report, ".", request.neighbours, {})
         traced[code] = report
     return traced, in_doubt
 
@@ -103,16 +103,19 @@ def _without_source(name: str, places: list[Place]) -> KernelReport:
     return report
 
 
-def _add_as_built(report: KernelReport, first: Tally, second: Launches) -> None:
-    assert report.dynamic
+def _add_as_built(report: KernelReport, first: Tally, second: Launches, request: Request) -> None:
     if not second.are_those_of(first):
         report.notes.append(
             "It has no counts as built: the second run's launches differ from the first's, or cannot be told from "
             "another kernel's. Each run must do the same work, so give it its input from a file."
         )
     elif set(second.by_variant) != {ORIGINAL}:
-        report.dynamic.counts["as built"] = dict(second.counts)
+        report.dynamic = first.dynamic("run", report, ".", request.neighbours, {"as built": second.work})
         ran = ", ".join(f"{count} ran {variant}" for variant, count in second.by_variant.most_common())
         report.notes.append(f"Of the launches of the program as it was built, {ran}.")
     elif report.variants:
-        report.notes.append("No launch of this run went to a twin. If clangpass built it, CLANGPASS_LOG=1 says why.")
+        variant = report.gain.variant if report.gain else report.variants[0]
+        report.notes.append(
+            "No launch of this run went to a twin. If clangpass built it, CLANGPASS_LOG=1 says why. "
+            f"To count the twin at these launches too, build with CLANGPASS_FORCE={variant}."
+        )

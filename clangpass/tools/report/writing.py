@@ -2,7 +2,6 @@
 
 import json
 import sys
-from dataclasses import asdict, replace
 from functools import partial
 from operator import attrgetter
 from pathlib import Path
@@ -12,33 +11,30 @@ from clangpass.support.errors import UsageError
 from clangpass.support.files import write_atomically
 from clangpass.tools.compiles import Compile, in_parallel, unseen
 from clangpass.tools.report.data import Report
-from clangpass.tools.report.html import instructions_of, render
+from clangpass.tools.report.html import render
 from clangpass.tools.report.program import add_run
-from clangpass.tools.report.source_file import Request, report_file
+from clangpass.tools.report.request import Request
+from clangpass.tools.report.source_file import report_file
 from ir_features.emulator.gpus import named_gpu
-from ir_features.emulator.run import Tracing
 
 
-def write_report(
-    jobs: list[Compile], command: list[str], request: Request, seconds: int, output: Path | None, *, as_json: bool
-) -> int:
-    """With a command, the launches are that program's. With no output, it goes to standard output."""
+def write_report(jobs: list[Compile], request: Request, seconds: int, output: Path | None, *, as_json: bool) -> int:
+    """With no output, it goes to standard output."""
     Settings.from_environment()  # a bad setting or GPU is one error, before the long work
     if request.gpu:
         named_gpu(request.gpu)
     report, seen = Report([], []), set[object]()
-    of_files = replace(request, tracing=Tracing.OFF) if command else request
-    for found in in_parallel(partial(report_file, request=of_files), jobs):
+    for found in in_parallel(partial(report_file, request=request), jobs):
         if isinstance(found, UsageError):
             report.problems.append(str(found))
         else:
             report.kernels += unseen(found, attrgetter("file", "line", "name", "verdict"), seen)
-    if command:
-        report.problems += filter(None, [add_run(report.kernels, command, request, seconds)])
-        report.kernels.sort(key=instructions_of, reverse=True)
+    if request.command:
+        report.problems += filter(None, [add_run(report.kernels, request, seconds)])
+        report.kernels.sort(key=attrgetter("instructions"), reverse=True)
     for problem in report.problems:
         print(f"clangpass: error: {problem}", file=sys.stderr)
-    _write(json.dumps(asdict(report), indent=1) + "\n" if as_json else render(report), output)
+    _write(json.dumps(report.as_json(), indent=1) + "\n" if as_json else render(report), output)
     return 1 if report.problems else 0
 
 

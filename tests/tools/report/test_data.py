@@ -28,8 +28,8 @@ def test_a_coarsened_kernel_has_its_twins_predictions_and_counts(inferred):
     saxpy = inferred["saxpy"]
     variant, counts = saxpy["variants"][0], saxpy["dynamic"]["counts"]
     assert saxpy["text"].startswith("__global__ void saxpy")
-    assert "saxpy_clangpass_" in saxpy["twin_text"]
-    assert saxpy["predicted"] in [saxpy["predictions"][each]["96"] for each in saxpy["variants"]]
+    assert "saxpy_clangpass_" in saxpy["twins"][0]["text"]
+    assert saxpy["gain"]["speedup"] in saxpy["predictions"][saxpy["gain"]["variant"]].values()
     assert saxpy["labels"] == "estimated"
     assert saxpy["registers"][variant] > saxpy["registers"]["original"] > 0
     assert counts["original"]["global_loads"] == 2 * counts["original"]["global_stores"]
@@ -38,7 +38,8 @@ def test_a_coarsened_kernel_has_its_twins_predictions_and_counts(inferred):
 
 def test_a_refusal_is_at_its_line_with_a_remedy(inferred, built):
     (obstacle,) = inferred["timed"]["obstacles"]
-    assert (obstacle["code"], obstacle["line"]) == ("special-register", built.line("clock64"))
+    (place,) = obstacle["places"]
+    assert (obstacle["code"], place["line"]) == ("special-register", built.line("clock64"))
     assert obstacle["remedy"]
     assert inferred["timed"]["dynamic"]["counts"]["original"]["global_stores"] > 0
 
@@ -59,7 +60,7 @@ void* used[] = {(void*)k<1>, (void*)k<2>, (void*)k<3>};
     export_constant(project.folder / "model.onnx", {"block:4": 2})
     write(project.folder, {"a.cu": source})
     found = project.kernels("a.cu", "--static", model="model.onnx", **variables)
-    assert {name: (each["variants"], each["reason"], bool(each["twin_text"])) for name, each in found.items()} == {
+    assert {name: (each["variants"], each["reason"], bool(each["twins"])) for name, each in found.items()} == {
         "k<1>": ([], "special-register", False),
         "k<2>": (["block:4"], None, True),
         "k<3>": ([], "special-register", False),

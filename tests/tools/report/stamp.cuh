@@ -1,0 +1,5 @@
+#pragma once
+
+__device__ inline long long stamp() {
+  return clock64();
+}
