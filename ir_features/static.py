@@ -1,4 +1,4 @@
-"""Static features of a kernel, computed from its lifted LLVM IR. docs/reference/emulator.md defines them."""
+"""Static features of a kernel, computed from its lifted LLVM IR. docs/reference/emulator.md explains some."""
 
 from ir_features.errors import UnsupportedPtx
 from ir_features.ptx import Module

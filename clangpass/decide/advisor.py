@@ -4,6 +4,7 @@ import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,7 @@ MARGIN_ESTIMATED = 1.05
 """From the cost model's test against published times (docs/training/cost-model.md)."""
 MAX_TWINS = 4
 TWINS_TO_TUNE = 4
+_MANY_KERNELS = 64
 _WORTH_A_TWIN = 0.002
 """The share of time that a kernel's first twin must save, over all likely launches."""
 _WORTH_ANOTHER_TWIN = 0.04
@@ -39,6 +41,19 @@ _DOUBT = 0.95
 _VARIANTS = tuple(map(Variant.parse, CANDIDATES))
 
 Column = NDArray[np.float64]
+
+
+class Allowance(NamedTuple):
+    """What one kernel's twins may cost in compile time."""
+
+    twins: int = MAX_TWINS
+    copies: int = max(each.copies for each in _VARIANTS)
+    """Of each twin."""
+
+    @classmethod
+    def among(cls, kernels: int) -> "Allowance":
+        """In a file of very many kernels, compiling the twins is most of the build, and few of the kernels are hot."""
+        return cls() if kernels <= _MANY_KERNELS else cls(twins=1, copies=4)
 
 
 @dataclass(frozen=True)
@@ -94,16 +109,22 @@ class Advisor:
         )
 
     def choose(
-        self, question: Question, of_gpus: Mapping[Gpu, float], legal: Sequence[Strategy], expected: Conditions
+        self,
+        question: Question,
+        of_gpus: Mapping[Gpu, float],
+        legal: Sequence[Strategy],
+        expected: Conditions,
+        allowed: Allowance,
     ) -> tuple[Variant, ...]:
         """The few variants that together save most time over likely launches, the most useful first."""
         scores = self.scores(question, tuple(of_gpus))
         candidates = self.candidates(legal, is_2d=True, may_remap=question.launches.workload.may_remap)
+        candidates = [each for each in candidates if each.copies <= allowed.copies]
         narrow = replace(expected, has_wide_accesses=False)
         gains = self._gains(scores, {each: expected if each.thread[0] > 1 else narrow for each in candidates})
         savings = -np.expm1(-gains[1:].reshape(len(candidates), -1))
         weights = scores.weights(of_gpus)
-        chosen = [candidates[each] for each in _best_together(savings, weights.ravel())]
+        chosen = [candidates[each] for each in _best_together(savings, weights.ravel(), allowed.twins)]
         # No other twin can serve a launch that leaves SMs idle, and this one compiles quickly.
         when_idle = savings @ (weights * [each < FEWEST_WAVES_TO_MERGE for each in WAVES]).ravel()
         spreading = [each for each, saving in zip(candidates, when_idle, strict=True) if saving >= _WORTH_A_TWIN]
@@ -162,7 +183,7 @@ class Advisor:
         return np.array(rows)
 
 
-def _best_together(savings: Column, weights: Column) -> list[int]:
+def _best_together(savings: Column, weights: Column, most: int) -> list[int]:
     """Rows whose greatest savings add up to most. After each one that it adds, it tries to better the earlier ones."""
 
     def best_beside(others: Sequence[int]) -> tuple[int, float]:
@@ -171,7 +192,7 @@ def _best_together(savings: Column, weights: Column) -> list[int]:
 
     chosen: list[int] = []
     reached = 0.0
-    while len(chosen) < min(MAX_TWINS, len(savings)):
+    while len(chosen) < min(most, len(savings)):
         trial = [*chosen, best_beside(chosen)[0]]
         for place in range(len(trial)):
             trial[place], total = best_beside(trial[:place] + trial[place + 1 :])

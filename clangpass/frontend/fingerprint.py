@@ -1,4 +1,7 @@
-"""Digests of a kernel's source and of the user's code that it refers to. Comments, spacing and lines do not count."""
+"""Digests of a kernel's source and of the user's code that it refers to. Comments, spacing and lines do not count.
+
+A class's inline host methods, `__LINE__` and other device lambdas of the same host function do change a digest.
+"""
 
 import hashlib
 import re

@@ -1,5 +1,6 @@
 // GCC's built-in traits that libclang 18 lacks. Every parse includes this first. A trait that cannot be written exactly
-// is left out, since a wrong answer could choose another overload than nvcc does.
+// is left out, since a wrong answer could choose another overload than nvcc does. So a kernel is a parse-error if it needs
+// _Float32 or its like, std::is_layout_compatible, or the traits of pointer interconvertibility.
 #ifndef CLANGPASS_GCC_DIALECT
 #define CLANGPASS_GCC_DIALECT
 

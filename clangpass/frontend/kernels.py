@@ -65,6 +65,7 @@ def find_kernels(
         kernel = _read(program, cursor, friends)
         if isinstance(kernel, Kernel):
             kernel.ordinal = seen[kernel.name]
+            kernel.instance_count = len(program.unit.instantiations(cursor)) if kernel.template else 1
             if may_be_modern(program.unit, kernel, cursor) and wants_respelling(kernel):
                 modern[kernel] = cursor
         seen[kernel.name] += 1

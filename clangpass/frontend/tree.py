@@ -475,6 +475,8 @@ class Kernel:
     """The others' signatures, and what is in the way."""
     has_auto_parameter: bool = False
     """Then no twin can be its template, and it needs respelling."""
+    instance_count: int = 1
+    """The instantiations that clang has seen, respelt or not."""
     has_own_instances: bool = True
     """Unless all that clang has seen are respelt."""
 

@@ -1,4 +1,7 @@
-"""What nvcc says that its extended lambdas capture. It lists that, in the order of their layout, in the host's file."""
+"""What nvcc says that its extended lambdas capture. It lists that, in the order of their layout, in the host's file.
+
+That layout is undocumented, so each build compares the order that respelling assumed with this list.
+"""
 
 import os
 import re

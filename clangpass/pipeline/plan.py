@@ -54,6 +54,8 @@ class Job:
     progress: Callable[[str], object]
     """Told of each step for a kernel, which shows that the analysis does not hang."""
     memo: Memo
+    kernel_count: int = 0
+    """How many the architecture that is being planned compiles."""
 
     @cached_property
     def guide(self) -> "Guide | None":
@@ -116,6 +118,7 @@ def plan_twins(job: Job, source: Source, preprocessed: Path, targets: Targets) -
     kernels = [each for each in find_kernels(source, job.standard, _may_be_respelt) if NAME_MARK not in each.name]
     read = [each for each in kernels if isinstance(each, Kernel)]
     cloners = {own: Cloner(own, [each for each in read if each.source is own]) for own in {e.source for e in read}}
+    job.kernel_count = sum(each.instance_count for each in read if not each.respelling)
     plans = []
     for number, kernel in enumerate(kernels, 1):
         job.progress(f"rewriting kernel {number} of {len(kernels)}, {kernel.name}")
@@ -259,8 +262,10 @@ def _choose_for_tuning(job: Job, facts: Facts, plan: KernelPlan, targets: Target
 
 
 def _chosen(job: Job, plan: KernelPlan, targets: Targets, expected: "Conditions") -> tuple[Variant, ...]:
-    choose = type(job.advisor).choose
-    return job.memo.call(choose, job.advisor, plan.question, targets.weights, plan.decision.legal, expected)
+    from clangpass.decide.advisor import Advisor, Allowance  # likewise
+
+    asked = plan.question, targets.weights, plan.decision.legal, expected, Allowance.among(job.kernel_count)
+    return job.memo.call(Advisor.choose, job.advisor, *asked)
 
 
 def _expected(facts: Facts, workload: "Workload") -> "Conditions":

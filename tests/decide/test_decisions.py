@@ -59,7 +59,8 @@ def test_a_model_that_cannot_rule_out_a_loss_keeps_the_original(tmp_path):
     export_constant(tmp_path / "model.onnx", {"block:2": 1.5}, doubt=2)
     kernel = analyze(tmp_path, SAXPY, "-arch=sm_90", model=tmp_path / "model.onnx")["saxpy"]
     assert (kernel["variants"], kernel["scores"]["block:2"], kernel["lower_bounds"]["block:2"]) == ([], 1.5, 0.75)
-    assert kernel["reason"] == "the model predicts 1.50x for block:2, but cannot rule out a loss [unsure]"
+    prediction = f"1.50x for block:2 at {kernel['scored_launch']}"
+    assert kernel["reason"] == f"the model predicts {prediction}, but cannot rule out a loss [unsure]"
 
 
 def test_with_no_settings_only_large_launches_that_gain_run_a_twin(tmp_path):

@@ -1,6 +1,9 @@
 """Follows each variable through a kernel's statements, to tell how far threads can differ at each condition.
 
 A verdict is about the threads that reach the expression together. Those that have returned do not count.
+
+A load at a uniform address is uniform. Where it decides whether threads end, writable global memory is not trusted,
+since a flag that other blocks set could split the block.
 """
 
 import re

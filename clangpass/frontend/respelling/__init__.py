@@ -8,4 +8,7 @@
 
 Calls are inlined, and objects are taken apart into their members. Only what is recognised is written: anything else
 leaves the kernel as the user spelt it.
+
+The lambda itself cannot get a second body that takes every copy's index, since its signature is part of the kernel's
+symbol. Nor can a second lambda stand beside it, since nvcc's launch stubs number them.
 """

@@ -1,4 +1,7 @@
-"""Builds a file as a shared library, through the wrapper's own pipeline, with the twins to verify forced."""
+"""Builds a file as a shared library, through the wrapper's own pipeline, with the twins to verify forced.
+
+`main` is not run, but the constructors of global objects are.
+"""
 
 import contextlib
 import os
@@ -43,7 +46,7 @@ class Library:
     own_decisions: list[Decision]
     """Those of the user's own build, unless variants were named."""
     unoptimised: Callable[[], Path]
-    """Builds the originals once more, with every load that their source has."""
+    """Builds the originals once more, with every load that their source has. nvcc may drop one that a twin keeps."""
     instances: tuple[str, ...] = ()
     """Of templates, added to the file's own."""
 

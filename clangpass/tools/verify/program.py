@@ -1,4 +1,7 @@
-"""Verifies a built program: each launch that the hook gives to a twin is compared with the original."""
+"""Verifies a built program: each launch that the hook gives to a twin is compared with the original.
+
+The program runs in lockstep, and goes on from each original's result.
+"""
 
 import subprocess
 from collections import Counter

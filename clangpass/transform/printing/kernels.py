@@ -4,6 +4,8 @@ The kernel's body becomes a function of the logical indices, whose parameters sh
 plan, and otherwise calls that function once for each live copy: the sequential form.
 
 With barriers or shared memory, a block's copies run one after the other, each as that function or in the phased form.
+
+A twin keeps its test of alignment even where the hook makes it too, so that it is right for whoever launches it.
 """
 
 from collections import defaultdict

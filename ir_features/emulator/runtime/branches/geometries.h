@@ -1,4 +1,4 @@
-// The sizes of the eight predictors. docs/studies/predictors.md adds up their bits.
+// The sizes of the eight predictors. docs/studies/predictors.md gives their totals in bits.
 #pragma once
 #include "network.h"
 #include "perceptron.h"

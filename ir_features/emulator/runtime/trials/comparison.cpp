@@ -6,6 +6,8 @@
 //   race, unset    the original races, or its result depends on memory that it never set
 //   fault          the original faults
 //   differs        none of these explains it: the twin is wrong
+//
+// Stores that race to a place that no thread reads excuse only that place. A race whose result is read excuses the launch.
 #include "comparison.h"
 
 #include <algorithm>

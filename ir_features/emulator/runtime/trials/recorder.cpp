@@ -131,7 +131,7 @@ void Recorder::fence(Thread& thread) {
   if (conditions.searched_for_races) detector_.fence(*thread.block);
 }
 
-// Knuth's two-sum, which gives 128 bits.
+// Knuth's two-sum, which gives 128 bits. A floating-point atomicAdd is summed exactly and rounded once, so that its order does not show.
 double Recorder::sum(const void* pointer, double before, double term) {
   pending_.is_sum = true;
   ExactSum& exact = sums_.try_emplace(pointer, ExactSum{before, 0}).first->second;
