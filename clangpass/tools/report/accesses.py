@@ -64,7 +64,21 @@ class Accesses:
                     touched[found[0]] += site.touched
                 else:
                     in_doubt.update(found)
-        self._after[name] = {key: count for key, count in touched.items() if key not in in_doubt}
+        self._after[name] = self._shared_out({key: count for key, count in touched.items() if key not in in_doubt})
+
+    def _shared_out(self, touched: dict[_Key, int]) -> dict[_Key, int]:
+        """One wide access of a twin may serve several lines. Each gets the part that it had in the original."""
+        served: dict[_Key, list[_Key]] = defaultdict(list)
+        for key in (each for each in touched if each.arrays and not touched[each]):
+            if others := [
+                each for each in touched if touched[each] and (each.kind, each.arrays) == (key.kind, key.arrays)
+            ]:
+                served[_nearest(others, key)].append(key)
+        for server, keys in served.items():
+            before = {key: sum(each.touched for each in self._sites[key]) for key in (server, *keys)}
+            parts = {key: touched[server] * before[key] // sum(before.values()) for key in keys}
+            touched |= {server: touched[server] - sum(parts.values()), **parts}
+        return touched
 
     def rows(self, pointers: Mapping[Array, Pointer], *, is_invented: bool) -> list[Access]:
         """Those that waste most, in the order of the source. Invented indices are orderly, and real ones may not be."""
@@ -88,7 +102,7 @@ class Accesses:
             return [own]
         of_kind = [each for each in self._sites if each.kind == own.kind]
         if found := [each for each in of_kind if set(each.arrays) & set(own.arrays)]:
-            return [min(found, key=lambda each: (each.file != own.file, abs(each.line - own.line)))]
+            return [_nearest(found, own)]
         possible = [each for each in of_kind if not (each.arrays and own.arrays)]
         return [each for each in possible if (each.file, each.line) == (own.file, own.line)] or possible
 
@@ -105,6 +119,10 @@ class Accesses:
             if key in counts
         }
         return Access(key.file, key.line, key.kind, names, touched, needed, cause, stride, after)
+
+
+def _nearest(keys: list[_Key], own: _Key) -> _Key:
+    return min(keys, key=lambda each: (each.file != own.file, abs(each.line - own.line)))
 
 
 def _unnamed(array: Array) -> str:

@@ -63,7 +63,7 @@ def highlighted(text: str) -> list[Markup]:
 
 def packed(markup: str) -> str:
     """report.js unpacks it."""
-    return base64.b64encode(zlib.compress(markup.encode(errors="replace"))).decode()
+    return base64.b64encode(zlib.compress(markup.encode(errors="replace"), 9)).decode()
 
 
 def heat_map(matrix: list[list[int]]) -> str:

@@ -99,7 +99,7 @@ class Browser:
         self.call("Input.insertText", text=text)
 
     def press(self, key):
-        code = {"Tab": 9, "Enter": 13, "ArrowRight": 39}[key]
+        code = {"Tab": 9, "Enter": 13}[key]
         for kind in ("keyDown", "keyUp"):
             text = "\r" if (key, kind) == ("Enter", "keyDown") else ""
             self.call("Input.dispatchKeyEvent", type=kind, key=key, windowsVirtualKeyCode=code, text=text)

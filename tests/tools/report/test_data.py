@@ -29,7 +29,8 @@ def test_a_coarsened_kernel_has_its_twins_predictions_and_counts(inferred):
     variant, counts = saxpy["variants"][0], saxpy["dynamic"]["counts"]
     assert saxpy["text"].startswith("__global__ void saxpy")
     assert "saxpy_clangpass_" in saxpy["twins"][0]["text"]
-    assert saxpy["gain"]["speedup"] in saxpy["predictions"][saxpy["gain"]["variant"]].values()
+    assert "{speedup:.2f}x for {variant} at {launch}".format(**saxpy["gain"]) in saxpy["verdict"]
+    assert set(saxpy["variants"]) <= set(saxpy["predictions"])
     assert saxpy["labels"] == "estimated"
     assert saxpy["registers"][variant] > saxpy["registers"]["original"] > 0
     assert counts["original"]["global_loads"] == 2 * counts["original"]["global_stores"]

@@ -1,5 +1,5 @@
 // Folds a launch's traces of blocks, branches and addresses as they happen, so its memory does not grow with the run.
-// docs/guide/report.md defines what it keeps.
+// ir_features/traces/records.py reads what it keeps.
 #pragma once
 #include <array>
 #include <string>
