@@ -60,7 +60,7 @@ def _tests(refusal: Refusal, facts: Facts) -> list[_Test]:
         callees = node.callees if isinstance(node, tree.Call) else []
         return any(source.in_toolkit(each.offset) and not (each.is_intrinsic or each.is_trivial) for each in callees)
 
-    hiding = [is_toolkit_call, _is_object]
+    hiding: list[_Test] = [is_toolkit_call, _is_object]
     tests: dict[str, list[_Test]] = {
         "barrier": [
             *([_is_unfollowed, _is_object] if "interleaved" in refusal.detail else []),

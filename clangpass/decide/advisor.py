@@ -39,6 +39,7 @@ _WORTH_OF_WIDE_ACCESSES = 0.015
 _DOUBT = 0.95
 """The speedup that tuning expects of a twin at a launch for which the hook would not choose it."""
 _VARIANTS = tuple(map(Variant.parse, CANDIDATES))
+_MOST_COPIES = max(each.copies for each in _VARIANTS)
 
 Column = NDArray[np.float64]
 
@@ -47,7 +48,7 @@ class Allowance(NamedTuple):
     """What one kernel's twins may cost in compile time."""
 
     twins: int = MAX_TWINS
-    copies: int = max(each.copies for each in _VARIANTS)
+    copies: int = _MOST_COPIES
     """Of each twin."""
 
     @classmethod

@@ -139,7 +139,8 @@ class Launches:
         width, height = query.block
         turns = f", with loops of length {list(TURNS)[cell.turns]}," if self.workload.turns.parameters else ""
         blocks = math.ceil(query.waves * self._wave(gpu, cell))
-        return f"{blocks:,} blocks of {width}{'' if height == 1 else f'x{height}'} threads{turns} on {gpu.name}"
+        threads = f"{width}x{height} threads" if height > 1 else f"{width} thread{'s' * (width > 1)}"
+        return f"{blocks:,} blocks of {threads}{turns} on {gpu.name}"
 
     def extent(self, gpu: Gpu, cell: Cell, picks: Sequence[Variant | None]) -> str:
         """In words: the launches that differ from that one in size alone, and run a twin as it does."""
