@@ -15,6 +15,8 @@ LAUNCH_HEADERS = [
         "remapping",
         "loading",
         "choice",
+        "summary",
+        "log",
         "launch",
     )
 ]

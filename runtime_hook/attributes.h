@@ -1,4 +1,4 @@
-// The attributes of cudaLaunchKernelEx that a twin can be launched with. Written as tables.h is.
+// The attributes of a launch and of its kernel: which allow a twin, and which it takes over. Written as tables.h is.
 namespace {
 namespace clangpass_hook {
 
@@ -7,8 +7,6 @@ enum AttributeId {
   kIgnoredId = 0, kAccessPolicyId = 1, kCooperativeId = 2, kClusterSizeId = 4, kClusterPolicyId = 5, kOverlapId = 6,
   kPriorityId = 8, kSyncDomainMapId = 9, kSyncDomainId = 10, kPreferredClusterId = 11, kUpdatableNodeId = 13, kCarveoutId = 14
 };
-
-const unsigned kMaxAttributes = 15;
 
 CLANGPASS_INLINE int int_at(const void* address) {
   int value;
@@ -31,27 +29,32 @@ CLANGPASS_INLINE int check_attribute(const ::cudaLaunchAttribute& attribute) {
 CLANGPASS_INLINE int check_attributes(const Launch& launch) {
   if (!launch.attribute_count) return 0;
   if (!launch.attributes) return kInvalid;
-  if (launch.attribute_count > kMaxAttributes) return kUnknownAttribute;
   for (unsigned i = 0; i < launch.attribute_count; ++i)
     if (const int reason = clangpass_hook::check_attribute(launch.attributes[i])) return reason;
   return 0;
 }
 
-CLANGPASS_INLINE bool names_carveout(const Launch& launch) {
-  for (unsigned i = 0; i < launch.attribute_count; ++i)
-    if (int_at(&launch.attributes[i].id) == kCarveoutId) return true;
-  return false;
+// Whether any twin may take the launch, by what the runtime knows of it. Attributes can be set on the original at any
+// time and from any file, so none is remembered.
+CLANGPASS_INLINE int check_original(const void* original, const Launch& launch, ::cudaFuncAttributes& attributes) {
+  if (const int reason = check_attributes(launch)) return reason;
+  if (clangpass_hook::can_be_captured(launch.stream))
+    if (const int reason = clangpass_hook::check_capture(launch.stream)) return reason;
+  if (failed(library::clangpass_get_attributes(&attributes, original)) ||
+      launch.threads() > static_cast<unsigned>(attributes.maxThreadsPerBlock) ||
+      launch.shared > static_cast<::size_t>(attributes.maxDynamicSharedSizeBytes))
+    return kInvalid;
+  return attributes.clusterDimMustBeSet || attributes.requiredClusterWidth ? int(kClusters) : 0;
 }
 
-// `room` holds one more than kMaxAttributes.
-CLANGPASS_INLINE void add_carveout(Launch& launch, int carveout, ::cudaLaunchAttribute* room) {
-  for (unsigned i = 0; i < launch.attribute_count; ++i) room[i] = launch.attributes[i];
-  ::cudaLaunchAttribute& added = room[launch.attribute_count++];
-  const int id = kCarveoutId;
-  __builtin_memset(&added, 0, sizeof added);
-  __builtin_memcpy(&added.id, &id, sizeof id);
-  __builtin_memcpy(&added.val, &carveout, sizeof carveout);
-  launch.attributes = room;
+// A reset of the device clears the twin's attributes, so they are set at each launch that needs them.
+CLANGPASS_INLINE bool pass_on(const ::cudaFuncAttributes& attributes, const Launch& launch, TwinState& twin) {
+  if (launch.shared + attributes.sharedSizeBytes > kDefaultSharedLimit &&
+      failed(library::clangpass_set_attribute(&twin, ::cudaFuncAttributeMaxDynamicSharedMemorySize, attributes.maxDynamicSharedSizeBytes)))
+    return false;
+  if (attributes.preferredShmemCarveout < 0 && !read_cached(twin.has_had_carveout)) return true;
+  write_cached(twin.has_had_carveout, true);
+  return !failed(library::clangpass_set_attribute(&twin, ::cudaFuncAttributePreferredSharedMemoryCarveout, attributes.preferredShmemCarveout));
 }
 
 }  // namespace clangpass_hook

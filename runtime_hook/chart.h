@@ -71,7 +71,7 @@ CLANGPASS_FAST long long evaluate(const Formula& formula, const Launch& launch, 
 // The place of the launch's picks, or a reason.
 CLANGPASS_INLINE int cell_of(const Chart& chart, const Target& target, int block_class, int waves, const Launch& launch,
                              void* const* given, const Device& device) {
-  if (block_class >= chart.class_count) return kNoGain;
+  if (block_class >= chart.class_count) return kIdleRows;
   int row = block_class;
   if (chart.turns.term_count) {
     const long long turns = evaluate(chart.turns, launch, given);

@@ -47,7 +47,7 @@ CLANGPASS_INLINE bool divides(unsigned factor, unsigned size) { return !(size & 
 CLANGPASS_INLINE Launch merge(const Launch& launch, const Twin& twin) {
   return Launch{{divide_up(launch.grid.x, twin.block_x), divide_up(launch.grid.y, twin.block_y), launch.grid.z},
                 {divide_up(launch.block.x, twin.thread_x), divide_up(launch.block.y, twin.thread_y), launch.block.z},
-                launch.shared, launch.stream, launch.attributes, launch.attribute_count};
+                launch.shared, launch.stream, launch.attributes, launch.attribute_count, launch.route};
 }
 
 CLANGPASS_INLINE Launch coarsen(const Launch& launch, const Twin& twin, int ordinal) {
@@ -79,10 +79,14 @@ CLANGPASS_INLINE const Measured* measured_for(const Kernel& kernel, const Launch
   return nullptr;
 }
 
+CLANGPASS_INLINE int check_threads_apart(const Kernel& kernel, const Launch& launch, void* const* given) {
+  if (repeats_updates(kernel, launch)) return kRace;
+  return kernel.limit_count && !is_within_limits(kernel, launch, given) ? int(kExchanges) : 0;
+}
+
 // What a twin needs to give the original's results. Neither force nor a profile waives it.
 CLANGPASS_INLINE int check_soundness(const Kernel& kernel, const Launch& launch, void* const* given, int index, int ordinal) {
-  if (repeats_updates(kernel, launch)) return kRace;
-  if (kernel.limit_count && !is_within_limits(kernel, launch, given)) return kExchanges;
+  if (const int reason = check_threads_apart(kernel, launch, given)) return reason;
   if (const int reason = check_shape(launch, kernel.twins[index])) return reason;
   const TwinState::Limits limits = limits_of(kernel, index, ordinal);
   if (limits.obstacle) return limits.obstacle;
@@ -101,7 +105,7 @@ CLANGPASS_FAST int check_pick(const Kernel& kernel, const Launch& launch, void* 
   if (twin.thread_x > 1 && threads > launch.block.x && launch.block.x < kClasses[block_class].width) return kPoorShape;
   // Blocks at a ragged edge of the grid run their copies in sequence, so they must be few.
   if ((!divides(twin.block_x, launch.grid.x) && coarse.grid.x < 8) || (!divides(twin.block_y, launch.grid.y) && coarse.grid.y < 8))
-    return kTooSmall;
+    return kNarrowGrid;
   if (limits_of(kernel, index, ordinal).spills) return kSpills;
   return is_aligned(twin, given) ? 0 : int(kMisaligned);
 }

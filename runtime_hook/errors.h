@@ -1,4 +1,4 @@
-// Keeps cudaGetLastError as a plain build has it. Written as tables.h is.
+// Keeps cudaGetLastError and errno as a plain build has them. Written as tables.h is.
 //
 // A failed call replaces the thread's last error, and nothing can put that back. So the hook calls the runtime only
 // while there is none, and clears its own.
@@ -29,6 +29,11 @@ CLANGPASS_INLINE bool is_final(int status) {
 
 // Then nothing has run, and no error is left.
 CLANGPASS_INLINE bool was_refused(::cudaError_t status) { return !is_final(status) && failed(status); }
+
+struct ErrnoGuard {
+  const int saved = *library::clangpass_errno();
+  ~ErrnoGuard() { *library::clangpass_errno() = saved; }
+};
 
 }  // namespace clangpass_hook
 }  // namespace

@@ -51,6 +51,16 @@ inline Reason keep_harmless(Word& twins, const Kernel& kernel, const void* origi
   return kNotLoaded;
 }
 
+// What nvcc's stubs name a kernel by, if they do. It holds on every device. Says whether it succeeded.
+inline bool find_stub_handle(const void* address, void*& handle) {
+#ifdef CLANGPASS_STUBS_USE_HANDLES
+  ::cudaKernel_t found = nullptr;
+  return !failed(library::clangpass_get_handle(&found, address)) && write_cached<void*>(handle, found);
+#else
+  return (void)address, (void)handle, true;
+#endif
+}
+
 // The caller is about to use the original.
 inline int load_twins(Kernel& kernel, const void* original, Place place) {
   const Device device = describe(place.ordinal);
@@ -69,7 +79,7 @@ inline int load_twins(Kernel& kernel, const void* original, Place place) {
         __atomic_compare_exchange(&kept, &known, &limits, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
       continue;
     }
-    if (failed(library::clangpass_get_attributes(&twin, &kernel.states[i]))) {
+    if (failed(library::clangpass_get_attributes(&twin, &kernel.states[i])) || !find_stub_handle(&kernel.states[i], kernel.states[i].stub_handle)) {
       limits.obstacle = kRefused;
     } else {
       limits.max_threads = static_cast<unsigned short>(twin.maxThreadsPerBlock);

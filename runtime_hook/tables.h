@@ -2,8 +2,10 @@
 //
 // This text goes into nvcc's launch stubs, after the user's preprocessed file. It can include nothing, and it names
 // library functions by symbol, since the program may declare them differently or not at all.
+// Their types must be the library's own, or link-time optimisation warns.
 // A call whose arguments have only CUDA's types is qualified, or it would find the program's function of that name too.
 // CLANGPASS_STREAM_SUFFIX is "_ptsz" where the default stream is per thread, and otherwise "".
+// CLANGPASS_STUBS_USE_HANDLES is defined where nvcc's stubs launch with __cudaLaunchKernel, as they do from CUDA 12.8.
 // Under CLANGPASS_PREBUILT, the file has took_launch as assembly that was made from this text.
 
 // nvcc compiles host code unoptimised by default, and there GCC inlines only what it must.
@@ -21,6 +23,13 @@ namespace library {
 extern "C" {
 char* clangpass_getenv(const char*) __asm__("getenv");
 int clangpass_dprintf(int, const char*, ...) __asm__("dprintf");
+int clangpass_snprintf(char*, ::size_t, const char*, ...) __asm__("snprintf");
+int* clangpass_errno() __asm__("__errno_location");
+#ifdef CLANGPASS_STUBS_USE_HANDLES
+::cudaError_t clangpass_get_handle(::cudaKernel_t*, const void*) __asm__("__cudaGetKernel");
+::cudaError_t clangpass_launch_handle(::cudaKernel_t, ::dim3, ::dim3, void**, ::size_t, ::cudaStream_t)
+    __asm__("__cudaLaunchKernel" CLANGPASS_STREAM_SUFFIX);
+#endif
 ::cudaError_t clangpass_launch(const void*, ::dim3, ::dim3, void**, ::size_t, ::cudaStream_t)
     __asm__("cudaLaunchKernel" CLANGPASS_STREAM_SUFFIX);
 ::cudaError_t clangpass_launch_with(const ::cudaLaunchConfig_t*, const void*, void**)
@@ -68,6 +77,8 @@ struct TwinState {
     signed char obstacle;  // the reason, if it is not loaded
     unsigned context;      // in which this holds
   } limits[kMaxDevices];
+  void* stub_handle;
+  bool has_had_carveout;
 };
 
 // A dimension of the launch, from the grid's x to the block's z; or, with `bytes`, an integer at `offset` in an argument.
@@ -166,12 +177,16 @@ struct Size {
   unsigned x, y, z;
 };
 
+// The runtime's function that the program's launch was on its way to.
+enum Route { kByStub, kByAddress, kConfigured };
+
 struct Launch {
   Size grid, block;
   ::size_t shared;
   ::cudaStream_t stream;
   ::cudaLaunchAttribute* attributes;  // those of cudaLaunchKernelEx
   unsigned attribute_count;
+  Route route;
   CLANGPASS_INLINE unsigned threads() const { return block.x * block.y * block.z; }
   CLANGPASS_INLINE unsigned long long blocks() const { return 1ull * grid.x * grid.y * grid.z; }
   CLANGPASS_INLINE unsigned long long shape() const { return shape_key(grid.x, grid.y, grid.z, block.x, block.y, block.z, shared); }
@@ -186,7 +201,7 @@ enum Reason {
   kNoGain = -8, kPoorShape = -9, kSpills = -10, kDoesNotFit = -11, kClusters = -12,
   kRace = -13, kUneven = -14, kSplitsWarps = -15, kMisaligned = -16, kProfiled = -17, kTimed = -18, kUntimed = -19,
   kCooperative = -20, kOverlaps = -21, kUpdatableNode = -22, kUnknownAttribute = -23, kEarlierError = -24, kRefused = -25,
-  kNotLoaded = -26, kLoadsUnseen = -27, kExchanges = -28
+  kNotLoaded = -26, kLoadsUnseen = -27, kExchanges = -28, kNarrowGrid = -29, kIdleRows = -30
 };
 
 inline const char* explain(const Kernel& kernel, int reason) {
@@ -199,6 +214,8 @@ inline const char* explain(const Kernel& kernel, int reason) {
     case kUndecided: return "the build has no such twin";
     case kTooSmall: return "the launch is too small to gain";
     case kNoGain: return "the model estimates no gain for this launch";
+    case kNarrowGrid: return "the grid is narrow, and the twin's factor does not divide it";
+    case kIdleRows: return "its block has several rows, and the kernel never reads threadIdx.y";
     case kPoorShape: return "the twin's block would have partial warps or narrow rows";
     case kSpills: return "the twin spills registers on this GPU";
     case kClusters: return "it is launched in clusters";

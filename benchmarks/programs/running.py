@@ -17,7 +17,8 @@ from ir_features.emulator.run import Sampling, emulation
 from ir_features.errors import InvalidBinary
 
 MAX_LAUNCHES = 1_000_000
-_LOG_LINE = re.compile(r"clangpass: (.+)<<<.*>>> ran (the original|\S+): (.*)")
+_LOG_LINE = re.compile(r"clangpass: (.+)<<<.*>>> ran (the original|\S+): (.*?)(?:; with this block.*)?$")
+_SUMMARY = "clangpass: summary: "
 
 Size = tuple[int, int, int]
 
@@ -60,7 +61,7 @@ def run_sampled(command: Sequence[str], sm: int, seconds: float, memory_bytes: i
         for line in output:
             if logged := _LOG_LINE.search(line):
                 reasons[logged[1].partition("<")[0]].append(logged[3])  # for all instantiations together
-            elif line.strip():
+            elif line.strip() and not line.startswith(_SUMMARY):
                 last_words = line.strip()[:200]
     run.reasons = {name: list(dict.fromkeys(each)) for name, each in reasons.items()}
     if status != 0:

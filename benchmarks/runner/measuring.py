@@ -21,7 +21,8 @@ _MOST_FAULTS = 3  # each costs a new process, and a new start of the kernel
 _SAMPLE_MICROSECONDS, _MOST_REPEATS = 3000, 64
 # The differences sought between empty launches are a few percent, so there are many short samples.
 _LAUNCHES_PER_LOOP, _SMALL_LAUNCHES_PER_LOOP, _LOOPS_PER_REPEAT = 1000, 10, 20
-_OUTCOME = re.compile(r"clangpass: .*>>> ran (?:(the original: .*)|(\S+): .*)")
+_OUTCOME = re.compile(r"clangpass: .*>>> ran (?:(the original: .*?)(?:; with this block.*)?$|(\S+): .*)")
+_SUMMARY = "clangpass: summary: "
 _COPY = Entry("copy", "copy", "")
 
 
@@ -150,5 +151,5 @@ class Measurer:
     def _outcomes(self) -> list[str]:
         """The hook's new ones. Lines of other origin go on to the standard error."""
         lines = [(line, _OUTCOME.match(line)) for line in self._log.readlines()]
-        sys.stderr.writelines(line for line, outcome in lines if not outcome)
+        sys.stderr.writelines(line for line, outcome in lines if not outcome and not line.startswith(_SUMMARY))
         return [outcome[1] or outcome[2] for _, outcome in lines if outcome]

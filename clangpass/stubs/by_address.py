@@ -13,19 +13,24 @@ _NAMES = re.compile(r"cuda(?<!\wcuda)(?:Launch|Func|Occupancy)\w+")
 _DECLARED = "extern cudaError_t "
 _DECLARATION = re.compile(r"extern (cudaError_t (\w+)\([^()]*\));")
 _RESULT_TYPE = re.compile(r"cudaError(_t)?\s*(\(\s*)?$")
+Replaced = Mapping[str, re.Match[str]]
+"""By the name of the runtime's function, the toolkit's declaration of it."""
 
 
-def route(host: str, addresses: Mapping[int, str], kernels: Sequence[Hooked]) -> tuple[str, str]:
-    """The host's new text, and the definitions that it then needs."""
+def to_replace(host: str) -> Replaced:
     mentions = defaultdict(list)
     for each in _NAMES.finditer(host):
         mentions[each[0].removesuffix("_ptsz")].append(each.start())
-    found = ((each, _declaration_to_replace(host, each, mentions)) for each in STAND_INS)
-    replaced = [(stand_in, declaration) for stand_in, declaration in found if declaration]
-    for stand_in, declaration in sorted(replaced, key=lambda pair: -pair[1].start()):
+    return {each.replaces: found for each in STAND_INS if (found := _declaration_to_replace(host, each, mentions))}
+
+
+def route(host: str, replaced: Replaced, addresses: Mapping[int, str], kernels: Sequence[Hooked]) -> tuple[str, str]:
+    """The host's new text, and the definitions that it then needs."""
+    pairs = [(each, replaced[each.replaces]) for each in STAND_INS if each.replaces in replaced]
+    for stand_in, declaration in sorted(pairs, key=lambda pair: -pair[1].start()):
         local = f'static {declaration[1]} __asm__("{stand_in.symbol}");'
         host = host[: declaration.start()] + local + host[declaration.end() :]
-    definitions = (stand_in.definition(declaration[2], addresses, kernels) for stand_in, declaration in replaced)
+    definitions = (stand_in.definition(declaration[2], addresses, kernels) for stand_in, declaration in pairs)
     return host, "\n".join(f'extern "C" {{ __attribute__((unused)) static {each} }}' for each in definitions)
 
 

@@ -17,8 +17,9 @@ from pathlib import Path
 from clangpass.frontend.lexer import Token, closing_index, tokenize
 from clangpass.records.variant import NAME_MARK, PLAIN_MARK
 from clangpass.stubs import by_address
-from clangpass.stubs.hooked import Hooked, hook_code, hook_macros, table_name, twin_handle
+from clangpass.stubs.hooked import Hooked, c_string, hook_code, hook_macros, table_name, twin_handle
 from clangpass.stubs.prebuilt import prebuilt_hook
+from clangpass.stubs.stand_ins import LAUNCH
 
 _Edit = tuple[int, int, str]
 _REGISTER = "__cudaRegisterEntry"
@@ -27,6 +28,10 @@ _LEGACY_STREAM = re.compile(r" cudaStreamIsCapturing\(")  # a per-thread default
 _NAMES = re.compile(r"""//.*|#.*|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[0-9][\w.]*|(\w+)""")
 _RESERVED = re.compile("_[_A-Z]|cuda|CLANGPASS_")
 _REFERENCED_KERNELS = re.compile(r"hostRefKernelArrayInternalLinkage\[\] = \{")
+_PAST_THE_STAND_IN = (
+    f"__attribute__((unused)) constexpr auto {LAUNCH.replaces} = clangpass_hook::library::{LAUNCH.real};\n"
+)
+"""Older stubs launch the original by this function, whose stand-in would take it through the hook a second time."""
 
 
 class UnknownStub(Exception):
@@ -46,11 +51,11 @@ def hook_launches(
     macros = hook_macros(kernels, times_folder, is_per_thread=not _LEGACY_STREAM.search(host), host=host)
     prebuilt = None if any(each.is_tuned for each in kernels) else prebuilt_hook(host_command, host, macros)
     prelude = f"{macros}\n#define CLANGPASS_PREBUILT\n{prebuilt}" if prebuilt else macros
-    edited, addresses = _edit_stub(stub, twin_names, kernels, prelude + _ours(hook_code(kernels)))
-    routed = host
-    if any(each.twins for each in kernels):
-        routed, definitions = by_address.route(host, addresses, kernels)
-        edited += _ours(definitions) if definitions else ""
+    replaced = by_address.to_replace(host)
+    bypass = _PAST_THE_STAND_IN if LAUNCH.replaces in replaced else ""
+    edited, addresses = _edit_stub(stub, twin_names, kernels, prelude + _ours(hook_code(kernels), stub_file), bypass)
+    routed, definitions = by_address.route(host, replaced, addresses, kernels)
+    edited += _ours(definitions, stub_file) if definitions else ""
     stub_file.write_bytes(edited.encode("latin-1"))
     # With separate compilation, the device linker drops the kernels that no host file lists as referenced.
     entries = [entry for each in kernels for entry in each.twins]
@@ -61,7 +66,7 @@ def hook_launches(
 
 
 def _edit_stub(
-    text: str, twin_names: Collection[str], kernels: Sequence[Hooked], prelude: str
+    text: str, twin_names: Collection[str], kernels: Sequence[Hooked], prelude: str, bypass: str
 ) -> tuple[str, dict[int, str]]:
     """The new text, and an expression for the address of each hooked kernel."""
     tokens = tokenize(text)
@@ -92,7 +97,7 @@ def _edit_stub(
             if names_twin(text[item[0].start : item[-1].end]):
                 edits.append((item[0].start, item[-1].end, ""))
             else:
-                edits += _hook_calls(text, item, hooked)
+                edits += _hook_calls(text, item, hooked, bypass)
     if items:
         edits.append((items[0][0].start, items[0][0].start, prelude))
     parts, done = [], 0
@@ -114,7 +119,7 @@ def _finder(twin_names: Collection[str]) -> Callable[[str], bool]:
     return names_twin
 
 
-def _hook_calls(text: str, item: list[Token], hooked: Mapping[str, int]) -> Iterator[_Edit]:
+def _hook_calls(text: str, item: list[Token], hooked: Mapping[str, int], bypass: str) -> Iterator[_Edit]:
     for call, (function, *_) in _calls(item, "__cudaLaunch"):
         number = hooked.get(_spelling(function).removeprefix("((char*)").removesuffix(")"))
         if number is not None:
@@ -124,18 +129,22 @@ def _hook_calls(text: str, item: list[Token], hooked: Mapping[str, int]) -> Iter
                 "const clangpass_hook::Pop __cudaPopCallConfiguration = "
                 f"{{{table_name(number)}, {original}, __args_arr, __args_idx, __twin_arguments}};\n"
             )
-            yield call[0].start, call[0].start, hook
+            yield call[0].start, call[0].start, hook + bypass
 
 
-def _ours(code: str) -> str:
-    """Macros from `-Xcompiler -D` reach this compile, and must not touch our names."""
+def _ours(code: str, stub_file: Path) -> str:
+    """Macros from `-Xcompiler -D` reach this compile, and must not touch our names.
+
+    It counts as part of the stub, which reports of coverage already have to leave out.
+    """
+    marker = f"\n# 1 {c_string(str(stub_file))} 3\n"
     words = sorted(word for word in set(_NAMES.findall(code)) if word and not _RESERVED.match(word))
     parts = [
-        '\n# 1 "<clangpass>" 3',
+        marker,
         *(f'#pragma push_macro("{word}")\n#undef {word}' for word in words),
         code,
         *(f'#pragma pop_macro("{word}")' for word in words),
-        '# 1 "cudafe1.stub.c" 3\n',  # GCC takes the stub's start for a system header, and does not warn there
+        marker,  # GCC takes the stub's start for a system header, and does not warn there
     ]
     return "\n".join(parts)
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from runtime_hook import launch_code
 
 _PROPERTIES_IN_12 = "cudaGetDeviceProperties_v2"
+_LAUNCH_BY_HANDLE = re.compile(r" __cudaLaunchKernel_helper\(")
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ def hook_code(kernels: Collection[Hooked]) -> str:
 def hook_macros(kernels: Collection[Hooked], times_folder: str, *, is_per_thread: bool, host: str | None) -> str:
     """`host` is the preprocessed file that the hook joins, or None where the toolkit's macros still hold."""
     macros = {"STREAM_SUFFIX": '"_ptsz"' if is_per_thread else '""'}
+    if host and _LAUNCH_BY_HANDLE.search(host):
+        macros["STUBS_USE_HANDLES"] = ""
     if any(each.is_tuned for each in kernels):
         macros["TUNING"] = c_string(os.path.abspath(times_folder))
         is_renamed = host is not None and re.search(_PROPERTIES_IN_12, host)

@@ -6,22 +6,18 @@ namespace clangpass_hook {
 namespace library {
 extern "C" {
 // A program may well have a variable named `open` or `write`, but ISO C's names are reserved.
-void* clangpass_fopen(const char*, const char*) __asm__("fopen");
-int clangpass_fclose(void*) __asm__("fclose");
-::size_t clangpass_fread(void*, ::size_t, ::size_t, void*) __asm__("fread");
-int clangpass_fputs(const char*, void*) __asm__("fputs");
-void clangpass_setbuf(void*, char*) __asm__("setbuf");
+::size_t clangpass_fread(void*, ::size_t, ::size_t, Stream) __asm__("fread");
+int clangpass_fputs(const char*, Stream) __asm__("fputs");
+void clangpass_setbuf(Stream, char*) __asm__("setbuf");
 int clangpass_mkdirat(int, const char*, unsigned) __asm__("mkdirat");
 int clangpass_faccessat(int, const char*, int, int) __asm__("faccessat");
 char* clangpass_realpath(const char*, char*) __asm__("realpath");
 void* clangpass_opendir(const char*) __asm__("opendir");
 const char* clangpass_readdir(void*) __asm__("readdir");
 int clangpass_closedir(void*) __asm__("closedir");
-int clangpass_getpid() __asm__("getpid");
 int clangpass_asprintf(char**, const char*, ...) __asm__("asprintf");
 int clangpass_sscanf(const char*, const char*, ...) __asm__("sscanf");
 void clangpass_free(void*) __asm__("free");
-int* clangpass_errno() __asm__("__errno_location");
 }
 }  // namespace library
 
@@ -30,25 +26,12 @@ const int kWorkingFolder = -100, kWritable = 2, kMaxPath = 4096;
 const int kDirentNameOffset = 19;
 const int kStartTimeField = 22;  // of /proc/self/stat
 
-// SplitMix64.
-inline Word mix(Word seed, Word value) {
-  Word bits = seed + (value + 1) * 0x9e3779b97f4a7c15ull;
-  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9ull;
-  bits = (bits ^ bits >> 27) * 0x94d049bb133111ebull;
-  return bits ^ bits >> 31;
-}
-
-inline Word mix_text(Word seed, const char* text) {
-  for (; text && *text; ++text) seed = mix(seed, static_cast<unsigned char>(*text));
-  return seed;
-}
-
 struct SmallFile {
   char text[4096];
   long length;
 
   explicit SmallFile(const char* path) : length(0) {
-    if (void* file = library::clangpass_fopen(path, "re")) {
+    if (const Stream file = library::clangpass_fopen(path, "re")) {
       length = static_cast<long>(library::clangpass_fread(text, 1, sizeof text, file));
       library::clangpass_fclose(file);
     }
@@ -136,7 +119,7 @@ class Record {
   // One write a line, so that threads do not mix theirs. The file is opened each time, since a program may close
   // descriptors that are not its own, and then reuse their numbers.
   bool append(const char* line) const {
-    void* file = library::clangpass_fopen(path_, "ae");
+    const Stream file = library::clangpass_fopen(path_, "ae");
     if (!file) return false;
     library::clangpass_setbuf(file, nullptr);
     const bool is_written = library::clangpass_fputs(line, file) >= 0;

@@ -81,11 +81,6 @@ inline Series* series_of(const Kernel& kernel, const Launch& launch, void* const
   return nullptr;
 }
 
-struct ErrnoGuard {
-  const int saved = *library::clangpass_errno();
-  ~ErrnoGuard() { *library::clangpass_errno() = saved; }
-};
-
 inline int run_timed(Kernel& kernel, const void* original, const Launch& launch, void** arguments, ::cudaError_t& status) {
   const ErrnoGuard errno_guard;
   int ordinal;
@@ -107,8 +102,10 @@ inline int run_timed(Kernel& kernel, const void* original, const Launch& launch,
   if (const int reason = variant < 0 ? 0 : check_soundness(kernel, launch, arguments + 1, variant, ordinal)) return reason;
   Stopwatch stopwatch(launch.stream);
   if (variant < 0) {
+    void* handle = nullptr;
+    if (!find_stub_handle(original, handle)) return kUntimed;
     stopwatch.start();
-    status = launch_kernel(original, launch, arguments + 1);
+    status = launch_kernel(original, handle, launch, arguments + 1);
     if (clangpass_hook::was_refused(status)) return kUntimed;  // it fails again, after the stopwatch's last calls
   } else {
     const int outcome = run_twin(kernel, Choice{variant, place}, original, launch, arguments, status, stopwatch);

@@ -52,7 +52,7 @@ def constant_model(folder, **speedups):
 
 def outcome(program, *arguments, gpu=None):
     done = emulate(program, *arguments, gpu=gpu, log=1)
-    return variants_run(done)[0], done.stderr.strip().rpartition(": ")[2]
+    return variants_run(done)[0], done.stderr.splitlines()[0].rpartition(": ")[2].partition("; with")[0]
 
 
 def test_a_model_that_cannot_rule_out_a_loss_keeps_the_original(tmp_path):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.runtime_hook.logs import outcomes_in, summary_in
 from tests.support import WRAPPER, build, emulate, run, variants_run
 
 PROGRAM = r"""
@@ -89,7 +90,9 @@ def test_twins_use_the_builds_default_stream(stream, suffix, tmp_path):
 def test_disabling_at_run_time_runs_the_original(program):
     done = emulate(program, "once", disable=1, log=1)
     assert variants_run(done) == [None]
-    assert done.stderr == "clangpass: add<<<(3, 2, 1), (100, 1, 1)>>> ran the original: CLANGPASS_DISABLE is set\n"
+    assert done.stderr.startswith(
+        "clangpass: add<<<(3, 2, 1), (100, 1, 1)>>> ran the original: CLANGPASS_DISABLE is set\n"
+    )
 
 
 def test_a_launch_that_only_the_twin_could_take_still_fails(program):
@@ -99,7 +102,7 @@ def test_a_launch_that_only_the_twin_could_take_still_fails(program):
 def test_threads_that_repeat_each_others_updates_keep_the_original(program):
     done = emulate(program, "race", log=1)
     assert variants_run(done) == [None]
-    assert done.stderr.endswith("which is a race\n")
+    assert outcomes_in(done.stderr)[-1].endswith("which is a race")
 
 
 def test_an_attribute_set_later_is_honoured(program):
@@ -143,4 +146,5 @@ def test_a_captured_launch_is_the_original_unless_the_user_opts_in(program):
 def test_host_threads_launch_at_once_and_the_log_tells_each_outcome_once(program):
     done = emulate(program, "threads", log=1)
     assert variants_run(done) == [TWIN] * 100
-    assert done.stderr == "clangpass: add<<<(6, 1, 1), (100, 1, 1)>>> ran thread:8,block:2x4: forced\n"
+    assert outcomes_in(done.stderr) == ["thread:8,block:2x4: forced"]
+    assert summary_in(done.stderr) == ["100 of 100 launches ran a twin"]

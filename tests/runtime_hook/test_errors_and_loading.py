@@ -20,7 +20,7 @@ ROUTES = ["", "by_address", "configured"]
 LAUNCH, EARLIER_ERROR = f"launch={LARGE}", "device=5"
 NO_ERROR, INVALID_VALUE, INVALID_DEVICE, INVALID_HANDLE = "error 0", "error 1", "error 101", "error 400"
 NO_MEMORY, NEEDS_NEWER_DRIVER, NOT_SUPPORTED, UNKNOWN, ILLEGAL_ADDRESS, FAILED_ASSERT = 2, 36, 801, 999, 700, 710
-OWN_CALLS = """GetDeviceCount GetDevice DeviceGetAttribute GetDriverEntryPoint GetKernel StreamIsCapturing load
+OWN_CALLS = """GetDeviceCount GetDevice DeviceGetAttribute GetDriverEntryPoint GetKernel GetTwin StreamIsCapturing load
 FuncGetAttributes ExchangeMode Record EventDestroy"""
 ELSEWHERE, IN_THE_FILE = "preload=0", [f"preload={way}" for way in range(1, 8)]
 pytestmark = pytest.mark.xdist_group("errors_and_loading")
@@ -75,6 +75,7 @@ def test_a_twin_that_ran_and_faulted_is_not_followed_by_the_original(program, er
         (f"{EARLIER_ERROR} stream=-1", INVALID_HANDLE),
         (f"{EARLIER_ERROR} twin_error={NO_MEMORY}", INVALID_DEVICE),
         (f"{EARLIER_ERROR} twin_error={NO_MEMORY} cache=2", INVALID_DEVICE),
+        ("carveout=50 fail=FuncSetAttribute", NO_ERROR),
         ("max_shared=60000 shared=60000 fail=FuncSetAttribute", NO_ERROR),
         (f"max_shared=60000 shared=60000 {EARLIER_ERROR} fail=FuncSetAttribute", INVALID_DEVICE),
     ],

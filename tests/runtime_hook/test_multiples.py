@@ -12,6 +12,7 @@ from clangpass.records.variant import Variant
 from clangpass.stubs.tables import Dispatch, tables
 from runtime_hook import launch_code
 from tests.constant_model import export_constant
+from tests.runtime_hook.logs import outcomes_in
 from tests.runtime_hook.mocked import LARGE, PRELUDE, build_launches, build_runtime, follow
 from tests.support import WRAPPER, run
 
@@ -91,7 +92,8 @@ def program(runtime):
     ],
 )
 def test_misaligned_arguments_keep_the_original_unless_forced(program, route, source, address, width, ending):
-    assert run([program, source, route, address, width], MOCK_DEVICES=132, log=1).stderr.endswith(ending)
+    log = run([program, source, route, address, width], MOCK_DEVICES=132, log=1).stderr
+    assert f">>> {ending}" in log
 
 
 def test_a_build_tells_the_hook_what_its_wide_accesses_need(runtime, tmp_path):
@@ -113,5 +115,5 @@ def test_a_twin_that_spills_as_the_driver_compiled_it_never_runs(runtime, tmp_pa
     export_constant(model := tmp_path / "model.onnx", {"block:2": 1.5})
     built = build_launches(WRAPPER, runtime, tmp_path / "program", "-arch=compute_80", model=model)
     logs = [run([built, f"twin_local={each}", f"launch={LARGE}"], MOCK_DEVICES=132, log=1).stderr for each in (0, 8)]
-    assert logs[0].endswith("ran block:2: the model estimates a gain\n")
-    assert logs[1].endswith("ran the original: the twin spills registers on this GPU\n")
+    assert outcomes_in(logs[0]) == ["block:2: the model estimates a gain"]
+    assert outcomes_in(logs[1]) == ["the original: the twin spills registers on this GPU"]

@@ -56,7 +56,7 @@ def test_a_small_launch_makes_the_plain_builds_calls(program, runtime, route):
         (ONE, f"stream=1 launch={LARGE}", f"{ON_ONE} FuncGetAttributes twin"),
         (ONE, f"stream=2 launch={LARGE}", f"{ON_ONE} StreamIsCapturing FuncGetAttributes twin"),
         (ONE, f"{STREAM} launch={LARGE}", f"{ON_ONE} StreamIsCapturing FuncGetAttributes twin"),
-        (ONE, f"{STREAM} carveout=50 launch={LARGE}", f"{ON_ONE} StreamIsCapturing FuncGetAttributes twin"),
+        (ONE, f"carveout=50 launch={LARGE}", f"{ON_ONE} FuncGetAttributes FuncSetAttribute twin"),
         (ONE, f"{STREAM} capture launch={LARGE}", f"{ON_ONE} StreamIsCapturing original"),
         (ONE, f"cluster=2 launch={LARGE}", f"{ON_ONE} FuncGetAttributes original"),
         (ONE, f"max_shared=60000 shared=60000 launch={LARGE}", f"{ON_ONE} FuncGetAttributes FuncSetAttribute twin"),
@@ -109,7 +109,7 @@ def test_a_cache_preference_follows_the_original_on_each_device_and_after_a_rese
     ("steps", "passed_on"),
     [
         ("attribute=0 attribute=1 attribute=2 attribute=6 attribute=9 attribute=10", "0=0 1=0 2=0 6=0 9=0 10=0"),
-        ("carveout=50 attribute=8 valued=-1", "8=-1 14=50"),
+        ("carveout=50 attribute=8 valued=-1", "8=-1"),
         ("carveout=50 attribute=14 valued=25", "14=25"),
     ],
 )
@@ -126,7 +126,6 @@ def test_a_twin_gets_the_launchs_harmless_attributes(program, steps, passed_on):
         ("attribute=13 valued=1", "device can update"),
         *((f"attribute={number}", "clusters") for number in (4, 5, 11)),
         *((f"attribute={number}", "not known") for number in (3, 7, 12, 15, 16)),
-        pytest.param("attribute=0 " * 15, "not known", id="too many"),
     ],
 )
 def test_any_other_attribute_keeps_the_original(program, steps, cause):

@@ -83,7 +83,8 @@ Kernel& use(const void* handle) {
   return kernel;
 }
 
-cudaError_t launch(const void* handle, size_t shared, cudaStream_t stream, int carveout = -1) {
+cudaError_t launch(const void* handle, dim3 grid, dim3 block, size_t shared, cudaStream_t stream, int carveout = -1) {
+  if (mock::microseconds_of) now += mock::microseconds_of(grid, block);
   Kernel& kernel = use(handle);
   record(kernel.is_twin ? "twin" : "original");
   if (is_destroyed(stream)) return fail(cudaErrorInvalidResourceHandle);
@@ -161,7 +162,7 @@ void __cudaRegisterFunction(void**, const char* handle, char*, const char* name,
 cudaError_t __cudaGetKernel(cudaKernel_t* kernel, const void* handle) {
   record("GetKernel");
   *kernel = static_cast<cudaKernel_t>(const_cast<void*>(handle));
-  return cudaSuccess;
+  return find(handle).is_twin ? outcome_of("GetTwin") : cudaSuccess;
 }
 
 cudaError_t cudaGetKernel(cudaKernel_t* kernel, const void* handle) {
@@ -187,13 +188,12 @@ cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared, 
   return cudaSuccess;
 }
 
-cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3, dim3, void**, size_t shared, cudaStream_t stream) {
-  return launch(kernel, shared, stream);
+cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void**, size_t shared, cudaStream_t stream) {
+  return launch(kernel, grid, block, shared, stream);
 }
 
 cudaError_t cudaLaunchKernel(const void* handle, dim3 grid, dim3 block, void**, size_t shared, cudaStream_t stream) {
-  if (mock::microseconds_of) now += mock::microseconds_of(grid, block);
-  return launch(handle, shared, stream);
+  return launch(handle, grid, block, shared, stream);
 }
 
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* handle, void**) {
@@ -203,7 +203,7 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* ha
     if (each->id == cudaLaunchAttributePreferredSharedMemoryCarveout) carveout = each->val.sharedMemCarveout;
     if (mock::records) mock::launched_attributes += std::to_string(each->id) + "=" + std::to_string(each->val.priority) + " ";
   }
-  return launch(handle, config->dynamicSmemBytes, config->stream, carveout);
+  return launch(handle, config->gridDim, config->blockDim, config->dynamicSmemBytes, config->stream, carveout);
 }
 
 cudaError_t cudaPeekAtLastError() { return record("PeekAtLastError"), last_error; }

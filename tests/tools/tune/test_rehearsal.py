@@ -49,8 +49,8 @@ def test_a_rehearsal_tunes_and_later_builds_follow_it_until_the_kernel_changes(r
 @pytest.mark.full
 def test_force_outranks_a_profile_and_analyze_names_its_source(relax, tmp_path):
     run([CLANGPASS, "tune", "build", "--all", "--", WRAPPER, *FLAGS, relax, "-o", "a"], cwd=tmp_path)
-    ran = variants_run(emulate(tmp_path / "a", "256", "26"))
-    assert (len(set(ran[::2])), len(set(ran[1::2]))) == (13, 23)  # all that leave a whole warp
+    ran = variants_run(emulate(tmp_path / "a", "256", "33"))
+    assert (len(set(ran[::2])), len(set(ran[1::2]))) == (15, 27)  # all that remap, or leave a whole warp
     run([CLANGPASS, "tune", "import"], cwd=tmp_path)
     edit_profile(tmp_path, add="original", add_neighbours="block:2x2")
 

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from clangpass.tools.tune.times import read_times
+from tests.runtime_hook.logs import outcomes_in
 from tests.support import CLANGPASS, run
 
 pytestmark = pytest.mark.xdist_group("scripted")
@@ -150,10 +151,12 @@ def test_a_profile_applies_to_its_own_shape_and_gpu(scripted, tmp_path):
 
     def why(blocks, devices="132"):
         command = [tmp_path / "a", "launches=1", f"blocks={blocks}"]
-        return run(command, log=1, MOCK_DEVICES=devices).stderr.partition(">>> ran ")[2].strip()
+        return outcomes_in(run(command, log=1, MOCK_DEVICES=devices).stderr)[0]
 
     assert why(64) == why(127) == "block:2: the profile chooses it"
-    assert why(63) == why(128) == why(64, "114") == "the original: the launch is too small to gain"
+    small = "the original: the launch is too small to gain; with this block and these arguments, a twin runs from"
+    assert why(63) == f"{small} a grid of (64, 1, 1)"
+    assert why(128).startswith(small) and why(64, "114").startswith(small)
     assert why(100_000) == "the original: the profile keeps it for this launch"
     assert why(1_000_000).endswith("the model estimates a gain")
 
