@@ -3,11 +3,12 @@
 import os
 import re
 import tomllib
+import unicodedata
 from collections.abc import Iterable
 from typing import Any, NoReturn
 
 from clangpass.records.variant import FACTORS, LAYOUTS, REMAP, STRATEGIES, Variant
-from clangpass.settings.values import FORMAT_VERSION, VERBOSITIES, Config, Selection
+from clangpass.settings.values import FORMAT_VERSION, VERBOSITIES, Config, MissingFile, Selection
 from clangpass.support.errors import UsageError
 from predictor.candidates import CANDIDATES
 from predictor.gpus import GPUS
@@ -17,7 +18,7 @@ KEYS = (
     *("version", "include", "exclude", "include-kernels", "exclude-kernels"),
     *("pin", "profile", "model", "gpu", "verbosity"),
 )
-_PLACE = re.compile(r" \(at (?:line ([0-9]+), column [0-9]+|end of document)\)$")
+_PLACE = re.compile(r" \(at (?:line ([0-9]+), column ([0-9]+)|end of document)\)$")
 _MAX_PROBES = 50
 
 
@@ -30,7 +31,8 @@ def parse_config(text: str, path: str, table: Key) -> Config | None:
     except ValueError as error:
         place = _PLACE.search(str(error))
         line = place[1] if place and place[1] else text.rstrip().count("\n") + 1
-        raise UsageError(f"{path}:{line}: this is not TOML: {_PLACE.sub('', str(error))}") from None
+        cause = _PLACE.sub("", str(error)) + _odd_letter(text, place)
+        raise UsageError(f"{path}:{line}: this is not TOML: {cause}") from None
     values = _at(document, table)
     return None if values is None else _Reader(text, path, table, values).config()
 
@@ -45,7 +47,7 @@ class _Reader:
         if not isinstance(values, dict):
             self._fail((), "tool.clangpass must be a table")
         if (version := values.get("version", FORMAT_VERSION)) != FORMAT_VERSION:
-            self._fail(("version",), f"its version is {version!r}, and this clangpass reads version {FORMAT_VERSION}")
+            self._fail(("version",), _wrong_version(version))
         for key in (each for each in values if each not in KEYS):
             self._fail((key,), f"unknown key {key!r}{_advice(key, KEYS)}")
         include, exclude = self._texts("include"), self._texts("exclude") or ()
@@ -83,7 +85,8 @@ class _Reader:
             folder = os.path.dirname(path)
             names = os.listdir(folder) if os.path.isdir(folder) and os.access(folder, os.R_OK) else []
             known = [os.path.join(os.path.dirname(name), each) for each in names] + ["off"] * (key == "profile")
-            self._fail((key,), f"the {key} {name!r} is not a file{_advice(name, known, lists=False)}")
+            message = f"the {key} {name!r} is not a file{_advice(name, known, lists=False)}"
+            raise MissingFile(f"{self._place((key,))}: {message}", path)
         return path
 
     def _pins(self) -> tuple[tuple[str, Variant], ...]:
@@ -110,9 +113,25 @@ class _Reader:
         return found
 
     def _fail(self, key: Key, message: str, item: str = "") -> NoReturn:
+        raise UsageError(f"{self._place(key, item)}: {message}")
+
+    def _place(self, key: Key, item: str = "") -> str:
         offset = _offset_of(self._text, (*self._table, *key))
         line = self._text.count("\n", 0, max(offset, self._text.find(item, offset))) + 1
-        raise UsageError(f"{self._path}:{line}: {message}")
+        return f"{self._path}:{line}"
+
+
+def _odd_letter(text: str, place: re.Match[str] | None) -> str:
+    """Word processors and web pages leave curled quotes and spaces that look like plain ones."""
+    letter = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place and place[1] else ""
+    return "" if letter.isascii() else f"; column {place and place[2]} has a {unicodedata.name(letter, repr(letter))}"
+
+
+def _wrong_version(version: object) -> str:
+    if type(version) is int:
+        return f"its version is {version}, and this clangpass reads version {FORMAT_VERSION}"
+    fault = "is in quotes, which make it text" if isinstance(version, str) else "is not a whole number"
+    return f"version {fault}; it is the number of this file's format, so write version = {FORMAT_VERSION}"
 
 
 def _at(value: Any, key: Key) -> Any:

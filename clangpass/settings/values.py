@@ -6,11 +6,20 @@ from fnmatch import fnmatchcase
 from typing import Literal
 
 from clangpass.records.variant import Variant
+from clangpass.support.errors import UsageError
 
 FORMAT_VERSION = 1
 Verbosity = Literal["quiet", "warnings", "remarks"]
 VERBOSITIES: tuple[Verbosity, ...] = ("quiet", "warnings", "remarks")
 _ANONYMOUS = "(anonymous namespace)::"
+
+
+class MissingFile(UsageError):
+    """One that the configuration names."""
+
+    def __init__(self, message: str, path: str) -> None:
+        super().__init__(message)
+        self.path = path
 
 
 @dataclass(frozen=True)

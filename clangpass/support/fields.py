@@ -31,13 +31,13 @@ class Fields:
     def whole(self, name: str, least: int = 0, most: int = 2**63) -> int:
         value = self.values.get(name)
         if type(value) is not int or not least <= value <= most:
-            raise self.wrong(name, f"a whole number from {least} to {most}")
+            raise self.wrong(name, f"a whole number from {least} to {most}{_unquoted(value)}")
         return value
 
     def positive(self, name: str) -> float:
         value = self.values.get(name)
         if not isinstance(value, int | float) or not 1e-30 < value < 1e30:
-            raise self.wrong(name, "a positive number")
+            raise self.wrong(name, f"a positive number{_unquoted(value)}")
         return float(value)
 
     def triple(self, name: str, most: int) -> tuple[int, int, int]:
@@ -62,5 +62,11 @@ class Fields:
         return Damaged(f"{self.path(name)} {'must be ' + expected if name in self.values else 'is missing'}")
 
     def require_format(self, ours: int, file: object) -> None:
+        if type(given := self.values.get("format")) is not int:
+            raise self.wrong("format", f"a whole number such as {ours}{_unquoted(given)}")
         if (found := self.whole("format", 1)) > ours:
             raise UsageError(f"{file} has format {found}, and this clangpass reads up to {ours}; upgrade clangpass")
+
+
+def _unquoted(value: object) -> str:
+    return ", written without quotes" if isinstance(value, str) and value[:1].isdigit() else ""

@@ -118,6 +118,7 @@ def test_times_that_end_anywhere_keep_their_whole_lines(tmp_path):
     ("old", "new", "cause"),
     [
         ('"format": 1', '"format": 2', "has format 2, and this clangpass reads up to 1; upgrade"),
+        ('"format": 1', '"format": "1"', "written without quotes"),
         ('"format": 1', '"format": true', "format must be a whole number"),
         ('"use": "block:2"', '"use": "block:3"', r"entries\[0\].use: bad variant 'block:3'"),
         ('"use": "block:2"', '"use": "block:1"', "no factor above 1"),
