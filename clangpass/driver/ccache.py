@@ -4,6 +4,7 @@ import os
 import sys
 from typing import NoReturn
 
+from clangpass.driver.ancestors import ancestors
 from clangpass.support.command_line import CommandLine, without
 from clangpass.support.errors import UsageError
 from clangpass.support.nvcc_options import Role
@@ -11,7 +12,6 @@ from clangpass.support.switches import is_set
 from clangpass.support.toolkit import environment_for, which
 
 _HEADER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "for_ccache.h")
-_SCRIPTS_BETWEEN = 2
 
 
 def become_ccache(program: str, words: list[str]) -> NoReturn:
@@ -27,16 +27,7 @@ def become_ccache(program: str, words: list[str]) -> NoReturn:
 
 def find_parent() -> str | None:
     """The program of the ccache that waits for this command."""
-    process = os.getppid()
-    try:
-        for _ in range(_SCRIPTS_BETWEEN + 1):
-            if os.path.basename(program := os.readlink(f"/proc/{process}/exe")) == "ccache":
-                return program
-            with open(f"/proc/{process}/stat", "rb") as file:
-                process = int(file.read().rpartition(b")")[2].split()[1])
-    except OSError:
-        pass
-    return None
+    return next((each for each in ancestors() if os.path.basename(each) == "ccache"), None)
 
 
 def without_clangs_flags(command: CommandLine) -> CommandLine:
@@ -48,6 +39,7 @@ def for_hashing(nvcc: str, command: CommandLine) -> list[str]:
     """Adds to the preprocessed text a digest of what steers us, and of the host's side, which `nvcc -E` leaves out."""
     import subprocess
 
+    from clangpass.driver.depfiles import watched
     from clangpass.settings.environment import NOTES_VARIABLE, Settings
     from clangpass.settings.steering import steering_key
     from clangpass.support.cache.keys import content_key, key_of
@@ -64,7 +56,8 @@ def for_hashing(nvcc: str, command: CommandLine) -> list[str]:
     flags = [each.words for each in command.arguments if each.option and each.role is not Role.OUTPUT]
     named = command.host_compiler or "g++"
     compilers = [content_key(which(each) or "") for each in (nvcc, named, os.path.join(named, "g++"))]
-    key = key_of(steering, switches, os.environ.get(NOTES_VARIABLE), text, flags, compilers)
+    listed = watched(command).read  # it keeps the depfile with the object
+    key = key_of(steering, listed, switches, os.environ.get(NOTES_VARIABLE), text, flags, compilers)
     return [*command.words, "-include", _HEADER, f"-DCLANGPASS_STEERING=clangpass_{key}"]
 
 

@@ -4,9 +4,10 @@ import os
 import sys
 from collections.abc import Iterator
 
+from clangpass.driver import depfiles
 from clangpass.driver.attempt import Command
 from clangpass.driver.build import Build, build
-from clangpass.driver.passthrough import become, leave_alone, log
+from clangpass.driver.passthrough import log, note_left_alone
 from clangpass.records.decision import Decision
 from clangpass.settings.environment import NOTES_VARIABLE, Settings, step_seconds
 from clangpass.support import processes
@@ -30,7 +31,8 @@ def coarsen(compiler: str, command: Command) -> int:
         if obstacle:
             for source in (source for source, each in own.items() if each.verbosity == "remarks"):
                 _remark(command, source, 1, f"kernels left alone: {obstacle}")
-            leave_alone(compiler, command.words, command.sources, obstacle)
+            note_left_alone(command.sources, obstacle)
+            depfiles.hand_over(compiler, command)
         with processes.supervising():
             result = build(compiler, command, settings, falls_back=not is_set("CLANGPASS_STRICT"))
     except Exception as error:
@@ -39,7 +41,8 @@ def coarsen(compiler: str, command: Command) -> int:
         cause = str(error) if isinstance(error, UsageError) else f"{type(error).__name__}: {error}"
         statistics.count([("fallbacks", cause)])
         _warn(command, cause, is_quiet=is_quiet)
-        become(compiler, command.words)
+        depfiles.hand_over(compiler, command)
+    depfiles.amend(command)
     if result.attempt.status == 0:
         statistics.count(_events(result))
     return _report(command, result, is_quiet=is_quiet)

@@ -21,12 +21,16 @@ def become(compiler: str, words: list[str]) -> NoReturn:
         raise UsageError(f"cannot run {compiler}: {error.strerror}") from None
 
 
-def leave_alone(compiler: str, words: list[str], sources: list[str], cause: str) -> NoReturn:
+def leave_alone(compiler: str, words: list[str], cause: str) -> NoReturn:
+    note_left_alone([], cause)
+    become(compiler, words)
+
+
+def note_left_alone(sources: list[str], cause: str) -> None:
     from clangpass.support.cache import statistics  # links should not wait for it
 
     log(f"{', '.join(sources)}: kernels left alone: {cause}".removeprefix(": "))
     statistics.count([("fallbacks", cause)])
-    become(compiler, words)
 
 
 def log(message: str) -> None:

@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from clangpass.driver.ancestors import is_recorded
 from clangpass.support.command_line import FLAG_VARIABLES, CommandLine, without
 from clangpass.support.nvcc_options import Role
 
@@ -43,6 +44,7 @@ reply=
 [ "$reply" = done ] || exit 1
 [ $stage = preprocessed ] || exec {compiler} "$@"
 """
+_REDEFINED = re.compile(rb"nvcc warning : incompatible redefinition for option 'compiler-bindir'.*\n")
 _OPTION_IN_TEXT = re.compile(r'(?<!\S)(-ccbin|--compiler-bindir)(=|\s+)("[^"]*"|\S)+')
 
 
@@ -78,6 +80,8 @@ class Shim:
             script.write_bytes(os.fsencode(_SCRIPT.format(compiler=compiler, folder=shlex.quote(str(folder)))))
             script.chmod(0o700)
         self._ccbin = self._binaries if is_folder else self._binaries / names[0]
+        # A recorded command must not name our folder. nvcc's variables can, if it has no space: they have no quoting.
+        self._is_unseen = is_recorded() and len(str(self._ccbin).split()) == 1
 
     def close(self) -> None:
         os.close(self._calls)
@@ -85,11 +89,16 @@ class Shim:
 
     @property
     def words(self) -> list[str]:
+        if self._is_unseen:
+            return self._command.words
         return ["-ccbin", str(self._ccbin), *without(self._command.words, Role.HOST_COMPILER)]
 
     @property
     def environment(self) -> dict[str, str]:
-        return {name: _OPTION_IN_TEXT.sub("", os.environ[name]) for name in FLAG_VARIABLES if name in os.environ}
+        flags = {name: _OPTION_IN_TEXT.sub("", os.environ[name]) for name in FLAG_VARIABLES if name in os.environ}
+        if self._is_unseen:
+            flags[FLAG_VARIABLES[-1]] = f"{flags.get(FLAG_VARIABLES[-1], '')} -ccbin {self._ccbin}"
+        return flags
 
     def calls(self) -> Iterator[Call]:
         with open(self._calls) as pipe:
@@ -102,6 +111,7 @@ class Shim:
 
     def hide_in(self, output: bytes) -> bytes:
         """`nvcc -v` shows the host compiler, and CMake reads it there."""
+        output = _REDEFINED.sub(b"", output) if self._is_unseen else output
         real = f'"{self._real_folder}"/' if self._real_folder else ""
         return output.replace(os.fsencode(f'"{self._binaries}"/'), os.fsencode(real))
 

@@ -18,15 +18,19 @@ def wrap_nvcc(words: list[str], compiler: str | None = None) -> int:
             command = CommandLine(for_emulator(command))
         command = CommandLine(for_toolkit(nvcc, command))
     except Unreadable as error:
-        leave_alone(nvcc, words, [], str(error))
+        leave_alone(nvcc, words, str(error))
     if command.sources and (parent := ccache.find_parent()):
         command = ccache.without_clangs_flags(command)
         if command.only_preprocesses:
             become(nvcc, ccache.for_hashing(nvcc, command))
         if command.compiles_cuda and ccache.is_blind(parent, is_launcher=bool(compiler)) and ccache.decline(words):
             return 0
-    if is_set("CLANGPASS_DISABLE") or not command.compiles_cuda:
+    if is_set("CLANGPASS_DISABLE") or not (command.compiles_cuda or command.lists_dependencies):
         become(nvcc, command.words)
+    if command.lists_dependencies:
+        from clangpass.driver.depfiles import hand_over
+
+        hand_over(nvcc, command)
     from clangpass.driver.coarsening import coarsen
 
     return coarsen(nvcc, command)

@@ -15,25 +15,42 @@ MAX_BYTES = 2**20
 _OUR_TABLE = re.compile(r"""^\s*\[*\s*(["']?tool["']?\s*\.\s*)?["']?clangpass["']?\s*[].=]""", re.MULTILINE)
 
 
-def folders_above(path: str) -> Iterator[str]:
-    path = os.path.abspath(path)
-    while (folder := os.path.dirname(path)) != path:
-        yield (path := folder)
+def config_places(source: str) -> Iterator[str]:
+    """The nearest first."""
+    return (os.path.join(folder, name) for folder in _folders_above(source) for name in (CONFIG_NAME, PROJECT_NAME))
+
+
+def profile_places(source: str) -> Iterator[str]:
+    """Above the source, and then above the working folder."""
+    return (os.path.join(each, PROFILE_NAME) for start in (source, PROFILE_NAME) for each in _folders_above(start))
 
 
 def find_profile(source: str) -> str | None:
-    """The nearest above the source, or else above the working folder."""
-    paths = (os.path.join(each, PROFILE_NAME) for start in (source, PROFILE_NAME) for each in folders_above(start))
-    return next(filter(os.path.isfile, paths), None)
+    return next(filter(is_there, profile_places(source)), None)
 
 
 def find_config(source: str) -> tuple[str | None, Config]:
     """The nearest file counts alone."""
-    for folder in folders_above(source):
-        for path in filter(os.path.isfile, (os.path.join(folder, name) for name in (CONFIG_NAME, PROJECT_NAME))):
-            if config := read_config(path):
-                return path, config
+    for path in filter(is_there, config_places(source)):
+        if config := read_config(path):
+            return path, config
     return None, Config()
+
+
+def is_there(path: str) -> bool:
+    """A link to nowhere counts, so that it is reported and not passed over."""
+    return os.path.isfile(path) or (os.path.islink(path) and not os.path.exists(path))
+
+
+def _folders_above(path: str) -> Iterator[str]:
+    """Those that only its path as spelled is in, and then those that it is in with links resolved."""
+    spelled, real = (list(_parents(each)) for each in (os.path.abspath(path), os.path.realpath(path)))
+    return iter([*(each for each in spelled if each not in real), *real])
+
+
+def _parents(path: str) -> Iterator[str]:
+    while (folder := os.path.dirname(path)) != path:
+        yield (path := folder)
 
 
 def read_config(path: str) -> Config | None:

@@ -68,6 +68,10 @@ class CommandLine:
     def last(self, role: Role) -> str | None:
         return next(reversed(self.values(role)), None)
 
+    def value_of(self, name: str) -> str | None:
+        """The option's last. Empty for a flag, and None if it is not given."""
+        return next((each.value for each in reversed(self.arguments) if each.option is _BY_NAME[name]), None)
+
     @property
     def standard(self) -> str:
         return self.last(Role.STANDARD) or "c++17"
@@ -89,7 +93,12 @@ class CommandLine:
 
     @property
     def only_preprocesses(self) -> bool:
-        return any(each.option is _BY_NAME["-E"] for each in self.arguments)
+        return self.value_of("-E") is not None
+
+    @property
+    def lists_dependencies(self) -> bool:
+        """Of CUDA sources, and does nothing else."""
+        return bool(self.sources) and any(self.value_of(each) is not None for each in ("-M", "-MM"))
 
     @property
     def obstacle(self) -> str | None:

@@ -1,12 +1,13 @@
 """The four ways into a CMake build."""
 
+import os
 import re
 import time
 
 import pytest
 
 from tests.constant_model import export_constant
-from tests.driver.programs import EMPTY_PROFILE, KERNEL, write, write_program
+from tests.driver.programs import EMPTY_PROFILE, KERNEL, PROGRAM, write, write_program
 from tests.driver.tools import CLANG, clang_flags, needs
 from tests.support import CLANGPASS, WRAPPER, emulate, run, variants_run
 
@@ -88,6 +89,40 @@ def test_the_package_rebuilds_what_a_change_affects(generator, tmp_path):
     assert after({"two/clangpass-profile.json": EMPTY_PROFILE}) == ["b"]
     assert after({"two/clangpass-profile.json": None}) == ["b"]
     assert after({}) == []
+
+
+@pytest.mark.parametrize("generator", [*GENERATORS, pytest.param("Ninja Multi-Config", marks=pytest.mark.full)])
+@pytest.mark.parametrize(
+    "way", ["launcher", "toolchain", *(pytest.param(each, marks=pytest.mark.full) for each in ("compiler", "package"))]
+)
+def test_no_way_leaves_stale_twins(way, generator, tmp_path):
+    """The launcher and the compiler have only depfiles, which tell neither of new files nor of old times."""
+    project = (
+        PROJECT.partition("add_library")[0] + "add_subdirectory(src)\n" + ENABLE.format("demo") * (way == "package")
+    )
+    files = {"CMakeLists.txt": project, "src/CMakeLists.txt": "add_executable(demo a.cu)", "src/a.cu": PROGRAM}
+    write(tmp_path, files)
+    config, profile = tmp_path / "clangpass.toml", tmp_path / "clangpass-profile.json"
+
+    def after(path, content, seconds_ahead=0):
+        time.sleep(0.05)
+        path.unlink() if content is None else path.write_text(content)
+        if seconds_ahead:
+            os.utime(path, (time.time() + seconds_ahead,) * 2)
+        builds = [rebuilt(tmp_path, emulate=1, strict=0) for _ in range(2)]
+        assert builds == [["a"], []]
+        return variants_run(emulate(next((tmp_path / "build").rglob("demo"))))[0]
+
+    profile.write_text(EMPTY_PROFILE)
+    run(["cmake", "-G", generator, "-B", "build", *settings(way)], cwd=tmp_path, emulate=1)
+    assert after(config, 'pin.twice = "block:2"') == "block2"
+    assert after(config, 'pin.twice = "block:4"') == "block4"
+    assert after(profile, f"{EMPTY_PROFILE}\n") == "block4"
+    assert after(profile, None) == "block4"
+    assert after(config, None) is None
+    if way in ("package", "toolchain"):
+        assert after(config, 'pin.twice = "block:8"', seconds_ahead=-86400) == "block8"
+        assert after(config, 'pin.twice = "block:2"', seconds_ahead=86400) == "block2"
 
 
 def test_the_package_names_a_wrong_target(tmp_path):

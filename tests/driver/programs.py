@@ -6,6 +6,9 @@ import shutil
 from tests.support import CASES, CLANGPASS, WRAPPER, run
 
 KERNEL = "__global__ void twice(int* p) { p[blockIdx.x * blockDim.x + threadIdx.x] *= 2; }\n"
+PROGRAM = f"""#include <cstdio>\n{KERNEL}
+int main() {{ int* p; cudaMalloc(&p, 2048); twice<<<8, 64>>>(p); puts("PASS"); }}
+"""
 MAIN = """#include "check.h"
 __global__ void twice(int*);
 static __global__ void add(int* p) { p[blockIdx.x * blockDim.x + threadIdx.x] += 1; }

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from clangpass.check.rules.numbered_symbols import has_numbered_symbol
+from clangpass.driver.ancestors import is_recorded
 from clangpass.driver.attempt import Attempt, output_in, run_plain, scratch
 from clangpass.driver.clang.command import ClangCommand
 from clangpass.driver.clang.jobs import Job, read_jobs
@@ -25,6 +26,7 @@ from clangpass.support import processes
 from clangpass.support.errors import UsageError
 from clangpass.support.toolkit import environment_for
 
+_EDITS = "CCC_OVERRIDE_OPTIONS"
 _FINISHED = 0
 _FAILED = 3
 
@@ -36,7 +38,7 @@ class _JobFailed(Exception):
 def run_jobs(clang: str, command: ClangCommand, settings: Settings, failed: frozenset[KernelKey]) -> Attempt:
     with scratch() as folder:
         environment = {**environment_for(clang), "TMPDIR": str(folder)}
-        listed = subprocess.run([clang, "-###", *command.words], capture_output=True, env=environment, check=False)
+        listed = _list_jobs(clang, command, environment)
         jobs, diagnostics = read_jobs(listed.stderr)
         if listed.returncode or b"error: " in diagnostics or not any(job.is_host_compile for job in jobs):
             return run_plain(clang, command)
@@ -49,6 +51,14 @@ def run_jobs(clang: str, command: ClangCommand, settings: Settings, failed: froz
         code = os.waitstatus_to_exitcode(status)
         outcome = watch.result(None if code in (_FINISHED, _FAILED) else status)
         return Attempt(int(code != _FINISHED), *output_in(folder), outcome)
+
+
+def _list_jobs(clang: str, command: ClangCommand, environment: dict[str, str]) -> subprocess.CompletedProcess[bytes]:
+    """A recorded command stays the user's: clang takes edits of it from a variable, in silence after a `#`."""
+    words = [clang, "-###", *command.words]
+    if is_recorded() and _EDITS not in environment:
+        words, environment = [clang, *command.words], {**environment, _EDITS: "# ^-###"}
+    return subprocess.run(words, capture_output=True, env=environment, check=False)
 
 
 class _Runner:

@@ -28,6 +28,8 @@ class ClangCommand:
             name, _, value = word.partition("=")
             if word in WITH_VALUE or word.startswith(FAMILIES_WITH_VALUE):
                 value = next(remaining, "")
+            elif word.startswith("-MF"):
+                name, value = word[:3], word[3:]
             elif word.startswith(("-x", "-O", "-o/", "-o-")):
                 name, value = word[:2], word[2:]
             language = value if ROLES.get(name) is Role.LANGUAGE else language
@@ -41,6 +43,15 @@ class ClangCommand:
     @property
     def compiles_cuda(self) -> bool:
         return bool(self.sources) and not self._named(Role.OTHER_JOB)
+
+    @property
+    def lists_dependencies(self) -> bool:
+        """Of CUDA sources, and does nothing else."""
+        return bool(self.sources) and not {"-M", "-MM"}.isdisjoint(self.names)
+
+    def value_of(self, name: str) -> str | None:
+        """The option's last. Empty for a flag, and None if it is not given."""
+        return dict(self._options).get(name)
 
     @property
     def standard(self) -> str:

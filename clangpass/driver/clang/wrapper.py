@@ -14,10 +14,14 @@ def wrap_clang(clang: str, words: list[str]) -> int:
     try:
         command = ClangCommand(words)
     except Unreadable as error:
-        leave_alone(clang, words, [], str(error))
+        leave_alone(clang, words, str(error))
     is_under_ccache = bool(command.sources and ccache.find_parent())
     if is_under_ccache and not command.compiles_cuda:
         return 1  # with no preprocessed text to hash, ccache finds no object, and hands the command over
+    if command.lists_dependencies and not is_set("CLANGPASS_DISABLE"):
+        from clangpass.driver.depfiles import hand_over
+
+        hand_over(clang, command)
     if not command.compiles_cuda:
         become(clang, words)
     if is_set("CLANGPASS_EMULATE"):

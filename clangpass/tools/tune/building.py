@@ -15,7 +15,8 @@ from clangpass.tools.tune.staleness import seeming_new, sources_nearby
 
 _NOT_REBUILT = (
     "the build compiled no kernel through clangpass. Its command must use the wrapper, as in "
-    "`make NVCC=clangpass-nvcc`, and a clean build is needed if its .cu files are not below this folder"
+    "`make NVCC=clangpass-nvcc`, and a clean build is needed if its .cu files are read-only or not below "
+    "this folder"
 )
 
 
