@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from clangpass.analysis.facts import Facts
+from clangpass.analysis.legality import assembly_text
 from clangpass.frontend import tree
 from clangpass.frontend.cuda_calls import reads_thread_index
 from clangpass.frontend.tree import Kind, Node
@@ -16,7 +17,8 @@ from clangpass.records.spread import Spread
 
 _Test = Callable[[Node], bool]
 _OBSERVING = re.compile(r"atomic|fence|^__ld(cv|cg|lu)$|^(load|exchange|compare_exchange\w*|fetch_\w+)$")
-_PTX_NAME = re.compile(r"%?(\w+)(\.|$)")
+_WAITING = re.compile(r"^(sync|lock|acquire|(\w+_)?wait\w*)$")
+_PTX_NAME = re.compile(r"(%?\w+)(\.|$)")
 _UNIFORM_WITHIN = {"divergent-barrier": Spread.BLOCK, "warp-operation": Spread.WARP}
 
 
@@ -38,7 +40,11 @@ def library_index_reads(facts: Facts) -> list[Position]:
     def reads(node: Node) -> bool:
         return isinstance(node, tree.Call) and any(reads_thread_index(source, each) for each in node.callees)
 
-    return [source.position(each.start) for each in _own_nodes(facts, reads)]
+    optional = [
+        each for each in facts.kernel.function.nodes_in_reach if isinstance(each, tree.If) and each.is_constexpr
+    ]
+    calls = (each for each in _own_nodes(facts, reads) if not any(one.start < each.start < one.end for one in optional))
+    return [source.position(each.start) for each in calls]
 
 
 def _is_named(refusal: Refusal, facts: Facts, node: Node) -> bool:
@@ -46,7 +52,7 @@ def _is_named(refusal: Refusal, facts: Facts, node: Node) -> bool:
     if isinstance(node, tree.Call):
         return any(each.name == refusal.detail.rpartition("::")[2] for each in node.callees if not each.body)
     name = _PTX_NAME.match(refusal.detail) if _is_assembly(node) else None
-    return bool(name and re.search(rf"\b{name[1]}\b", facts.kernel.source.text[node.start : node.end]))
+    return bool(name and re.search(rf"{name[1]}\b", re.sub("//.*", "", assembly_text(facts.kernel.source, node))))
 
 
 def _tests(refusal: Refusal, facts: Facts) -> list[_Test]:
@@ -76,9 +82,9 @@ def _tests(refusal: Refusal, facts: Facts) -> list[_Test]:
         "index-outside-body": hiding,
         "special-register": [_is_assembly, *hiding],
         "unknown-instruction": [_is_assembly, *hiding],
-        "inline-assembly": [_is_assembly, *hiding],
+        "inline-assembly": [_is_long_division, is_toolkit_call, _is_assembly, _is_object],
         "unknown-callee": [lambda node: isinstance(node, tree.Call) and not node.callees],
-        "may-wait": [_is_watching_loop, _observes, is_toolkit_call, _is_loop],
+        "may-wait": [lambda node: _is_watching_loop(node) or _is_wait(node), _observes, is_toolkit_call, _is_loop],
         "lasting-loop": [is_pure_loop],
         "assertion": [lambda node: isinstance(node, tree.Call) and any("assert" in e.name for e in node.callees)],
         "escaping-lambda": [lambda node: isinstance(node, tree.NestedScope) and node.is_lambda],
@@ -104,7 +110,7 @@ def _own_nodes(facts: Facts, test: _Test) -> list[Node]:
 
 
 def _may_diverge(facts: Facts, node: Node, limit: Spread) -> bool:
-    """Of a helper's nodes, nothing is known."""
+    """Only the kernel's own `if` statements, loops and returns are followed."""
     body = facts.kernel.body
     choices = (
         each
@@ -112,7 +118,24 @@ def _may_diverge(facts: Facts, node: Node, limit: Spread) -> bool:
         if (isinstance(each, tree.Return) and each.start < node.start)
         or ((isinstance(each, tree.If) or _is_loop(each)) and each.start < node.start < each.end)
     )
-    return not body.start < node.start < body.end or any(facts.uniformity.spread(each) > limit for each in choices)
+    is_unknown = not body.start < node.start < body.end or any(
+        _is_other_choice(each) and each.start <= node.start < each.end for each in body.walk()
+    )
+    return is_unknown or any(facts.uniformity.spread(each) > limit for each in choices)
+
+
+def _is_other_choice(node: Node) -> bool:
+    is_logical = isinstance(node, tree.Binary) and node.operator in ("&&", "||")
+    return is_logical or isinstance(node, tree.Conditional | tree.OtherStmt | tree.NestedScope)
+
+
+def _is_wait(node: Node) -> bool:
+    return isinstance(node, tree.Call) and any(_WAITING.search(each.name) for each in node.callees)
+
+
+def _is_long_division(node: Node) -> bool:
+    """nvcc writes it in assembly."""
+    return isinstance(node, tree.Binary | tree.Assign) and node.operator[0] in "/%" and "128" in node.type.number
 
 
 def _reach(root: Node) -> list[Node]:

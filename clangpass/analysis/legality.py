@@ -85,14 +85,14 @@ def _in_copied_text(source: Source, start: int, end: int, where: str) -> Iterato
             yield Refusal("parse-error", "a name is not ASCII", source.position(token.start))
 
 
-def _assembly_text(source: Source, statement: Node) -> str:
+def assembly_text(source: Source, statement: Node) -> str:
     tokens = itertools.takewhile(lambda token: token.text[0] != ":", source.tokens(statement.start, statement.end))
     strings = (token.text[token.text.index('"') + 1 : -1] for token in tokens if token.text.endswith('"'))
     return re.sub(r"\\[nt]", "\n", "".join(strings))
 
 
 def _hazard(source: Source, node: Node, in_kernel: bool) -> str | None:
-    if isinstance(node, tree.OtherStmt) and node.keyword == "asm" and not stands_alone(_assembly_text(source, node)):
+    if isinstance(node, tree.OtherStmt) and node.keyword == "asm" and not stands_alone(assembly_text(source, node)):
         return "inline-assembly"
     if isinstance(node, tree.Variable) and in_kernel and has_own_storage(node) and not node.is_shared:
         return "static-local"

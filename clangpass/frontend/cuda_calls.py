@@ -12,6 +12,7 @@ HINTED_LOADS = ("__ldg", "__ldca", "__ldcg", "__ldcs", "__ldlu")
 HINTED_STORES = ("__stcg", "__stcs", "__stwb", "__stwt")
 VOLATILE_LOAD = "__ldcv"
 _TILE_QUERIES = ("thread_rank", "meta_group_rank", "meta_group_size")
+_TILE = re.compile(r"\nclass \w*tile")
 _WARP = re.compile(r"__(shfl|ballot|match|reduce)\w*|__(all|any|uni)(_sync)?|__syncwarp|__activemask")
 
 
@@ -22,7 +23,8 @@ def is_warp_operation(function: Function) -> bool:
 def reads_thread_index(source: Source, function: Function) -> bool:
     """For the toolkit's functions, whose bodies the tree lacks. It knows the usual ones; PTX shows all."""
     file = source.position(function.offset).spelled_file if source.in_toolkit(function.offset) else ""
-    is_of_tile = "/cooperative_groups" in file and function.name in _TILE_QUERIES
+    is_query = "/cooperative_groups" in file and function.name in _TILE_QUERIES
+    is_of_tile = is_query and bool(_TILE.match(source.text, source.text.rfind("\nclass ", 0, function.offset)))
     return is_of_tile or ("/cub/block/" in file and function.is_constructor and function.name.startswith("Block"))
 
 

@@ -21,6 +21,7 @@ ClangType = Any
 # Plain C++ is closer to nvcc than clang's CUDA mode, which overloads on __host__ and __device__ and checks calls
 # across them. The target supplies PTX's asm constraints. For SYCL, clang numbers all lambdas, as nvcc does.
 _AS_NVCC = ["-x", "c++", "--target=nvptx64-nvidia-cuda", "-Xclang", "-fsycl-is-host"]
+_AS_NVCC += ["-fclang-abi-compat=17"]  # nvcc mangles no constraints
 # What clang compiles may count on those overloads.
 _AS_CLANG = ["-x", "cuda", "--cuda-device-only", "--cuda-gpu-arch=sm_90", "-nocudainc", "-nocudalib"]
 _ARGUMENTS = ["-undef", "-nostdinc", "-w", "-ferror-limit=0", "-include", gcc_dialect.HEADER]

@@ -14,7 +14,11 @@ def template_parameters(source: Source, function: Cursor) -> list[TemplateParame
 
 def invented_parameters(source: Source, function: Function) -> list[TemplateParameter]:
     """Each `auto` parameter adds one, which clang does not list."""
-    tokens = (token for each in function.parameters for token in source.tokens(each.start, each.end))
+    tokens = (
+        token
+        for each in function.parameters
+        for token in source.tokens(each.start, source.declarator_end(each.start, each.end))
+    )
     return [
         TemplateParameter(each.start, each.end, "", each.end, True, False) for each in tokens if each.text == "auto"
     ]

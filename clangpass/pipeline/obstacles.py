@@ -35,11 +35,13 @@ def complete_obstacles(decision: Decision, plan: KernelPlan, code: Code | None, 
         return
     found = [first] if first else []
     try:
-        found += hazards_in(writer.facts.kernel)
-        found += memo.call(_in_original, code) if code else ()
+        hazards = [*hazards_in(writer.facts.kernel), *(memo.call(_in_original, code) if code else ())]
+        found += hazards
         found += _against_strategies(writer, code, memo)
         if first and decision.source != "forced":
             found += _against_choice(plan, writer, code)
+            # A hazard may itself be what keeps the copies apart.
+            found += _against_interleaving(writer, code) if code and not hazards else ()
     except (RecursionError, Refused, UnsupportedPtx):
         pass  # it is too large or too strange to follow further
     except Exception:  # a fault here must not cost the file's other kernels their twins
@@ -79,6 +81,10 @@ def _against_choice(plan: KernelPlan, writer: TwinWriter, code: Code | None) -> 
         yield Refusal("assertion")
     if plan.workload.has_unknown_loops and (refusal := arithmetic_loop(code.entry)):
         yield refusal
+
+
+def _against_interleaving(writer: TwinWriter, code: Code) -> Iterator[Refusal]:
+    facts = writer.facts
     if (
         loads_globally(code.entry)
         and not facts.shares_with_block

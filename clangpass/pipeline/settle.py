@@ -75,6 +75,11 @@ def settle(
     digests: dict[str, set[str | None]] = defaultdict(set)
     for plan in (plan for device_pass in passes for plan in device_pass.plans):
         digests[plan.decision.name].add(plan.digest)
+    # Overloaded templates all claim each other's entries, and those of their specialisations.
+    firsts = ((group[0].image, group[0].plan.kernel) for group in builds.values())
+    claimed = {
+        each.name for image, kernel in firsts if kernel and not kernel.template for each in image.originals(kernel)
+    }
     decisions = []
     dispatches: dict[str, Dispatch] = {}
     for number, group in enumerate(builds.values(), 1):
@@ -85,8 +90,8 @@ def settle(
             passes[0].targets.gpus,
             is_everywhere=len(group) == len(passes),
         )
-        for entry, dispatch in settler.dispatches(digests[settler.decision.name]).items():
-            # Overloaded templates all claim each other's entries, but only one has twins for them.
+        for entry, dispatch in settler.dispatches(digests[settler.decision.name], claimed).items():
+            # Of several templates that claim an entry, only one has twins for it.
             if dispatch.twins or entry not in dispatches:
                 dispatches[entry] = dispatch
         kernel = group[0].plan.kernel
@@ -112,12 +117,13 @@ class _Settler:
             self.decision.refusals = build.plan.decision.refusals | self.decision.refusals
             self.decision.obstacle = self.decision.obstacle or build.plan.decision.obstacle
 
-    def dispatches(self, namesakes: set[str | None]) -> dict[str, Dispatch]:
-        """`namesakes` are the digests of the file's kernels that have this one's name."""
+    def dispatches(self, namesakes: set[str | None], claimed: set[str]) -> dict[str, Dispatch]:
+        """`namesakes` are the digests of the file's kernels that have this one's name. No template has `claimed`."""
         kernel, decision = self._plan.kernel, self.decision
         if kernel is None:
             return {}
         entries = [entry.name for entry in self._builds[0].image.originals(kernel)]
+        entries = [each for each in entries if not (kernel.template and each in claimed)]
         decision.is_instantiated = bool(entries)
         own = {
             entry: replace(decision, refusals=dict(decision.refusals), targets={}, dropped={}, unchecked={})
@@ -130,7 +136,9 @@ class _Settler:
             self._explain(each, entry)
             decision.absorb(each)
         self._conclude(decision, dispatches, namesakes)
-        if not entries:
+        if not entries and kernel.has_auto_parameter:
+            decision.obstacle = None  # only an instantiation shows whether it can be respelt
+        elif not entries:
             self._explain(decision, None)
         if len(entries) > 1 and self._job.settings.probes:
             decision.instances = {entry: replace(each, warning=decision.warning) for entry, each in own.items()}

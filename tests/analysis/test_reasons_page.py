@@ -12,7 +12,7 @@ ROWS = dict(re.findall(r"^\| `([a-z-]+)` \| .*? \| (.*?) \| ", PAGE, re.MULTILIN
 
 
 def code_of(kernel):
-    return next(iter(kernel["refusals"].values()), None) or kernel["reason"].rpartition("[")[2][:-1]
+    return next(iter(kernel["refusals"].values()), None) or re.search(r"\[([a-z-]+)\](;|$)", kernel["reason"])[1]
 
 
 def test_every_code_has_a_row():

@@ -173,4 +173,4 @@ def test_what_keeps_the_original_unless_forced(body, code, tmp_path):
     kernel = analyze(tmp_path, text, "-arch=sm_90", model=constant_model(tmp_path, block_4=2))["k"]
     assert kernel["legal"] == ["thread", "block"]
     assert kernel["variant"] == (None if code else "block:4")
-    assert code is None or kernel["reason"].endswith(f"[{code}]")
+    assert code is None or kernel["obstacles"][0]["code"] == code

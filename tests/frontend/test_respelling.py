@@ -59,7 +59,7 @@ def test_a_volatile_load_ties_a_kernel_to_its_launch(tmp_path):
         "__global__ void k(const int* a, int* b) { b[threadIdx.x] = __ldcv(a + threadIdx.x); }"
     )
     done = run([WRAPPER, *FLAGS, "-c", "k.cu"], cwd=tmp_path, force="remap", log=1)
-    assert "a volatile access) [tied-to-launch]" in done.stderr
+    assert "a volatile access, k.cu:1) [tied-to-launch]" in done.stderr
 
 
 TWO_LAMBDAS = """#include "launcher.h"
@@ -92,7 +92,7 @@ def test_two_lambdas_through_one_launcher_get_their_own_decisions_at_their_own_l
         ("each", "<lambda at k.cu:4>", "k.cu", 4),
     ]
     assert first["variant"]
-    assert second["reason"].endswith("(line 5) [lanes-may-exchange]")
+    assert second["reason"].endswith("(k.cu:5) [lanes-may-exchange]")
 
 
 def test_a_pin_names_one_instantiation_or_all(two_lambdas):

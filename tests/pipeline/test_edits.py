@@ -58,7 +58,7 @@ def test_an_edit_is_analysed_alone_and_as_it_would_be_with_no_cache(tmp_path):
     # The first kernel loses its twins, so all later functions get other numbers.
     edited = SOURCE.replace("+= 1.5f", "+= clock()").replace("2.5f}", "3.5f}")
     after, work = analyzed(tmp_path, edited)
-    assert {*re.findall(r" _Z5([a-z]{5})P", work)} == {"weigh"}
+    assert {*re.findall(r" _Z5([a-z]{5})P", work)} == {"first", "weigh"}
     assert after == analyzed(tmp_path, edited, cache_size=0)[0] != before
 
 

@@ -155,7 +155,38 @@ def test_a_template_is_unused_only_if_no_file_of_a_folder_instantiates_it(tmp_pa
     assert "add `-- -x cu`" in run([CLANGPASS, "analyze", "."], cwd=tmp_path, check=False).stderr
 
 
-AUTO = """#include <cstdio>
+UNCERTAIN = """#include <cooperative_groups.h>
+#define INDEX int i = blockIdx.x * blockDim.x + threadIdx.x
+__global__ void chosen(int* p, const int* q) {
+  INDEX; int v = __shfl_sync(~0u, i, 0);
+  v += q[i] > 0 ? __shfl_sync(~0u, i, 1) : 0;
+  p[i] = v;
+}
+__global__ void named(int* p) {
+  INDEX; int smid = p[i];
+  asm("add.s32 %0, %0, 1; // not %%smid" : "+r"(smid));
+  asm volatile("mov.u32 %0, %%smid;" : "=r"(p[i]));
+}
+template <bool kHasTiles> __global__ void ranks(int* p) {
+  INDEX; p[i] = clock() + cooperative_groups::coalesced_threads().thread_rank();
+  if constexpr (kHasTiles) p[i] += cooperative_groups::tiled_partition<32>(cooperative_groups::this_thread_block())
+    .thread_rank();
+}
+template __global__ void ranks<false>(int*);
+"""
+
+
+def test_no_innocent_line_is_blamed(tmp_path):
+    kernels = analyze(tmp_path, UNCERTAIN, "-arch=sm_90", force="thread:2")
+    assert {name: obstacles_of(each) for name, each in kernels.items()} == {
+        "chosen": {"warp-operation": (None, ["kernels.cu:5"])},
+        "named": {"special-register": (None, ["kernels.cu:11"])},
+        "ranks": {"special-register": (None, ["kernels.cu:14"])},
+    }
+
+
+AUTO = """#include <concepts>
+#include <cstdio>
 #define INDEX int i = blockIdx.x * blockDim.x + threadIdx.x
 __global__ void __launch_bounds__(64) fill(auto* p, int n) { INDEX; if (i < n) p[i] = i; }
 template <int K> __global__ void add(auto* p, const auto* q, int n) { INDEX; if (i < n) p[i] += K * q[i]; }
@@ -165,14 +196,17 @@ __global__ void jumps(auto* p) {
   p[i] = 7;
   end:;
 }
+__global__ void never(auto* p) {}
+__global__ void over(std::integral auto* p, auto none) { if (none == nullptr && !threadIdx.x) ++*p; }
+__global__ void over(auto* p) { if (!threadIdx.x) ++*p; }
 __managed__ short a[500];
 __managed__ float b[500];
 int main() {
   float* out = b;
   fill<<<8, 64>>>(a, 499), fill<<<8, 64>>>(b, 499), add<3><<<8, 64>>>(b, a, 499);
   each<<<8, 64>>>(499, [=] __device__(int i) { out[i] += 0.5f; });
-  jumps<<<1, 64>>>(a);
-  bool is_right = !cudaDeviceSynchronize() && a[0] == 7 && !b[499];
+  jumps<<<1, 64>>>(a), over<<<1, 64>>>(a, nullptr), over<<<1, 64>>>(a);
+  bool is_right = !cudaDeviceSynchronize() && a[0] == 9 && !b[499];
   for (int i = 0; i < 499; ++i) is_right &= b[i] == 4 * i + 0.5f;
   puts(is_right ? "PASS" : "FAIL");
 }
@@ -183,9 +217,11 @@ def test_kernels_with_auto_parameters_are_listed_and_get_twins(tmp_path):
     flags = ["-std=c++20", "--extended-lambda"]
     kernels = analyze(tmp_path, AUTO, "-arch=sm_90", *flags, force="thread:2")
     assert {name: each["variant"] for name, each in kernels.items()} == dict.fromkeys(
-        ("fill", "add", "each"), "thread:2"
-    ) | {"jumps": None}
-    assert obstacles_of(kernels["jumps"]) == {"auto-parameter": (None, ["kernels.cu:7"])}
+        ("fill", "add", "each", "over"), "thread:2"
+    ) | {"jumps": None, "never": None}
+    assert obstacles_of(kernels["jumps"]) == {"auto-parameter": (None, ["kernels.cu:8"])}
+    assert "a goto statement" in kernels["jumps"]["reason"]
+    assert kernels["never"]["reason"].endswith("[not-instantiated]")
     program = tmp_path / "program"
     run([WRAPPER, "-arch=sm_90", "-cudart=shared", *flags, "kernels.cu", "-o", program], cwd=tmp_path, force="thread:2")
-    assert variants_run(emulate(program)) == [*["thread2"] * 4, None]
+    assert variants_run(emulate(program)) == [*["thread2"] * 4, None, "thread2", "thread2"]

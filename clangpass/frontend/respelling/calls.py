@@ -7,16 +7,35 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain
 
-from clangpass.frontend.libclang import Cursor, initializer_of, is_invalid, kind_of, span, template_of
+from clangpass.frontend.libclang import (
+    Cursor,
+    initializer_of,
+    is_invalid,
+    kind_of,
+    namespaces_of,
+    span,
+    template_of,
+    type_kind_of,
+)
 from clangpass.frontend.origins import functions_by_name
 from clangpass.frontend.respelling import values
 from clangpass.frontend.respelling.captures import is_closure
-from clangpass.frontend.respelling.cursors import Unsupported, arguments, bare, children, identity, operands
+from clangpass.frontend.respelling.classes import may_share_its_tail
+from clangpass.frontend.respelling.cursors import (
+    Unkeepable,
+    Unsupported,
+    arguments,
+    bare,
+    children,
+    identity,
+    may_act,
+    operands,
+)
 from clangpass.frontend.respelling.expressions import NOTHING, Frame
 from clangpass.frontend.respelling.kept_calls import KeptCalls, can_be_kept
 from clangpass.frontend.respelling.objects import marked
 from clangpass.frontend.respelling.types import BOOL, PlainType, Sort
-from clangpass.frontend.respelling.values import Address, Callee, Cell, Thing, Value
+from clangpass.frontend.respelling.values import MEMORY, Address, Callee, Cell, Thing, Value
 
 _Owner = Callable[[], Thing | None]
 """Evaluates the object of a member's call."""
@@ -63,30 +82,35 @@ class Calls(KeptCalls):
     def _call(self, cursor: Cursor, declared: Cursor, receiver: Cursor | None, given: list[Cursor]) -> Thing:
         function, name = declared.get_definition() or declared, declared.spelling
         is_library = self.source.in_library(function.location.offset) or name.startswith("__builtin_")
-        if is_library and len(given) == 1 and name in (*_HANDING_ON, *_ADDRESS_OF):
+        is_standard = name.startswith("__builtin_") or (is_library and "std" in namespaces_of(function.semantic_parent))
+        is_free = kind_of(function) == "FUNCTION_DECL"
+        if is_standard and is_free and len(given) == 1 and name in (*_HANDING_ON, *_ADDRESS_OF):
             return Address(self.expression(given[0])) if name in _ADDRESS_OF else self.expression(given[0])
         if name == "__builtin_is_constant_evaluated":
             return values.literal(0, BOOL)
         owner = partial(self._receiver, cursor, function, receiver)
-        is_method = kind_of(function) != "FUNCTION_DECL"
-        if is_method and function.is_virtual_method():
+        if not is_free and function.is_virtual_method():
             raise Unsupported("a virtual call")
         if kind_of(function) == "CONVERSION_FUNCTION" and is_closure(function.semantic_parent):
             self.objects.discard(owner() or NOTHING)
             return Callee(self._call_operator(function))
         is_toolkits = self.types.is_toolkits(function)
         if name == "operator=" and function.is_default_method():
-            sides: list[Callable[[], Thing | None]] = [partial(self.expression, given[0]), owner]
-            source, target = self.draft.unordered(sides)
+            sides: list[Callable[[], Thing | None]] = [lambda: self.objects.watched(self.expression(given[0])), owner]
+            source, target = self.draft.unordered(sides, will_move=receiver is not None and may_act(receiver))
             return self._assign_object(function, target or NOTHING, source or NOTHING)
         if is_toolkits or body_of(function) is None or self.draft.knows("kept", identity(function)):
             if not (is_toolkits or is_library):
                 self._keep(function)
+            elif not (is_toolkits or is_standard) and not all(map(_keeps_its_type, parameters_of(function))):
+                raise Unsupported(f"'{name}', which may be overloaded and cannot be inlined")
             return self.kept_call(cursor, function, owner(), given)
         if not can_be_kept(function):
             return self._inline(cursor, function, owner, given)
         try:
             return self._inline(cursor, function, owner, given)
+        except Unkeepable:
+            raise
         except Unsupported:
             self.draft.learn("kept", identity(function))
 
@@ -110,6 +134,8 @@ class Calls(KeptCalls):
         own = self.types.of(function.semantic_parent.type)
         if any(getattr(self.objects.resolved(each), "type", own).bare != own for each in (target, source)):
             raise Unsupported("an assignment of a base")
+        if getattr(self.objects.resolved(target), "storage", "") == MEMORY and may_share_its_tail(own.declaration):
+            raise Unsupported(f"an assignment of '{own.declaration.spelling}', in whose padding other members may lie")
         return self.objects.assign(target, source)
 
     def _receiver(self, cursor: Cursor, function: Cursor, receiver: Cursor | None) -> Thing | None:
@@ -203,10 +229,21 @@ class Calls(KeptCalls):
             or "noinline" in self.source.text[span(function)[0] : function.location.offset]
         ):
             raise Unsupported(f"'{function.spelling}', which cannot be inlined")
+        # Its value depends on where it is called. The standard library's functions give the same either way.
+        if (
+            "is_constant_evaluated" in self.source.text[slice(*span(function))]
+            and not self.source.in_open_library(function.location.offset)
+            and "std" not in namespaces_of(function.semantic_parent)
+        ):
+            raise Unkeepable(f"'{function.spelling}', which asks whether it is constant-evaluated")
         outer = self.frame, self.callers, self.draft.offset
         self.frame, self.callers = frame, (*self.callers, function)
         yield
         self.frame, self.callers, self.draft.offset = outer
+
+
+def _keeps_its_type(parameter: Cursor) -> bool:
+    return type_kind_of(parameter.type.get_canonical()) not in ("ENUM", "POINTER", "LVALUEREFERENCE", "RVALUEREFERENCE")
 
 
 def decayed(held: PlainType) -> PlainType:

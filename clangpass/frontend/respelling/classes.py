@@ -1,5 +1,6 @@
 """The special functions that the user wrote for a class. libclang shows no call of them that is implicit."""
 
+import re
 from collections.abc import Callable, Iterator
 
 from clangpass.frontend.libclang import Cursor, kind_of
@@ -35,6 +36,27 @@ def is_constructor(member: Cursor) -> bool:
     is_template = kind_of(member) == "FUNCTION_TEMPLATE"
     is_named_so = is_template and member.spelling.partition("<")[0] == member.semantic_parent.spelling
     return is_named_so or kind_of(member) == "CONSTRUCTOR"
+
+
+def may_take_own_class(member: Cursor) -> bool:
+    """`template <class T> C(T&)` outranks the copy constructor for what is not const."""
+    if kind_of(member) != "FUNCTION_TEMPLATE" or not is_constructor(member):
+        return False
+    first = next((each.type.get_canonical() for each in children(member) if kind_of(each) == "PARM_DECL"), None)
+    referred = first.get_pointee().spelling if first is not None else ""
+    return bool(re.fullmatch(r"type-parameter-[0-9-]+", referred)) or (
+        first is not None and first.spelling.endswith("&...")
+    )
+
+
+def may_share_its_tail(record: Cursor) -> bool:
+    """Unless it is as plain as a struct of C, a derived class puts its members into the padding at its end."""
+    fields = list(record.type.get_fields())
+    end = max((each.get_field_offsetof() // 8 + each.type.get_size() for each in fields), default=0)
+    members = children(as_written(record))
+    is_plain = record.type.is_pod() and not base_count(record) and not any(map(is_constructor, members))
+    is_open = all(each.access_specifier.name == "PUBLIC" for each in fields)
+    return end < record.type.get_size() and not (is_plain and is_open)
 
 
 def is_destructor(member: Cursor) -> bool:

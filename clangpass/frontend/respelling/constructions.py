@@ -49,7 +49,7 @@ class Constructions(Calls):
         if self.records.layout(held).has_bases and (held.size > 1 or not held.clang.is_pod()):
             raise Unsupported("a base that is made out of sight")
         made = self.objects.make(home, held)
-        for member in self.records.layout(held).members:
+        for member in self.records.in_order(held):
             self._give_default(made, home, member, is_zeroed=is_zeroed)
         return made
 
@@ -81,9 +81,14 @@ class Constructions(Calls):
 
     def _member_initialiser(self, field: Cursor) -> Cursor | None:
         offset = field.location.offset
-        declarator = self.source.spelling(offset, self.source.text.find(";", offset))
-        after = declarator.removeprefix(field.spelling).split(",")[0]
-        if "=" not in after and "{" not in after:
+        depth = 0
+        for token in self.source.tokens(offset, self.source.text.find(";", offset)):
+            depth += (token.text in ("(", "[")) - (token.text in (")", "]"))
+            if depth <= 0 and token.text == ",":
+                return None
+            if depth <= 0 and token.text in ("=", "{"):
+                break
+        else:
             return None
         for value in operands(field)[-1:]:  # the others are an array's bounds
             before = self.source.spelling(offset, span(value)[0])
@@ -113,7 +118,7 @@ class Constructions(Calls):
                 # They are made in the order of the class, which need not be that of the list.
                 for base in self.draft.unordered([partial(self.expression, each) for each in bases], will_move=True):
                     self._inherit(made, base)
-                for member in (e for e in self.records.layout(held).members if _is_own(e, held)):
+                for member in (e for e in self.records.in_order(held) if _is_own(e, held)):
                     if isinstance(member.key, int) and member.key in by_member:
                         self._give(made, member, by_member.pop(member.key))
                     else:
@@ -169,7 +174,7 @@ class Constructions(Calls):
         if held.sort is Sort.RECORD and (base_count(held.declaration) or declares(held.declaration, is_constructor)):
             raise Unsupported("a base or a constructor that a list calls out of sight")
         made = self.objects.make(home, held)
-        for member in self.records.layout(held).members:
+        for member in self.records.in_order(held):
             if not items or member.type is None:
                 self._give_default(made, home, member, is_zeroed=True)
             elif self._is_of_type(items[0], member.type) or not (

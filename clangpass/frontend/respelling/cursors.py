@@ -23,6 +23,10 @@ class Unsupported(Exception):
     """Of the user's statement that was being respelt."""
 
 
+class Unkeepable(Unsupported):
+    """It would not help to leave the call as it is."""
+
+
 def identity(cursor: Cursor) -> int:
     """The address of clang's node."""
     return int(cursor.data[1 if 100 <= cursor._kind_id < 300 else 0])

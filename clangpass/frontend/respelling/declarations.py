@@ -41,8 +41,10 @@ class Declarations(Constructions):
         if "__attribute__((shared))" in head:
             linkage = "extern " * (declaration.storage_class.name == "EXTERN")
             self._shared(declaration, held, f"{linkage}__attribute__((shared)) {alignment}")
-        elif (number := self._constant(held, written, head)) is not None:
+        elif (number := self._constant(held, written)) is not None:
             self.frame.variables[key] = values.literal(number, held)
+        elif head.startswith(("constexpr", "staticconstexpr")) and held.sort in (Sort.INTEGER, Sort.FLOAT):
+            pass  # clang folds each mention to the value that it has as a constant
         elif declaration.storage_class.name in ("STATIC", "EXTERN"):
             if not held.is_const or held.sort is not Sort.FLOAT:
                 raise Unsupported(f"the static variable '{name}'")
@@ -54,10 +56,10 @@ class Declarations(Constructions):
         else:
             self.frame.variables[key] = self._variable(key, name, held, written)
 
-    def _constant(self, held: PlainType, written: Cursor | None, head: str) -> int | float | None:
+    def _constant(self, held: PlainType, written: Cursor | None) -> int | float | None:
         if not (held.is_const and held.sort is Sort.INTEGER and written):
             return None
-        return number_of(written) if head.startswith(("constexpr", "staticconstexpr")) or not may_act(written) else None
+        return None if may_act(written) else number_of(written)
 
     def _specifiers(self, declaration: Cursor, statement: Cursor, *, is_unset: bool) -> str:
         """With the attributes after its name. An initialiser may be a lambda that declares variables itself."""

@@ -20,7 +20,7 @@ from clangpass.frontend.respelling.cursors import (
     operator_of,
 )
 from clangpass.frontend.respelling.draft import Draft, Line
-from clangpass.frontend.respelling.objects import Objects
+from clangpass.frontend.respelling.objects import Objects, require_movable
 from clangpass.frontend.respelling.records import Records
 from clangpass.frontend.respelling.types import BOOL, INT, VOID, PlainType, Sort, Types, qualified_name
 from clangpass.frontend.respelling.values import (
@@ -147,6 +147,9 @@ class Expressions(ABC):
         """The plain kernel converts by itself, given operands of the same types."""
         thing = self.expression(operand)
         before, after = (type_kind_of(each.type.get_canonical()) for each in (operand, cursor))
+        if before == "NULLPTR" and after in ("NULLPTR", "POINTER"):  # its bytes mean nothing
+            self.objects.discard(thing)
+            thing = Value("nullptr", VOID.pointer)
         if before == after or before in ("RECORD", "FUNCTIONPROTO", "UNEXPOSED", "CONSTANTARRAY", "INCOMPLETEARRAY"):
             return thing
         target, value = self.types.of(cursor.type), self.objects.value(thing)
@@ -347,6 +350,7 @@ class Expressions(ABC):
             self.objects.discard(thing or NOTHING)
             return None
         self.records.require_plain_copy(result)
+        require_movable(thing)
         thing = self.objects.place(thing) if isinstance(thing, Parts) else self.objects.resolved(thing)
         value = values.converted(self.objects.value(thing), result.inner if result.sort is Sort.REFERENCE else result)
         if isinstance(thing, Cell):

@@ -9,7 +9,7 @@ from clangpass.frontend.respelling.cursors import Unsupported
 from clangpass.frontend.respelling.draft import Draft
 from clangpass.frontend.respelling.records import Key, Member, Records
 from clangpass.frontend.respelling.types import INT, PlainType, Sort
-from clangpass.frontend.respelling.values import ASSIGNMENT, PREFIX, Address, Callee, Cell, Parts, Thing, Value
+from clangpass.frontend.respelling.values import ASSIGNMENT, MEMORY, PREFIX, Address, Callee, Cell, Parts, Thing, Value
 
 LONGEST_ARRAY = 32
 """That is taken apart."""
@@ -92,7 +92,21 @@ class Objects:
         """libclang shows no copy of an object in a list, nor of one that is captured."""
         if not isinstance(thing, Parts | Value) or thing.type.bare != held.bare:
             raise Unsupported("a conversion between classes")
+        self._require_copy_by_bits(held, thing)
         return marked(thing, is_new=False) if thing.is_new else self.copy(hash(key), thing, name)
+
+    def _require_copy_by_bits(self, held: PlainType, thing: Thing) -> None:
+        own = held.without_bounds
+        if own.sort is Sort.RECORD and not getattr(thing, "is_new", False) and self._records.may_copy_by_template(own):
+            raise Unsupported(f"'{own.declaration.spelling}', which may be copied by a template")
+
+    def watched(self, thing: Thing) -> Thing:
+        """Counts an object's members as read now. nvcc may copy them before it works out where to."""
+        for member in thing.members.values() if isinstance(thing, Parts) else ():
+            self.watched(member)
+        if isinstance(thing, Cell | Value) and thing.storage not in ("", MEMORY):
+            self._draft.note(thing.storage, is_write=False)
+        return thing
 
     def refer(self, key: Key, name: str, thing: Thing) -> Thing:
         thing = marked(thing, is_new=False)
@@ -160,6 +174,9 @@ class Objects:
             if member.type.sort is Sort.REFERENCE:
                 raise Unsupported("a reference in an object that cannot be taken apart")
             if thing is not None:
+                require_movable(thing)
+                if member.type.has_members:
+                    self._require_copy_by_bits(member.type, thing)
                 self.discard(self.assign(self.member(made, member.key), thing))
         elif thing is None and member.type.has_members:
             made.members[member.key] = inner = self.make(hash((made.home, member.key)), member.type)
@@ -249,6 +266,12 @@ def marked(thing: Thing, *, is_new: bool) -> Thing:
     if isinstance(thing, Parts):
         thing.is_new = is_new
     return replace(thing, is_new=is_new) if isinstance(thing, Value) and thing.type.has_members else thing
+
+
+def require_movable(thing: Thing) -> None:
+    """C++ makes a new object in its final place. We make it elsewhere, and copy it there."""
+    if isinstance(thing, Value) and thing.is_new and thing.storage == MEMORY:
+        raise Unsupported("a new object that may point into itself")
 
 
 def _is_unset(thing: Thing) -> bool:

@@ -6,7 +6,15 @@ from dataclasses import dataclass, replace
 
 from clangpass.frontend.libclang import ClangType, Cursor, Unit, kind_of, template_of
 from clangpass.frontend.respelling.captures import extended_captures, is_closure
-from clangpass.frontend.respelling.classes import base_count, has_own, is_copying, is_destructor, parts_of
+from clangpass.frontend.respelling.classes import (
+    base_count,
+    declares,
+    has_own,
+    is_copying,
+    is_destructor,
+    may_take_own_class,
+    parts_of,
+)
 from clangpass.frontend.respelling.cursors import Unsupported, identity
 from clangpass.frontend.respelling.types import PlainType, Sort, Types, spelling_of
 
@@ -71,6 +79,11 @@ class Records:
             is_lambda = is_closure(record.declaration)
             self._layouts[record.record] = self._of_closure(record) if is_lambda else self._of_class(record)
         return self._layouts[record.record]
+
+    def in_order(self, record: PlainType) -> list[Member]:
+        """As they are made. An empty member may lie before those that it follows."""
+        members = self.layout(record).members
+        return sorted(members, key=lambda each: each.declaration.location.offset if each.declaration is not None else 0)
 
     def closures_in(self, arguments: list[PlainType]) -> list[tuple[int, tuple[str, ...]]]:
         """Where the extended lambdas are that they hold or point to, and what each captures."""
@@ -161,6 +174,15 @@ class Records:
 
     def require_plain_copy(self, held: PlainType) -> None:
         self._require(held.without_bounds, "copyable", is_copying, is_destructor)
+
+    def may_copy_by_template(self, record: PlainType) -> bool:
+        """Those of CUDA's C++ library are constrained not to."""
+        own = record.declaration
+        return (
+            own is not None
+            and not self._unit.source.in_open_library(own.location.offset)
+            and declares(own, may_take_own_class)
+        )
 
     def _require(self, held: PlainType, trait: str, *kinds: Callable[[Cursor], bool]) -> None:
         if held.sort is not Sort.RECORD or held.clang is None or held.clang.is_pod():

@@ -90,7 +90,9 @@ class Statements(Declarations):
         elif (
             kind_of((children(statement) or [statement])[-1] if kind == "UNEXPOSED_STMT" else statement) != "NULL_STMT"
         ):
-            raise Unsupported(f"a statement of the kind {kind}")
+            raise Unsupported(
+                f"a {kind.removeprefix('CXX_').removesuffix('_STMT').lower().replace('_', ' ')} statement"
+            )
 
     def _return(self, statement: Cursor) -> Thing:
         if self.frame.loops and not self.frame.ends_kernel:

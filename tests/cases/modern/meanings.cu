@@ -1,6 +1,9 @@
 // What C++ does out of libclang's sight. Each kernel is respelt to the same meaning, or stays as it is written.
 #include <cuda_fp16.h>
 
+#include <type_traits>
+
+#include "installed.h"
 #include "shown.h"
 
 struct Same { __device__ int operator()(int value) const { return value; } };
@@ -152,6 +155,66 @@ KERNEL(postfix_gives_the_value_before) {
   out[ID] = first + cursor.steps + int(one++);
 }
 
+KERNEL(a_library_has_its_own_forward) { out[ID] = Layer{3}.forward(GIVEN); }
+KERNEL(a_library_has_overloads) { out[ID] = GIVEN + cost(kFast); }
+
+__host__ __device__ constexpr int shifted(int value) { return __builtin_is_constant_evaluated() ? value : value + 100; }
+KERNEL(a_constant_is_evaluated_early) {
+  constexpr int one = shifted(0);
+  const int other = shifted(1);
+  out[ID] = GIVEN + one + 3 * other;
+}
+
+__host__ __device__ constexpr float series(float x) {
+  float sum = 0;
+  for (int k = 0; k < 500; ++k) sum = sum * x + 0.7f / (k + 1);
+  return sum;
+}
+KERNEL(a_constant_rounds_each_step) {
+  constexpr float sum = series(0.999f);
+  out[ID] = GIVEN + __float_as_int(sum);
+}
+
+constexpr int larger(int one, int other) { return one > other ? one : other; }
+struct Sized { int at[larger(1, 2)] = {7, 8}; };
+KERNEL(a_bound_has_a_comma) { const Sized sized{}; out[ID] = GIVEN + sized.at[0] + sized.at[1]; }
+
+struct Stack { int at[4]; int* top = at; __device__ void push(int value) { *top++ = value; } };
+KERNEL(an_element_points_into_itself) {
+  Stack stacks[2];
+  stacks[0].at[0] = stacks[1].at[0] = 1;
+  stacks[GIVEN & 1].push(GIVEN);
+  out[ID] = stacks[1].at[0];
+}
+
+struct Greedy {
+  int value;
+  __device__ Greedy(int given) : value(given) {}
+  template <class T, class = std::enable_if_t<std::is_class_v<T>>>
+  __device__ Greedy(T& other) : value(other.value + 1) {}
+};
+struct HoldsGreedy { Greedy held; int other; };
+KERNEL(a_template_copies) { Greedy one(GIVEN); out[ID] = HoldsGreedy{one, 1}.held.value; }
+
+struct Padded { int wide; char narrow; __device__ Padded(int value) : wide(value), narrow(1) {} };
+struct InPadding : Padded { char more; __device__ InPadding(char given) : Padded(0), more(given) {} };
+KERNEL(a_base_keeps_out_of_its_padding) { ((Padded*)out)[ID] = ((const Padded*)in)[Same{}(ID)]; }
+
+struct Doubles { __device__ Doubles(int& count) { count = 2 * count + 1; } };
+struct EmptyLast {
+  int one, other;
+  [[no_unique_address]] Doubles last;
+  __device__ EmptyLast(int& count) : one(count++), other(count++), last(count) {}
+};
+KERNEL(an_empty_member_is_made_last) { int count = GIVEN; out[ID] = EmptyLast(count).other; }
+
+struct Slot { int index, value; };
+KERNEL(a_target_changes_its_source) {
+  Slot slots[2] = {}, slot{GIVEN & 1, 4};
+  slots[slot.index--] = slot;
+  out[ID] = slots[1].index + GIVEN;
+}
+
 int main() {
   fill();
   for (auto kernel : {constant_condition_converts, braces_bind_a_reference, a_list_copies, a_list_converts,
@@ -160,7 +223,10 @@ int main() {
                       unnamed_bytes_are_copied, a_base_has_an_offset, a_loop_starts_a_loop, a_template_constructs,
                       bases_have_an_order, an_argument_changes_later, a_pointer_goes_on_to_neighbours,
                       an_address_is_taken_once, a_comma_waits_for_the_right_side, a_constant_is_punned,
-                      a_templates_argument_has_a_type, postfix_gives_the_value_before})
+                      a_templates_argument_has_a_type, postfix_gives_the_value_before,
+                      a_library_has_its_own_forward, a_library_has_overloads, a_constant_is_evaluated_early,
+                      a_constant_rounds_each_step, a_bound_has_a_comma, an_element_points_into_itself, a_template_copies,
+                      a_base_keeps_out_of_its_padding, an_empty_member_is_made_last, a_target_changes_its_source})
     SHOW(kernel<<<kBlocks, kThreads>>>((const int*)device_in, (int*)device_out));
   return finish();
 }
