@@ -202,8 +202,9 @@ inline void write_summary(const Tally& tally) {
     shown[count] = group.largest->reason_key, others -= group.launches;
   }
   if (others) library::clangpass_fprintf(out, "clangpass: summary:   %llu for other reasons\n", others);
-  library::clangpass_fprintf(out, "clangpass: summary: not counted are replays of graphs, cudaLaunchCooperativeKernel, the driver API, "
-                                  "launches by address from another file than the kernel's, and kernels that clangpass did not look at\n");
+  library::clangpass_fprintf(out, "clangpass: summary: not counted: kernels of libraries such as Thrust and cuBLAS, files that "
+                                  "clangpass left alone or did not build, replays of graphs, cudaLaunchCooperativeKernel, the driver "
+                                  "API, and launches by address from outside a kernel's file\n");
 }
 
 // Under the tally's lock.

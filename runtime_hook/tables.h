@@ -5,7 +5,7 @@
 // Their types must be the library's own, or link-time optimisation warns.
 // A call whose arguments have only CUDA's types is qualified, or it would find the program's function of that name too.
 // CLANGPASS_STREAM_SUFFIX is "_ptsz" where the default stream is per thread, and otherwise "".
-// CLANGPASS_STUBS_USE_HANDLES is defined where nvcc's stubs launch with __cudaLaunchKernel, as they do from CUDA 12.8.
+// CLANGPASS_STUBS_USE_HANDLES is defined where nvcc's stubs launch with __cudaLaunchKernel, as CUDA 13's do.
 // Under CLANGPASS_PREBUILT, the file has took_launch as assembly that was made from this text.
 
 // nvcc compiles host code unoptimised by default, and there GCC inlines only what it must.
