@@ -74,11 +74,11 @@ def _dispatch(arguments: list[str]) -> int:
         print(FOLDER)
         return 0
     if first == "--cmake-inputs":
-        from clangpass.tools.cmake_inputs import print_inputs
+        from clangpass.tools.cmake_inputs import renew_stamps
 
         if len(rest) != 1 or not os.path.isfile(rest[0]):
             raise UsageError("--cmake-inputs takes a file that lists sources")
-        return print_inputs(rest[0])
+        return renew_stamps(rest[0])
     return _launch(first, rest)
 
 

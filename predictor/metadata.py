@@ -50,6 +50,8 @@ class Metadata:
             raise ModelError("it is an ONNX file, but not a clangpass model")
         for kind, ours in (("format", list(LAUNCH_WIDTHS)), ("vocabulary", [VOCABULARY_VERSION])):
             theirs = _read(properties, f"{kind}_version")
+            if not isinstance(theirs, int):
+                raise ModelError(f"its {kind} version, {theirs!r}, is not a whole number")
             if theirs not in ours:
                 raise ModelError(
                     f"its {kind} version is {theirs}, and this clangpass reads {' and '.join(map(str, ours))}"

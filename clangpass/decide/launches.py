@@ -135,10 +135,9 @@ class Launches:
         return Query(gpu, list(self.blocks)[cell.block], list(WAVES)[cell.waves], features, effort)
 
     def description(self, gpu: Gpu, cell: Cell) -> str:
-        query = self.query(gpu, cell)
-        width, height = query.block
+        width, height = list(self.blocks)[cell.block]
         turns = f", with loops of length {list(TURNS)[cell.turns]}," if self.workload.turns.parameters else ""
-        blocks = math.ceil(query.waves * self._wave(gpu, cell))
+        blocks = math.ceil(list(WAVES)[cell.waves] * self._wave(gpu, cell))
         threads = f"{width}x{height} threads" if height > 1 else f"{width} thread{'s' * (width > 1)}"
         return f"{blocks:,} blocks of {threads}{turns} on {gpu.name}"
 

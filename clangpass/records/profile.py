@@ -1,4 +1,4 @@
-"""The profile: what tuning found, as a JSON file that builds follow. docs/guide/tuning.md has the format."""
+"""The profile: what tuning found, as a JSON file that builds follow. docs/reference/files.md has the format."""
 
 import json
 from dataclasses import asdict, dataclass, field

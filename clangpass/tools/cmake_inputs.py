@@ -14,7 +14,7 @@ from clangpass.support.cache.keys import key_of
 from clangpass.support.errors import UsageError
 
 
-def print_inputs(listing: str) -> int:
+def renew_stamps(listing: str) -> int:
     """Names each source that is compiled again for this reason."""
     lines = iter(os.fsdecode(Path(listing).read_bytes()).split("\n"))
     settings, digest_in = Settings.from_environment(), cache(lambda _folder, own: steering_key(own))

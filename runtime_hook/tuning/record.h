@@ -1,4 +1,4 @@
-// The file in which a process keeps its times. Written as tables.h is. docs/guide/tuning.md has the format.
+// The file in which a process keeps its times. Written as tables.h is. docs/reference/files.md has the format.
 // CLANGPASS_TUNING is the folder that the build named.
 namespace {
 namespace clangpass_hook {
