@@ -3,7 +3,7 @@
 from clangpass.driver import ccache
 from clangpass.driver.emulation import for_emulator
 from clangpass.driver.passthrough import become, leave_alone
-from clangpass.support.command_line import CommandLine, Unreadable
+from clangpass.support.command_line import CommandLine, Unreadable, without_settings_files
 from clangpass.support.switches import is_set
 from clangpass.support.toolkit import callers, find_nvcc, for_toolkit
 
@@ -14,6 +14,8 @@ def wrap_nvcc(words: list[str], compiler: str | None = None) -> int:
         become(nvcc, words)
     try:
         command = CommandLine(words)
+        if command.sources and (kept := without_settings_files(words)) != words:
+            return wrap_nvcc(kept, compiler)
         if is_set("CLANGPASS_EMULATE"):
             command = CommandLine(for_emulator(command))
         command = CommandLine(for_toolkit(nvcc, command))

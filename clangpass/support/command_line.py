@@ -15,6 +15,7 @@ OTHER_LAYOUT = re.compile(
 """Under these, sizes and constants are not as libclang folds them, and proofs of alignment would not hold."""
 _BY_NAME = {name: option for option in OPTIONS for name in (option.long, option.short)}
 _UNKNOWN = Option("", "")
+_SETTINGS_SUFFIXES = (".toml", ".json", ".onnx")
 _STANDARDS = ("c++11", "c++14", "c++17", "c++20")
 
 
@@ -54,6 +55,12 @@ def split_arguments(words: Sequence[str], *, is_in_file: bool = False) -> Iterat
 
 def without(words: Sequence[str], *roles: Role) -> list[str]:
     return [word for argument in split_arguments(words) if argument.role not in roles for word in argument.words]
+
+
+def without_settings_files(words: Sequence[str]) -> list[str]:
+    """We add them to depfiles, and so to make's `$^`. There they follow a source, which no option's value does."""
+    pairs = zip(["-", *words], words, strict=False)
+    return [word for before, word in pairs if "-" in (before[:1], word[:1]) or not word.endswith(_SETTINGS_SUFFIXES)]
 
 
 class CommandLine:

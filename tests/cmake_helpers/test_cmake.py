@@ -157,3 +157,11 @@ def test_clang_as_the_cuda_compiler(tmp_path):
     )
     assert rebuilt(tmp_path, **variables) == ["main", "twice"]
     assert variants_run(emulate(tmp_path / "build" / "demo")) == ["block4", "block4"]
+
+
+def test_a_source_that_is_yet_to_be_written_into_the_source_folder(tmp_path):
+    generating = 'file(GENERATE OUTPUT ${CMAKE_SOURCE_DIR}/made.cu CONTENT "int main() {}")\n'
+    project = f"{PROJECT.partition('add_library')[0]}add_executable(demo made.cu)\n{generating}"
+    write(tmp_path, {"CMakeLists.txt": project})
+    run(["cmake", "-B", "build", "-G", "Ninja", *settings("toolchain")], cwd=tmp_path)
+    assert rebuilt(tmp_path) == ["made"]

@@ -54,6 +54,7 @@ def project(folder, rules, **variables):
     "rules",
     [
         pytest.param(AFTER_ITS_DEPFILE, id="-MD"),
+        pytest.param(WITH_PHONIES.replace("$<", "$(filter %.cu %.toml,$^)"), id="all prerequisites"),
         pytest.param(LISTED_APART, id="-MM", marks=pytest.mark.full),
         pytest.param(
             COMPILE.format(f"{CLANGPASS} ccache nvcc {NVCC.partition(' ')[2]} -MMD"),

@@ -3,7 +3,7 @@
 from clangpass.driver import ccache
 from clangpass.driver.clang.command import ClangCommand
 from clangpass.driver.passthrough import become, leave_alone
-from clangpass.support.command_line import Unreadable
+from clangpass.support.command_line import Unreadable, without_settings_files
 from clangpass.support.switches import is_set
 from clangpass.support.toolkit import callers
 
@@ -15,6 +15,8 @@ def wrap_clang(clang: str, words: list[str]) -> int:
         command = ClangCommand(words)
     except Unreadable as error:
         leave_alone(clang, words, str(error))
+    if command.sources and (kept := without_settings_files(words)) != words:
+        return wrap_clang(clang, kept)
     is_under_ccache = bool(command.sources and ccache.find_parent())
     if is_under_ccache and not command.compiles_cuda:
         return 1  # with no preprocessed text to hash, ccache finds no object, and hands the command over
