@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Iterator
 
-from clangpass.frontend.libclang import Cursor, kind_of
-from clangpass.frontend.respelling.cursors import as_written, children
+from clangpass.frontend.libclang import ClangType, Cursor, kind_of
+from clangpass.frontend.respelling.cursors import as_written, children, identity
 
 
 def parts_of(record: Cursor) -> Iterator[Cursor]:
@@ -57,6 +57,19 @@ def may_share_its_tail(record: Cursor) -> bool:
     is_plain = record.type.is_pod() and not base_count(record) and not any(map(is_constructor, members))
     is_open = all(each.access_specifier.name == "PUBLIC" for each in fields)
     return end < record.type.get_size() and not (is_plain and is_open)
+
+
+def differs_from_plain(written: ClangType, seen: frozenset[int] = frozenset()) -> bool:
+    """A global keeps its own type in a plain kernel. There an enumeration is no number, and a name may be hidden."""
+    held = written.get_canonical()
+    if (kind := held.kind.name) in ("CONSTANTARRAY", "INCOMPLETEARRAY"):
+        return differs_from_plain(held.get_array_element_type(), seen)
+    if kind in ("POINTER", "LVALUEREFERENCE"):
+        return differs_from_plain(held.get_pointee(), seen)
+    if kind != "RECORD" or identity(record := held.get_declaration()) in seen:
+        return bool(kind == "ENUM")
+    inner = seen | {identity(record)}
+    return bool(base_count(record)) or any(differs_from_plain(each.type, inner) for each in held.get_fields())
 
 
 def is_destructor(member: Cursor) -> bool:

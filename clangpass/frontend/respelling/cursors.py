@@ -13,6 +13,7 @@ _BINARY = (
     *("&&", "||", "=", "*=", "/=", "%=", "+=", "-=", "<<=", ">>=", "&=", "^=", "|=", ","),
 )
 _UNARY = ("", "x++", "x--", "++", "--", "&", "*", "+", "-", "~", "!")
+_FIRST_REFERENCE = 40  # of CXCursorKind
 _INTEGER, _FLOAT = 1, 2  # of CXEvalResultKind
 
 
@@ -71,9 +72,26 @@ def may_act(expression: Cursor) -> bool:
 
 def as_written(declaration: Cursor) -> Cursor:
     """libclang lists no members of an instantiated class, but those of its template."""
-    while not children(declaration) and (template := template_of(declaration)) is not None:
-        declaration = template.get_definition() or template
-    return declaration
+    written = declaration
+    while not any(map(_is_member, children(written))):
+        # That of a partial specialisation would be the primary template, so its own text is looked up.
+        if kind_of(written) == "CLASS_TEMPLATE_PARTIAL_SPECIALIZATION":
+            written = cindex.Cursor.from_location(written.translation_unit, written.location)
+            break
+        if (template := template_of(written)) is None:
+            break
+        written = template.get_definition() or template
+    listed = {each.spelling for each in children(written) if kind_of(each) == "FIELD_DECL"}
+    if any(each.spelling.isidentifier() and each.spelling not in listed for each in declaration.type.get_fields()):
+        raise Unsupported(f"'{declaration.spelling}', whose definition is out of sight")
+    return written
+
+
+def _is_member(child: Cursor) -> bool:
+    """Attributes, and a template's parameters and arguments, are children too."""
+    kind = kind_of(child)
+    is_declaration = child._kind_id < _FIRST_REFERENCE and not kind.startswith("TEMPLATE_")
+    return is_declaration or kind in ("CXX_BASE_SPECIFIER", "TYPE_ALIAS_TEMPLATE_DECL", "STATIC_ASSERT", "FRIEND_DECL")
 
 
 def operator_of(cursor: Cursor) -> str:

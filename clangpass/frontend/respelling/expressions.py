@@ -9,6 +9,7 @@ from clangpass.frontend.lexer import attributes
 from clangpass.frontend.libclang import Cursor, Unit, kind_of, span, type_kind_of
 from clangpass.frontend.respelling import values
 from clangpass.frontend.respelling.captures import THIS, is_local
+from clangpass.frontend.respelling.classes import differs_from_plain
 from clangpass.frontend.respelling.cursors import (
     Unsupported,
     bare,
@@ -215,6 +216,8 @@ class Expressions(ABC):
         is_nameable = not children(mention) or all(kind_of(each) == "NAMESPACE_REF" for each in children(mention))
         if not (is_nameable and self.spaces_of(declaration) & _SPACES):
             raise Unsupported(f"'{declaration.spelling}', which is not on the device")
+        if differs_from_plain(declaration.type):
+            raise Unsupported(f"'{declaration.spelling}', whose type has an enumeration or a base")
         return Value(self.draft.outer(qualified_name(declaration)), held, storage=MEMORY)
 
     def spaces_of(self, declaration: Cursor) -> set[str]:

@@ -1,6 +1,8 @@
 // What C++ does out of libclang's sight. Each kernel is respelt to the same meaning, or stays as it is written.
 #include <cuda_fp16.h>
 
+#include <cuda/std/array>
+#include <cuda/std/complex>
 #include <type_traits>
 
 #include "installed.h"
@@ -215,6 +217,41 @@ KERNEL(a_target_changes_its_source) {
   out[ID] = slots[1].index + GIVEN;
 }
 
+typedef cuda::std::complex<float> Complex;
+struct Total { Complex sum; };
+KERNEL(a_template_has_an_attribute) {
+  Total total;
+  total.sum += Complex(GIVEN, 2);
+  out[ID] = total.sum.real();
+}
+KERNEL(its_constructor_converts) {
+  const cuda::std::array<Complex, 2> numbers = {1.f, 2.f};
+  out[ID] = GIVEN + numbers[1].real();
+}
+
+template <int kStep> struct Bumps { int* place; __device__ ~Bumps() { *place += kStep; } };
+template struct Bumps<3>;
+KERNEL(a_template_is_instantiated_by_name) { Bumps<3> bumps{out + ID}; out[ID] = GIVEN; }
+
+template <class T>
+struct Around {
+  template <class U> struct Within { U value; __device__ Within() : value(6) {} };
+  template <class U> struct Within<U*> { U* place; __device__ ~Within() { *place += 6; } };
+};
+struct HoldsWithin { Around<int>::Within<int> held; };
+KERNEL(a_template_is_a_member) { HoldsWithin holder{}; out[ID] = GIVEN + holder.held.value; }
+KERNEL(and_is_specialised) { Around<int>::Within<int*> within{out + ID}; out[ID] = GIVEN; }
+
+struct Hidden { int value; __device__ int get() const { return value; } };
+struct Hides : Hidden { int value; };
+__device__ Hides hiding = {{11}, 22};
+KERNEL(a_global_hides_a_member) { out[ID] = GIVEN + hiding.get(); }
+
+enum Turn : int { kLeft, kAhead, kRight };
+__device__ Turn operator+(Turn one, Turn other) { return Turn((int(one) + int(other)) % 3); }
+__device__ Turn turn = kRight;
+KERNEL(a_global_is_an_enumeration) { out[ID] = GIVEN + (int(turn) + int(turn)); }
+
 int main() {
   fill();
   for (auto kernel : {constant_condition_converts, braces_bind_a_reference, a_list_copies, a_list_converts,
@@ -226,7 +263,9 @@ int main() {
                       a_templates_argument_has_a_type, postfix_gives_the_value_before,
                       a_library_has_its_own_forward, a_library_has_overloads, a_constant_is_evaluated_early,
                       a_constant_rounds_each_step, a_bound_has_a_comma, an_element_points_into_itself, a_template_copies,
-                      a_base_keeps_out_of_its_padding, an_empty_member_is_made_last, a_target_changes_its_source})
+                      a_base_keeps_out_of_its_padding, an_empty_member_is_made_last, a_target_changes_its_source,
+                      a_template_has_an_attribute, its_constructor_converts, a_template_is_instantiated_by_name,
+                      a_template_is_a_member, and_is_specialised, a_global_hides_a_member, a_global_is_an_enumeration})
     SHOW(kernel<<<kBlocks, kThreads>>>((const int*)device_in, (int*)device_out));
   return finish();
 }
