@@ -196,7 +196,7 @@ inline void write_summary(const Tally& tally) {
   for (unsigned count = 0; count < kShownReasons; ++count) {
     const Group group = commonest_group(tally, shown, count);
     if (!group.kernels) break;
-    library::clangpass_fprintf(out, "clangpass: summary:   %llu of ", group.launches);
+    library::clangpass_fprintf(out, "clangpass: summary:   %llu %sof ", group.launches, group.kernels > 1 ? "launches " : "");
     if (group.kernels > 1) library::clangpass_fprintf(out, "%u kernels, such as ", group.kernels);
     library::clangpass_fprintf(out, "%s: %s\n", group.largest->kernel, group.largest->reason);
     shown[count] = group.largest->reason_key, others -= group.launches;

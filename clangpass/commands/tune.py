@@ -70,7 +70,7 @@ def _import(arguments: list[str]) -> int:
 
 def _add_build_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--build", metavar="COMMAND", help="a shell command that builds the program through clangpass")
-    meaning = "time every candidate, and not only the model's best four"
+    meaning = "time every candidate, and not only the few that the model rates best"
     parser.add_argument("--all", dest="extent", action="store_const", const="all", default="best", help=meaning)
 
 

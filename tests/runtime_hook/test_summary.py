@@ -91,7 +91,7 @@ def test_all_files_and_libraries_share_one_summary_which_comes_last(folder):
     total, reason = summary_in(done.stderr)
     assert (variants_run(done).count("block4"), len(done.launches)) == (8, 14)
     assert total == "8 of 14 launches ran a twin; the rest ran the original"
-    assert reason.startswith(f"6 of 3 kernels, such as tick_two: {CLOCK}")
+    assert reason.startswith(f"6 launches of 3 kernels, such as tick_two: {CLOCK}")
     before, _, after = done.stderr.partition("returning\n")
     assert SUMMARY not in before and "not counted" in after.splitlines()[-1]
 

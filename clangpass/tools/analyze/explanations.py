@@ -14,11 +14,14 @@ def explanation_lines(decision: Decision) -> Iterator[str]:
         return
     score, low = decision.scores[explained.variant], decision.lows[explained.variant]
     yield f"  {explained.variant} at {decision.scored_launch}, as the model estimates it:"
-    yield f"    predicted {score:.2f}x, at least {low:.2f}x; a twin needs {decision.margin:.2f}x, and at least 1.00x"
+    yield f"    predicted {score:.2f}x, where a twin needs {decision.margin:.2f}x"
+    yield f"    lower bound {low:.2f}x, where a twin needs 1.00x"
     yield "    by waves: " + ", ".join(f"{each:.2f}x at {waves}" for waves, each in explained.by_waves.items())
     yield from _table("from the source alone", "without", explained.from_tokens, explained.lines)
     if explained.with_features:
-        yield from _table("with the IR features", "with zero for", explained.with_features, explained.features)
+        yield from _table(
+            "with features of the compiled code", "with zero for", explained.with_features, explained.features
+        )
 
 
 def _table(title: str, change: str, score: float, influences: list[Influence]) -> Iterator[str]:

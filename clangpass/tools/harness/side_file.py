@@ -74,7 +74,8 @@ def read_side_file(path: Path) -> list[Override]:
         _check_keys(document, ("format", "kernel"), "key")
         if isinstance(document.get("format"), str):
             raise UsageError(f"its format is in quotes, which make it text; write `format = {FORMAT}`")
-        if document.get("format") != FORMAT:
+        # It is empty while `--print-harness` is being redirected into it.
+        if document and document.get("format") != FORMAT:
             raise UsageError(f"it must begin with `format = {FORMAT}`, the only format that this version reads")
         tables = _typed(document.get("kernel", []), list, "kernel", "tables that begin with [[kernel]]")
     except (tomllib.TOMLDecodeError, RecursionError, UsageError) as error:

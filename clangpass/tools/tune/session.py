@@ -109,6 +109,8 @@ class Session:
             say(f"run {run}: {timed} launches timed; {open_count} of {len(self._entries)} comparisons need more")
             if failure or not open_count or time.monotonic() - started > request.seconds:
                 break
+        else:
+            say("that was the last run; a larger --runs would settle more")
         return failure
 
     def _collect(self) -> None:
