@@ -19,6 +19,7 @@ _CLASSES = ("STRUCT_DECL", "CLASS_DECL", "UNION_DECL")
 _FUNCTIONS = ("CXX_METHOD", "CONSTRUCTOR", "DESTRUCTOR", "CONVERSION_FUNCTION")
 _TYPE_NAMING = ("TYPEDEF_DECL", "TYPE_ALIAS_DECL", "ENUM_DECL", "STATIC_ASSERT", "NAMESPACE_ALIAS")
 _NOT_IN_AGGREGATES = ("CONSTRUCTOR", "DESTRUCTOR", "CXX_BASE_SPECIFIER", "FUNCTION_TEMPLATE", *_CLASSES)
+_COMPARING = ("operator==", "operator!=", "operator<=>")
 _USING = ("USING_DIRECTIVE", "USING_DECLARATION")
 _CALL_SITE = ("__builtin_FUNCTION", "__builtin_LINE", "__builtin_COLUMN", "source_location")
 _PUBLIC = cindex.AccessSpecifier.PUBLIC
@@ -92,6 +93,8 @@ class _BodyConverter(ExpressionConverter):
             )
         if function.is_constructor and not parameters and cursor.is_default_method():
             self._fill_from_fields(function, cursor.semantic_parent)
+        elif function.name in _COMPARING and children and self.source.text[span(children[-1])[0]] != "{":
+            return  # it is defaulted, so its statements have no text
         elif children and kind_of(children[-1]) == "COMPOUND_STMT":
             initializers = [self.expression(child) for child in children[:-1] if is_written_expression(child)]
             body = self._statement(children[-1])

@@ -146,3 +146,27 @@ def test_verify_and_the_report_find_each_lambdas_own_twins_and_line(two_lambdas)
     run([CLANGPASS, "report", "k.cu", "-o", "page.html", *flags], cwd=two_lambdas)
     page = (two_lambdas / "page.html").read_text()
     assert ["k.cu:3" in page, "k.cu:4" in page, "2 kernels, 1 with twins" in page] == [True] * 3
+
+
+FLUSHED_AND_COMPARED = """#include <cstdio>
+struct Scale { float by; __device__ float operator()(float value) const { return value * by; } };
+struct Limit { __device__ float least() const { return 1e-20f; } };
+__global__ void flushed(int* out) {
+  out[threadIdx.x] = __float_as_int(Scale{1e-20f}(1e-20f)) | __float_as_int(Limit().least() * 1e-20f);
+}
+struct Key { int kind, parts[2]; bool operator==(const Key&) const = default; };
+__global__ void compared(const Key* keys, int* out) { out[threadIdx.x] += keys[threadIdx.x] == keys[0]; }
+__managed__ int out[64];
+__managed__ Key keys[64];
+int main() {
+  keys[5].parts[1] = 1;
+  flushed<<<1, 64>>>(out), compared<<<1, 64>>>(keys, out);
+  puts(!cudaDeviceSynchronize() && out[4] == 1 && out[5] == 0 ? "PASS" : "FAIL");
+}
+"""
+
+
+def test_constants_are_flushed_as_in_the_original_and_a_defaulted_comparison_costs_no_twin(tmp_path):
+    (tmp_path / "k.cu").write_text(FLUSHED_AND_COMPARED)
+    run([WRAPPER, "-arch=sm_90", "-cudart=shared", "-std=c++20", "-ftz=true", "k.cu"], cwd=tmp_path, force="block:2")
+    assert [variant_in(each["kernel"]) for each in emulate(tmp_path / "a.out").launches] == ["block:2", "block:2"]

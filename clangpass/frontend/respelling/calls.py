@@ -32,13 +32,11 @@ from clangpass.frontend.respelling.cursors import (
     operands,
 )
 from clangpass.frontend.respelling.expressions import NOTHING, Frame
-from clangpass.frontend.respelling.kept_calls import KeptCalls, can_be_kept
+from clangpass.frontend.respelling.kept_calls import KeptCalls, Owner, can_be_kept
 from clangpass.frontend.respelling.objects import marked
 from clangpass.frontend.respelling.types import BOOL, PlainType, Sort
 from clangpass.frontend.respelling.values import MEMORY, Address, Callee, Cell, Thing, Value
 
-_Owner = Callable[[], Thing | None]
-"""Evaluates the object of a member's call."""
 _MOST_LEVELS = 64
 _HANDING_ON = ("move", "forward", "as_const", "move_if_noexcept")
 _ADDRESS_OF = ("addressof", "__addressof", "__builtin_addressof")
@@ -85,7 +83,8 @@ class Calls(KeptCalls):
         is_standard = name.startswith("__builtin_") or (is_library and "std" in namespaces_of(function.semantic_parent))
         is_free = kind_of(function) == "FUNCTION_DECL"
         if is_standard and is_free and len(given) == 1 and name in (*_HANDING_ON, *_ADDRESS_OF):
-            return Address(self.expression(given[0])) if name in _ADDRESS_OF else self.expression(given[0])
+            thing = self.expression(given[0])
+            return Address(thing) if name in _ADDRESS_OF else self._handed_on(cursor, thing)
         if name == "__builtin_is_constant_evaluated":
             return values.literal(0, BOOL)
         owner = partial(self._receiver, cursor, function, receiver)
@@ -104,7 +103,7 @@ class Calls(KeptCalls):
                 self._keep(function)
             elif not (is_toolkits or is_standard) and not all(map(_keeps_its_type, parameters_of(function))):
                 raise Unsupported(f"'{name}', which may be overloaded and cannot be inlined")
-            return self.kept_call(cursor, function, owner(), given)
+            return self.kept_call(cursor, function, owner, given)
         if not can_be_kept(function):
             return self._inline(cursor, function, owner, given)
         try:
@@ -113,6 +112,16 @@ class Calls(KeptCalls):
             raise
         except Unsupported:
             self.draft.learn("kept", identity(function))
+
+    def _handed_on(self, cursor: Cursor, thing: Thing) -> Thing:
+        """`std::forward<float>(count)` converts."""
+        result = self.types.of(cursor.type)
+        is_converted = (
+            result.sort in (Sort.INTEGER, Sort.FLOAT)
+            and isinstance(thing, Value | Cell)
+            and thing.type.bare != result.bare
+        )
+        return values.converted(self.objects.value(thing), result) if is_converted else thing
 
     def _call_operator(self, conversion: Cursor) -> Cursor:
         """The one to which a lambda's pointer leads."""
@@ -145,7 +154,7 @@ class Calls(KeptCalls):
             return self.expression(receiver)
         return self.owner(receiver) or (None if function.is_static_method() else self.this())
 
-    def _inline(self, cursor: Cursor, function: Cursor, owner: _Owner, given: list[Cursor]) -> Thing:
+    def _inline(self, cursor: Cursor, function: Cursor, owner: Owner, given: list[Cursor]) -> Thing:
         result, is_last = self.types.of(function.result_type), cursor is self.last_call
         is_method = kind_of(function) != "FUNCTION_DECL"
         is_lambda = is_method and is_closure(function.semantic_parent)
@@ -184,9 +193,10 @@ class Calls(KeptCalls):
         if result.sort is Sort.VOID:
             self.objects.discard(thing)
             return NOTHING
-        return replace(values.converted(self.objects.value(thing), result), stands_for_place=False)
+        given = self.objects.unfolded(identity(value), "result", values.converted(self.objects.value(thing), result))
+        return replace(given, stands_for_place=False)
 
-    def pass_arguments(self, frame: Frame, function: Cursor, given: list[Cursor], owner: _Owner | None = None) -> None:
+    def pass_arguments(self, frame: Frame, function: Cursor, given: list[Cursor], owner: Owner | None = None) -> None:
         parameters = parameters_of(function)
         if len(parameters) != len(given):
             raise Unsupported("a call with a variable number of arguments")

@@ -59,17 +59,25 @@ def may_share_its_tail(record: Cursor) -> bool:
     return end < record.type.get_size() and not (is_plain and is_open)
 
 
-def differs_from_plain(written: ClangType, seen: frozenset[int] = frozenset()) -> bool:
-    """A global keeps its own type in a plain kernel. There an enumeration is no number, and a name may be hidden."""
+def differs_from_plain(
+    written: ClangType, is_kept: Callable[[Cursor], bool], seen: frozenset[int] = frozenset()
+) -> bool:
+    """What a plain kernel names keeps its own type. An enumeration is then no number, and a class has its operators."""
     held = written.get_canonical()
     if (kind := held.kind.name) in ("CONSTANTARRAY", "INCOMPLETEARRAY"):
-        return differs_from_plain(held.get_array_element_type(), seen)
+        return differs_from_plain(held.get_array_element_type(), is_kept, seen)
     if kind in ("POINTER", "LVALUEREFERENCE"):
-        return differs_from_plain(held.get_pointee(), seen)
-    if kind != "RECORD" or identity(record := held.get_declaration()) in seen:
-        return bool(kind == "ENUM")
-    inner = seen | {identity(record)}
-    return bool(base_count(record)) or any(differs_from_plain(each.type, inner) for each in held.get_fields())
+        return differs_from_plain(held.get_pointee(), is_kept, seen)
+    if kind not in ("ENUM", "RECORD") or identity(own := held.get_declaration()) in seen or is_kept(own):
+        return False
+    if kind == "ENUM" or base_count(own) or declares(own, _acts_on_plain_text):
+        return True
+    return any(differs_from_plain(each.type, is_kept, seen | {identity(own)}) for each in held.get_fields())
+
+
+def _acts_on_plain_text(member: Cursor) -> bool:
+    is_conversion = kind_of(member) == "CONVERSION_FUNCTION" or member.spelling.startswith("operator ")
+    return is_conversion or member.spelling in ("operator&", "operator=", "operator,")
 
 
 def is_destructor(member: Cursor) -> bool:

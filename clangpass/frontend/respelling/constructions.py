@@ -25,7 +25,7 @@ class Constructions(Calls):
         constructor = constructor.get_definition() or constructor
         is_copy = constructor.is_copy_constructor() or constructor.is_move_constructor()
         if held.sort is Sort.TOOLKIT:
-            return self.value(given[0]) if is_copy else self.kept_call(cursor, constructor, None, given)
+            return self.value(given[0]) if is_copy else self.kept_call(cursor, constructor, lambda: None, given)
         self.records.require_no_destructor(held)
         if constructor.is_default_method() and not is_copy:
             return self._by_own_default(home, held, is_zeroed=self.source.text[span(cursor)[1] - 1] in ")}")

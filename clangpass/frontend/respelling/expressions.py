@@ -42,6 +42,7 @@ from clangpass.frontend.tree import BUILTINS
 NOTHING = Value("(void)0", VOID, PREFIX)
 _CASTS = {f"{kind}_CAST_EXPR" for kind in ("CSTYLE", "CXX_STATIC", "CXX_FUNCTIONAL", "CXX_REINTERPRET", "CXX_CONST")}
 _NUMBERS = ("INTEGER_LITERAL", "CHARACTER_LITERAL", "CXX_BOOL_LITERAL_EXPR", "CXX_UNARY_EXPR", "SIZE_OF_PACK_EXPR")
+_NUMBER_TYPES = {"char", "short", "int", "long", "unsigned", "float", "double"}
 _SPACES = {"device", "constant", "shared"}
 
 
@@ -142,6 +143,9 @@ class Expressions(ABC):
         )
         if not is_number or (number := number_of(cursor)) is None:
             raise Unsupported(f"an expression of the kind {kind}")
+        may_be_of_lambda = kind == "CXX_UNARY_EXPR" and not _NUMBER_TYPES.intersection(each.text for each in tokens)
+        if may_be_of_lambda and number in self.records.misjudged:
+            raise Unsupported("the size of a lambda")
         return values.literal(number, held)
 
     def _implicit(self, cursor: Cursor, operand: Cursor) -> Thing:
@@ -216,8 +220,8 @@ class Expressions(ABC):
         is_nameable = not children(mention) or all(kind_of(each) == "NAMESPACE_REF" for each in children(mention))
         if not (is_nameable and self.spaces_of(declaration) & _SPACES):
             raise Unsupported(f"'{declaration.spelling}', which is not on the device")
-        if differs_from_plain(declaration.type):
-            raise Unsupported(f"'{declaration.spelling}', whose type has an enumeration or a base")
+        if differs_from_plain(declaration.type, self.types.is_toolkits):
+            raise Unsupported(f"'{declaration.spelling}', whose type has an enumeration, a base or operators")
         return Value(self.draft.outer(qualified_name(declaration)), held, storage=MEMORY)
 
     def spaces_of(self, declaration: Cursor) -> set[str]:
@@ -236,7 +240,8 @@ class Expressions(ABC):
 
     def owner(self, member: Cursor) -> Thing | None:
         """The object before a `.` or `->`, if one is written."""
-        for base in operands(member)[:1]:
+        # With an implicit `this`, the first operand may be a template's argument.
+        for base in (each for each in operands(member)[:1] if span(each)[0] <= span(member)[0]):
             kind = type_kind_of(base.type.get_canonical())
             if kind == "RECORD":
                 return self.expression(base)

@@ -1,11 +1,14 @@
 """Writes the calls that stay calls: those of the toolkit, and of helpers that cannot be inlined."""
 
 import re
+from collections.abc import Callable
 from functools import partial
+from typing import cast
 
 from clangpass.frontend.cuda_calls import HINTED_LOADS, HINTED_STORES
 from clangpass.frontend.libclang import ClangType, Cursor, kind_of, span, template_of
 from clangpass.frontend.respelling import values
+from clangpass.frontend.respelling.classes import differs_from_plain
 from clangpass.frontend.respelling.cursors import Unsupported, template_arguments
 from clangpass.frontend.respelling.expressions import Expressions
 from clangpass.frontend.respelling.types import PlainType, Sort, qualified_name, spelling_of
@@ -14,6 +17,9 @@ from clangpass.frontend.respelling.values import ASSIGNMENT, MEMORY, POSTFIX, PR
 _MEETING = re.compile("sync|shfl|ballot|activemask|any|all|match|reduce")
 _WITH_EFFECTS = ("__syncthreads", "__shfl", "__ballot", "__match", "__reduce", "__all", "__any", "__uni", "clock")
 
+Owner = Callable[[], Thing | None]
+"""Evaluates the object of a member's call."""
+
 
 class KeptCalls(Expressions):
     has_gained = False
@@ -21,18 +27,21 @@ class KeptCalls(Expressions):
     meetings = 0
     """So many barriers and warp operations have been written."""
 
-    def kept_call(self, cursor: Cursor, function: Cursor, owner: Thing | None, given: list[Cursor]) -> Value:
+    def kept_call(self, cursor: Cursor, function: Cursor, find_owner: Owner, given: list[Cursor]) -> Value:
         declared = [self.types.of(each.type) for each in function.get_arguments()]
         result = self.types.of(function.result_type if kind_of(function) != "CONSTRUCTOR" else cursor.type)
         if any(map(_names_record, (*declared, result))) or (result.sort is Sort.REFERENCE and not _assigns(function)):
             raise Unsupported(f"a call of '{function.spelling}'")
-        if function.spelling in ("operator++", "operator--") and len(declared) + (owner is not None) > 1:
-            raise Unsupported("a postfix operator of the toolkit's")
+        if not self.types.is_toolkits(function) and differs_from_plain(function.result_type, self.types.is_toolkits):
+            raise Unsupported(f"'{function.spelling}', which returns an enumeration and cannot be inlined")
         self.meetings += bool(_MEETING.search(function.spelling))
         written = [each for each in given if span(each)[1]]
-        passed = self.draft.unordered(
-            [partial(self._argument, function, each, declared[index : index + 1]) for index, each in enumerate(written)]
-        )
+        operands: list[Owner] = [find_owner]
+        operands += (partial(self._argument, function, each, declared[at : at + 1]) for at, each in enumerate(written))
+        owner, *evaluated = self.draft.unordered(operands)
+        passed = cast(list[Value], evaluated)
+        if function.spelling in ("operator++", "operator--") and len(declared) + (owner is not None) > 1:
+            raise Unsupported("a postfix operator of the toolkit's")
         if function.spelling in HINTED_STORES and not passed[0].text.startswith("&"):
             self.has_gained, passed[0] = True, _as_address(passed[0])
         is_const = owner is None or function.is_const_method() or function.is_static_method()

@@ -1,5 +1,6 @@
 """Reads, binds, copies and assigns things, whether they have storage or are taken apart."""
 
+import re
 from dataclasses import replace
 
 from clangpass.frontend.libclang import Cursor
@@ -13,6 +14,9 @@ from clangpass.frontend.respelling.values import ASSIGNMENT, MEMORY, PREFIX, Add
 
 LONGEST_ARRAY = 32
 """That is taken apart."""
+_FLOAT_LITERAL = re.compile(r"(?<![\w.])(0x[\da-f.]+p[+-]?\d+|(?:\d+\.?\d*|\.\d+)e[+-]?\d+|\d*\.\d+)", re.IGNORECASE)
+_ORDINARY = 1e9
+"""It takes five factors within this range to reach a subnormal float."""
 
 
 class Objects:
@@ -125,8 +129,14 @@ class Objects:
 
     def _repeatable(self, key: Key, name: str, value: Value) -> Value:
         if value.may_be_repeated:
-            return replace(value, stands_for_place=False)
+            return replace(self.unfolded(key, name, value), stands_for_place=False)
         return self._draft.loaded(self._draft.declare(f"{key} value", name, replace(value.type, is_const=True), value))
+
+    def unfolded(self, key: Key, name: str, value: Value) -> Value:
+        """nvcc folds literals that meet without flushing to zero, so one that could lead there stays in a variable."""
+        if value.type.name != "float" or not any(map(_is_extreme, _FLOAT_LITERAL.findall(value.text))):
+            return value
+        return self._draft.loaded(self._draft.declare(f"{key} value", name, value.type.bare, value))
 
     def is_kept_for(self, address: Address, held: PlainType) -> bool:
         """Whether a pointer of that type can stand for an array or object, with no address ever taken."""
@@ -272,6 +282,11 @@ def require_movable(thing: Thing) -> None:
     """C++ makes a new object in its final place. We make it elsewhere, and copy it there."""
     if isinstance(thing, Value) and thing.is_new and thing.storage == MEMORY:
         raise Unsupported("a new object that may point into itself")
+
+
+def _is_extreme(literal: str) -> bool:
+    size = float.fromhex(literal) if literal[:2].lower() == "0x" else float(literal)
+    return size > _ORDINARY or 0 < size < 1 / _ORDINARY
 
 
 def _is_unset(thing: Thing) -> bool:

@@ -67,6 +67,8 @@ class Records:
         self._layouts: dict[int, Layout] = {}
         self._wrappers: dict[PlainType, PlainType] = {}
         self.assumed: BaseOffsets = {}
+        self.misjudged: set[int] = set()
+        """The sizes and alignments that clang has for lambdas which nvcc lays out otherwise."""
         self.premises: set[str] = set()
         """What libclang hides about a template's bases. The next parse tests them."""
 
@@ -156,7 +158,9 @@ class Records:
             end, alignment = members[-1].offset + self._size(held), max(alignment, own)
         if has_pointer:
             end, alignment = _aligned(end, 8) + 8, max(alignment, 8)
-        return Layout(members, _aligned(max(end, 1), alignment), alignment)
+        layout = Layout(members, _aligned(max(end, 1), alignment), alignment)
+        self.misjudged |= {closure.size, closure.alignment} if layout.size != closure.size else set()
+        return layout
 
     def _size(self, held: PlainType) -> int:
         if held.sort is Sort.ARRAY:

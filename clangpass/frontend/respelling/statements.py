@@ -105,7 +105,10 @@ class Statements(Declarations):
     def _parts(self, statement: Cursor) -> tuple[list[list[Cursor]], list[Cursor]]:
         """What stands between the semicolons in its parentheses, and the statements after them."""
         if "header" not in vars(statement):
-            statement.header = header_of(self.source.tokens(*span(statement)))
+            tokens = self.source.tokens(*span(statement))
+            if not any(each.text == "(" for each in tokens[:3]):
+                raise Unsupported("a defaulted comparison")
+            statement.header = header_of(tokens)
         semicolons, end = statement.header
         header: list[list[Cursor]] = [[] for _ in range(len(semicolons) + 1)]
         for each in (each for each in children(statement) if span(each)[0] < end):

@@ -4,6 +4,7 @@
 #include <cuda/std/array>
 #include <cuda/std/complex>
 #include <type_traits>
+#include <utility>
 
 #include "installed.h"
 #include "shown.h"
@@ -252,6 +253,39 @@ __device__ Turn operator+(Turn one, Turn other) { return Turn((int(one) + int(ot
 __device__ Turn turn = kRight;
 KERNEL(a_global_is_an_enumeration) { out[ID] = GIVEN + (int(turn) + int(turn)); }
 
+__device__ __noinline__ Turn turn_of(int value) { return Turn(1 + (value & 1)); }
+KERNEL(a_result_is_an_enumeration) { out[ID] = int(turn_of(GIVEN)) + int(turn_of(GIVEN + 2)); }
+
+struct Queue { int next; __device__ int take() { return next++; } };
+KERNEL(a_half_is_assigned_from_the_right) {
+  __half slots[4] = {};
+  Queue queue{GIVEN & 1};
+  slots[queue.take()] = float(queue.next);
+  out[ID] = float(slots[1]);
+}
+
+KERNEL(forwarding_converts) { out[ID] = 2 * (std::forward<float>(GIVEN) / 2); }
+
+struct Addressed {
+  int one, other;
+  __host__ __device__ const int* operator&() const { return &other; }
+  __device__ int first() const { return *(const int*)this; }
+};
+__device__ Addressed addressed{3, 4};
+KERNEL(a_global_has_operators) { out[ID] = GIVEN + addressed.first(); }
+
+struct Account {
+  int value;
+  template <const Account* kOther> __device__ int plus() const { return value + kOther->value; }
+  __device__ int total() const;
+};
+__device__ Account account{100};
+__device__ int Account::total() const { return plus<&account>(); }
+KERNEL(an_argument_is_no_owner) { out[ID] = Account{GIVEN}.total(); }
+
+template <class Body>
+__global__ void a_lambda_has_nvccs_size(int* out, Body body) { out[ID] = sizeof(Body) + body(); }
+
 int main() {
   fill();
   for (auto kernel : {constant_condition_converts, braces_bind_a_reference, a_list_copies, a_list_converts,
@@ -265,7 +299,12 @@ int main() {
                       a_constant_rounds_each_step, a_bound_has_a_comma, an_element_points_into_itself, a_template_copies,
                       a_base_keeps_out_of_its_padding, an_empty_member_is_made_last, a_target_changes_its_source,
                       a_template_has_an_attribute, its_constructor_converts, a_template_is_instantiated_by_name,
-                      a_template_is_a_member, and_is_specialised, a_global_hides_a_member, a_global_is_an_enumeration})
+                      a_template_is_a_member, and_is_specialised, a_global_hides_a_member, a_global_is_an_enumeration,
+                      a_result_is_an_enumeration, a_half_is_assigned_from_the_right, forwarding_converts,
+                      a_global_has_operators, an_argument_is_no_owner})
     SHOW(kernel<<<kBlocks, kThreads>>>((const int*)device_in, (int*)device_out));
+  int captured = errors;
+  const auto body = [=] __host__ __device__() { return captured; };
+  SHOW(a_lambda_has_nvccs_size<<<kBlocks, kThreads>>>((int*)device_out, body));
   return finish();
 }
