@@ -76,6 +76,11 @@ class Image:
             return [each for each in self._entries(kernel.written) if self._is_of(kernel.respelling, each)]
         return [each for each in self._entries(kernel) if not any(self._is_of(own, each) for own in kernel.respelt)]
 
+    def has_unreadable_entry(self, kernel: Kernel) -> bool:
+        """Some of nvcc's symbols cannot be demangled, such as those with a `decltype` of a parameter."""
+        own = (each for each in self.module.functions if f"{len(kernel.name)}{kernel.name}I" in each)
+        return any(demangle(each) == each for each in own)
+
     def _is_of(self, respelling: Respelling, entry: Function) -> bool:
         """Both compilers number lambdas in the order of the text, so if they have the same numbers, they agree."""
         if lasting_name(entry.name) != respelling.signature:

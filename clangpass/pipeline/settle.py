@@ -136,7 +136,9 @@ class _Settler:
             self._explain(each, entry)
             decision.absorb(each)
         self._conclude(decision, dispatches, namesakes)
-        if not entries and kernel.has_auto_parameter:
+        if not entries and self._builds[0].image.has_unreadable_entry(kernel):
+            decision.is_instantiated, decision.obstacle = True, Refusal("twin-unmatched", "its symbol cannot be read")
+        elif not entries and kernel.has_auto_parameter:
             decision.obstacle = None  # only an instantiation shows whether it can be respelt
         elif not entries:
             self._explain(decision, None)

@@ -30,7 +30,7 @@ REFUSED = {
         **dict.fromkeys(["in_body", "in_helper"], "lasting-pragma"),
         "greek": "parse-error",
     },
-    "template_heads_and_pairing": {"same_type": "not-instantiated", "by_auto": "not-instantiated"},
+    "template_heads_and_pairing": {"same_type": "twin-unmatched"},
     "text_that_breaks_when_copied": {"assign_only": "twin-failed"},
     "wait_relayed_through_own_atomic": {"wait_for_last_warp": "may-wait"},
 }

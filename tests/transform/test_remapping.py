@@ -139,7 +139,9 @@ def test_what_could_notice_another_block_or_lane_forbids_it_even_if_forced(tmp_p
     kernels = (f"__global__ void k{number}{start} {body} }}" for number, body in enumerate(bodies))
     (tmp_path / "k.cu").write_text("\n".join([HELPERS, *kernels]))
     log = run([WRAPPER, "-arch=sm_90", "-w", "-c", "k.cu"], cwd=tmp_path, force="remap", log=1).stderr
-    outcomes = re.findall(r"kernel 'k\d+' (?:left alone: .*\[(.*)\]|coarsened as remap: forced)$", log, re.MULTILINE)
+    outcomes = re.findall(
+        r"kernel 'k\d+' (?:left alone: .*?\[([a-z-]{6,})\].*|coarsened as remap: forced)$", log, re.MULTILINE
+    )
     assert dict(zip(bodies, outcomes, strict=True)) == TIED | dict.fromkeys(FREE, "")
 
 
