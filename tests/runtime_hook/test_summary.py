@@ -119,7 +119,7 @@ def test_a_destructors_launch_counts(folder):
 def test_threads_lose_no_launch(folder):
     done = logged(folder, "threads")
     assert variants_run(done).count("block4") == 600
-    assert [line.split(" of ")[0] for line in summary_in(done.stderr)] == ["600", "300"]
+    assert [line.split(" of ")[0] for line in summary_in(done.stderr)] == ["600", "300 launches"]
 
 
 def test_without_the_log_or_a_launch_nothing_is_said(folder):
