@@ -126,4 +126,6 @@ def test_a_generated_kernel_gets_the_same_sample_by_either_route(tmp_path):
     for sample in probe(kernels):
         real = found[sample.name]
         assert tokenize(real.source) == tokenize(sample.source)
+        for counts in sample.counted.counts.values():
+            del counts["remap"]  # real kernels are not probed with it
         assert replace(real, name=sample.name, family=sample.family, source=sample.source) == sample

@@ -106,7 +106,7 @@ def test_a_bundle_has_each_twin_that_a_launch_can_run_and_nothing_else(build_fro
 def test_what_was_built_rehearses(build_from, built_timer, tmp_path):
     out = tmp_path / "results.jsonl"
     assert main(["campaign", "run", str(build_from()), "--rehearse", "--out", str(out)]) == 0
-    assert [len(launch.times) for each in kernels_in(out).values() for launch in each.launches] == [6, 6]
+    assert [len(launch.times) for each in kernels_in(out).values() for launch in each.launches] == [8, 8]
     assert not re.search("clangpass_|table", out.read_text())
 
 
